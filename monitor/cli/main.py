@@ -1,0 +1,67 @@
+"""Choosing a command, and turning its outcome into an exit status.
+
+Only the chosen command's module is imported. It defines `configure(parser)` and `run(arguments) -> int`.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from store.errors import AirtallyError, UsageError
+
+_COMMANDS = {
+    "demo": "try it all on a synthetic station, with no set-up",
+    "add": "add recordings to the catalogue",
+    "list": "list the catalogue",
+    "remove": "remove references from the catalogue",
+    "reindex": "rebuild the index from the catalogue's own copy of the audio",
+    "scan": "find the plays in recordings",
+    "run": "monitor the configured streams",
+    "check": "validate the config and try each stream",
+    "devices": "list the sound cards",
+    "plays": "list the journal's plays",
+    "report": "report on airplay, proof of play, orders, music used and uptime",
+    "clip": "save a play or a stretch of the recorded air",
+    "rescan": "search the recorded air for references that are new to it",
+    "deliveries": "list pending and failed webhook deliveries, and send them again",
+    "backup": "copy the catalogue and the journal, also while the daemon runs",
+    "node": "monitor streams for a cluster",
+    "fingerprint": "print a recording's 16-bit words",
+    "train": "fit a method to your own audio",
+    "evaluate": "score scans against a known truth",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="airtally", description="Tally the known songs and spots on the air.")
+    parser.add_argument("--version", action="version", version=f"airtally {version('airtally')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == chosen:
+            module = importlib.import_module(f"monitor.cli.{name}")
+            module.configure(command)
+            command.add_argument("--config", type=Path, metavar="FILE", help="default: ./config.toml, if there is one")
+            command.add_argument("--data", type=Path, metavar="DIR", help="the data folder, overriding the config's")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main() -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Work is spread over processes, and idle BLAS threads spin.
+    try:
+        arguments = _parser(sys.argv[1] if len(sys.argv) > 1 else None).parse_args()
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader has all it wants, as with `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (AirtallyError, OSError) as error:
+        print(f"airtally: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,1 @@
+"""The methods that turn samples into 16-bit words."""

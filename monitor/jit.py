@@ -1,0 +1,46 @@
+"""Compiling numba kernels, and the processor instructions that numba has no name for."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function at its first call, and cache it on disk.
+
+    numba notices changes only in the kernel's own file, so a kernel calls no kernel of another file.
+    """
+    compile_ = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
+    return cast(_Function, compile_(function))
+
+
+def _popcount(_typing: Any, _bits: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit
+
+
+def _prefetch(_typing: Any, array: Any, _row: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        view = context.make_array(array)(context, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(view.strides, 0))
+        address = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [offset])
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        instruction = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(instruction, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, into every cache, as data
+
+    return types.void(array, types.int64), emit
+
+
+popcount: Callable[[Any], int] = intrinsic(_popcount)
+"""In a kernel: the number of bits set in a uint64."""
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+"""In a kernel: start loading a row of an array. A row past the end is harmless."""

@@ -1,0 +1,1 @@
+"""Finding which stretch of which reference a stream holds."""

@@ -1,0 +1,36 @@
+"""What the recogniser tells the ledger."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from store.index.records import Reference
+
+State = Literal["started", "ongoing", "ended", "retracted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """The state of one airing. Times are seconds of the audio that the recogniser was fed.
+
+    An airing is `started` once, then `ongoing` every few seconds, then either `ended` or `retracted`. All of these
+    carry one `number`. Its `reference` can change on the way, from one version of a spot to another.
+    """
+
+    number: int
+    state: State
+    reference: Reference
+    start_s: float
+    end_s: float
+    alerted_at_s: float
+    reference_start_s: float
+    reference_end_s: float
+    coverage: float
+    complete: bool
+    speed: float
+    """Seconds of the reference a second of air."""
+    pitch: float
+    confidence: float
+    within: str | None = None
+    """For music, the id of the spot whose bed it is."""
+    copies: tuple[str, ...] = ()
+    """Ids of other references that hold the same recording."""

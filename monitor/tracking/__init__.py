@@ -1,0 +1,1 @@
+"""Following a reference while it sounds, and deciding whether it really does."""

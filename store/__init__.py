@@ -1,0 +1,1 @@
+"""Storage: the index in LMDB and the journal in SQLite. Nothing here imports `monitor`."""

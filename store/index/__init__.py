@@ -1,0 +1,1 @@
+"""The catalogue's references, inverted index and models, in LMDB."""

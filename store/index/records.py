@@ -1,0 +1,78 @@
+"""What the index stores and hands out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["music", "spot"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """A known recording."""
+
+    id: str
+    kind: Kind
+    duration_s: float
+    metadata: dict[str, str]
+    """`title`, `artist`, `album`, `label`, `isrc`, `advertiser`, `campaign`, `ad_id`, and the user's own columns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What one method makes of one reference. Posting `i` files frame `frames[i]` under `keys[i]`."""
+
+    codes: NDArray[np.uint64]
+    """Shape (frames, 1 or 2): the bits against which a stream is scored."""
+    keys: NDArray[np.uint32]
+    frames: NDArray[np.uint32]
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """How one method's postings are stored."""
+
+    key_count: int
+    carries_codes: bool
+    """Whether each posting holds its frame's code, so that a lookup can judge it without a second memory access."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprints:
+    """All that matching reads of one reference."""
+
+    descriptions: dict[str, Description]
+    """By method."""
+    waveform: bytes
+    """For the check of identity."""
+
+
+@dataclass(frozen=True, slots=True)
+class Postings:
+    """One method's part of one segment: read-only, C-contiguous views into the memory map.
+
+    Frames are numbered through all of the segment's references, in order.
+    """
+
+    bucket_starts: NDArray[np.uint32]
+    """Key `k` owns the postings from `bucket_starts[k]` up to `bucket_starts[k + 1]`, in the order of their frames."""
+    frames: NDArray[np.uint32]
+    carried: NDArray[np.uint64]
+    """`codes[frames]`, or no rows where the layout carries no codes."""
+    codes: NDArray[np.uint64]
+    reference_starts: NDArray[np.uint32]
+    """Reference `i` owns the frames from `reference_starts[i]` up to `reference_starts[i + 1]`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """An immutable part of the inverted index."""
+
+    numbers: NDArray[np.uint32]
+    """Each reference's number, which is never given again and survives merging."""
+    alive: NDArray[np.bool_]
+    """False for a reference that was removed."""
+    postings: dict[str, Postings]
+    """By method."""
