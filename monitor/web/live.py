@@ -1,0 +1,69 @@
+"""What the server asks of the running daemon. Everything else it reads from the data folder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from monitor.config import Config
+    from monitor.ledger import Ledger
+
+T = TypeVar("T")
+
+StreamState = Literal["down", "silent", "connecting", "up"]
+"""Worst first."""
+
+
+@dataclass(frozen=True, slots=True)
+class StreamStatus:
+    name: str
+    state: StreamState
+    since: float
+    """When the state began, in seconds since the epoch."""
+    level_db: float | None = None
+    lag_s: float | None = None
+    """How far recognition is behind the audio that has arrived."""
+    reconnections: int = 0
+    cause: str | None = None
+    """Why it is down, without secrets."""
+    title: str | None = None
+    """What the station says it is playing."""
+    node: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerStatus:
+    name: str
+    streams: int
+    load: float
+    """The share of one core that it uses."""
+    restarts: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class NodeStatus:
+    name: str
+    up: bool
+    seen_at: float
+    streams: int
+    capacity: int
+    load: float
+    """The mean of its workers' loads."""
+    current: bool
+    """Whether it has the hub's catalogue."""
+
+
+class Daemon(Protocol):
+    @property
+    def config(self) -> "Config":
+        """The config in force, which a reload replaces."""
+
+    def streams(self) -> Sequence[StreamStatus]: ...
+
+    def workers(self) -> Sequence[WorkerStatus]: ...
+
+    def nodes(self) -> Sequence[NodeStatus]:
+        """Empty outside a cluster."""
+
+    async def write(self, change: Callable[["Ledger"], T]) -> T:
+        """Apply `change` where the ledger lives, and have its events delivered. Raises what it raises."""
