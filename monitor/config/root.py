@@ -1,0 +1,41 @@
+"""The config as a whole."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from monitor.config.archive import ArchiveConfig
+from monitor.config.cluster import ClusterConfig
+from monitor.config.http import Http
+from monitor.config.section import Section, suggestion
+from monitor.config.streams import StreamConfig
+from monitor.config.webhooks import WebhookConfig
+
+
+class Config(Section, frozen=True, kw_only=True):
+    """Everything that the file says, with defaults filled in and paths made absolute."""
+
+    data: Path
+    threshold: Annotated[float, Meta(gt=0, le=1)] = 0.5
+    workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    """The most worker processes. Default: one a core."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    http: Http = field(default_factory=Http)
+    archive: ArchiveConfig = field(default_factory=ArchiveConfig)
+    cluster: ClusterConfig | None = None
+    streams: tuple[StreamConfig, ...] = field(default=(), name="stream")
+    webhooks: tuple[WebhookConfig, ...] = field(default=(), name="webhook")
+
+    def __post_init__(self) -> None:
+        streams = Counter(stream.name for stream in self.streams)
+        for section, names in ("stream", streams), ("webhook", Counter(hook.name for hook in self.webhooks)):
+            for name, count in names.items():
+                if count > 1:
+                    raise ValueError(f"two [[{section}]] sections go by {name!r}: give each a name of its own")
+        for hook in self.webhooks:
+            for name in hook.streams or ():
+                if name not in streams:
+                    hint = suggestion(name, streams)
+                    raise ValueError(f"[[webhook]] {hook.name!r}, streams: there is no stream {name!r}{hint}")

@@ -1,0 +1,99 @@
+"""Values that must not reach a log, an event or a page."""
+
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+_HIDDEN = "***"
+_URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,15}://)(?P<rest>\S*[^\s'\">),:])", re.IGNORECASE)
+_VALUE = re.compile(r"(?<==)[^&;/]+|(?<=[?&#])[^&;=#]+(?=[&#]|$)")
+# Keys and signatures are long runs of letters with digits or in mixed case. Names of mounts and files are not.
+_TOKEN = re.compile(r"(?=[\w%~+-]*(?:\d|[a-z][A-Z]))(?=[\w%~+-]*[A-Za-z0-9]{12})[\w%~+-]{16,}")
+
+
+def redact(text: str) -> str:
+    """Hide the credentials, the parameters' values and whatever looks like a key in each URL in `text`."""
+    return _URL.sub(_redact_url, text) if "://" in text else text
+
+
+def _redact_url(match: re.Match[str]) -> str:
+    _, at, rest = match["rest"].rpartition("@")
+    host, tail = re.split(r"(?=[/?#]|$)", rest, maxsplit=1)
+    return match["scheme"] + (f"{_HIDDEN}@" if at else "") + host + _TOKEN.sub(_HIDDEN, _VALUE.sub(_HIDDEN, tail))
+
+
+class Secret:
+    """A string that prints as stars. Only `reveal` gives it away."""
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+
+    @classmethod
+    def read(cls, file: Path) -> "Secret":
+        """The secret that `file` holds. Raises `ValueError`, as a section's checks do."""
+        try:
+            return cls(file.read_text(encoding="utf-8-sig").strip())
+        except OSError as error:
+            raise ValueError(f"cannot read {file}: {error.strerror}") from None
+        except UnicodeError:
+            raise ValueError(f"{file} is not UTF-8 text") from None
+
+    def reveal(self) -> str:
+        return self._value
+
+    def __str__(self) -> str:
+        return _HIDDEN
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self._value == other._value
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+
+class Url(Secret):
+    """An address that prints without its passwords and tokens."""
+
+    __slots__ = ("scheme",)
+
+    def __init__(self, value: str) -> None:
+        super().__init__(value.strip())
+        try:
+            parts = urlsplit(self._value)
+            _ = parts.port
+        except ValueError:  # Its message may quote the password.
+            raise ValueError("not a valid URL: check the port, and percent-encode / ? # in a password") from None
+        if not parts.scheme or not parts.netloc:
+            raise ValueError("not a URL: it should look like https://host/path")
+        self.scheme = parts.scheme
+
+    def __str__(self) -> str:
+        return redact(re.sub(r"\s", "%20", self._value))
+
+
+def plain(value: object) -> str:
+    """msgspec's `enc_hook` for sending a section to where it is used. It reveals secrets."""
+    if isinstance(value, Secret):
+        return value.reveal()
+    if isinstance(value, Path):
+        return str(value)
+    raise NotImplementedError(type(value))
+
+
+def typed(kind: type, value: object, folder: Path = Path()) -> object:
+    """msgspec's `dec_hook` for sections. Relative paths start at `folder`."""
+    if not isinstance(value, str):
+        raise TypeError(f"Expected `str`, got `{type(value).__name__}`")
+    if not issubclass(kind, Path):
+        return kind(value)
+    if "\0" in value or not value:
+        raise ValueError("not a path")
+    try:
+        return folder / Path(value).expanduser()
+    except RuntimeError:
+        raise ValueError(f"there is no such home folder as in {value!r}") from None
