@@ -1,0 +1,49 @@
+"""Opening untrusted bytes with FFmpeg, in such a way that they can lead to no other file or address."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Discard
+
+from monitor.audio.errors import AudioError
+
+# Every one of these holds its audio itself. Playlists (hls, concat, dash, sdp) are left out on purpose.
+_FORMATS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,eac3,flac,flv,g722,gsm,loas,matroska,mov,mp3,mpc,mpc8,mpeg,mpegts,"
+    "mxf,nistsphere,nsv,nut,ogg,oma,rm,sox,tak,truehd,tta,voc,w64,wav,wv"
+)
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def open_bytes(reader: Readable, options: Mapping[str, str] | None = None) -> InputContainer:
+    """Open a demuxer on whatever format the bytes turn out to have."""
+    confined = {**(options or {}), "protocol_whitelist": "none", "format_whitelist": _FORMATS}
+    try:
+        return av.open(reader, "r", container_options=confined, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise AudioError("it is not audio in a known format, or it is damaged or cut off") from error
+
+
+def choose_track(container: InputContainer, track: AudioStream | None = None) -> AudioStream:
+    """Have the demuxer skip all but one audio track: the given one, or else the main one."""
+    chosen = track or container.streams.best("audio")
+    if not isinstance(chosen, AudioStream):
+        raise AudioError("it has no audio track")
+    if chosen.codec_context is None:
+        raise AudioError("its audio is in a codec that cannot be decoded")
+    for stream in container.streams:
+        if stream.index != chosen.index:
+            stream.discard = Discard.all
+    return chosen
+
+
+def tags_of(track: AudioStream) -> dict[str, str]:
+    """The tags of a track and its container, under lower-case names."""
+    tags = {**track.metadata, **track.container.metadata}
+    return {name.lower(): value.strip() for name, value in tags.items() if value.strip()}

@@ -1,0 +1,96 @@
+"""From arrays of any sample type, rate and channel count to `Samples`."""
+
+from typing import Any
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike, NDArray
+
+from monitor.audio.downmix import BLOCK_FRAMES, Downmix
+from monitor.audio.errors import AudioError
+from monitor.samples import RATE_HZ, Samples
+
+_RATES_HZ = (1000, 1_536_000)
+_MAX_CHANNELS = 64
+_CEILING = np.float32(2)  # Lossy codecs overshoot full scale a little; a damaged frame can reach 1,000.
+
+
+class Converter:
+    """Converts audio piece by piece. The result is the same for any chunking, and rate and channels may change."""
+
+    def __init__(self) -> None:
+        self._run: _Run | None = None
+
+    def feed(self, audio: ArrayLike, rate_hz: float) -> Samples:
+        """Convert the next piece, of shape (frames,) or (frames, channels).
+
+        Floats have full scale at 1, and integers at the limits of their type. Up to 0.3 s is held back.
+        """
+        channels = _as_channels(np.asarray(audio))
+        if self._run and self._run.shape == (rate_hz, len(channels)):
+            return self._run.convert(channels)
+        run = _Run(rate_hz, len(channels))
+        before = self.finish()
+        self._run = run
+        return np.concatenate([before, run.convert(channels)])
+
+    def finish(self) -> Samples:
+        """Give what was held back. The converter can then start anew."""
+        run, self._run = self._run, None
+        return run.finish() if run else np.empty(0, np.float32)
+
+
+def convert(audio: ArrayLike, rate_hz: float) -> Samples:
+    """Convert a whole recording, given as to `Converter.feed`."""
+    converter = Converter()
+    return np.concatenate([converter.feed(audio, rate_hz), converter.finish()])
+
+
+class _Run:
+    """The conversion of a stretch over which rate and channel count stay the same."""
+
+    def __init__(self, rate_hz: float, channel_count: int) -> None:
+        if not _RATES_HZ[0] <= rate_hz <= _RATES_HZ[1]:
+            raise AudioError(f"the sample rate is {rate_hz} Hz, outside {_RATES_HZ[0]:,} to {_RATES_HZ[1]:,} Hz")
+        self.shape = (rate_hz, channel_count)
+        self._held = np.empty((channel_count, 0), np.float32)
+        self._downmix = Downmix(rate_hz)
+        self._resampler = None if rate_hz == RATE_HZ else soxr.ResampleStream(rate_hz, RATE_HZ, 1, quality="MQ")
+
+    def convert(self, channels: NDArray[np.float32]) -> Samples:
+        if self._held.size:
+            channels = np.concatenate([self._held, channels], axis=1)
+        ready = channels.shape[1] - (channels.shape[1] % BLOCK_FRAMES if len(channels) > 1 else 0)
+        self._held = channels[:, ready:].copy()
+        return self._resample(channels[:, :ready], last=False)
+
+    def finish(self) -> Samples:
+        return self._resample(self._held, last=True)
+
+    def _resample(self, channels: NDArray[np.float32], last: bool) -> Samples:
+        mono = self._downmix.mix(channels)
+        return self._resampler.resample_chunk(mono, last=last) if self._resampler else mono
+
+
+def _as_channels(audio: NDArray[Any]) -> NDArray[np.float32]:
+    """A copy of shape (channels, frames), with full scale at 1 and no wild value."""
+    if audio.ndim == 1:
+        audio = audio[:, np.newaxis]
+    if audio.ndim != 2 or not 1 <= audio.shape[1] <= _MAX_CHANNELS:
+        raise AudioError(
+            f"audio must have the shape (frames,) or (frames, channels), with 1 to {_MAX_CHANNELS} channels, "
+            f"not {audio.shape}"
+        )
+    channels = np.empty(audio.T.shape, np.float32)
+    if audio.dtype.kind == "f":
+        audio.T.clip(-_CEILING, _CEILING, out=channels)
+        if np.isnan(channels.max(initial=0)):
+            np.nan_to_num(channels, copy=False)
+    elif audio.dtype.kind in "iu" and audio.itemsize <= 4:
+        channels[:] = audio.T
+        channels *= np.float32(2.0 ** (1 - 8 * audio.itemsize))
+        if audio.dtype.kind == "u":
+            channels -= 1
+    else:
+        raise AudioError(f"samples must be floats, or integers of 8 to 32 bits, not {audio.dtype}")
+    return channels

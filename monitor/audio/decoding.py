@@ -1,0 +1,79 @@
+"""From a track's compressed packets to `Samples`. Files and live streams both pass through here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from numpy.typing import NDArray
+
+from monitor.audio.conversion import Converter
+from monitor.samples import Samples
+
+_MAX_PACKET_S = 2  # A damaged packet that claims to be longer is not believed.
+
+
+class Decoder:
+    """Decodes one track. A damaged packet becomes silence of its length, so that what follows keeps its time."""
+
+    def __init__(self, track: AudioStream) -> None:
+        self._context = track.codec_context
+        self._context.thread_count = 1
+        self._frames = av.AudioFifo()
+        self._converter = Converter()
+        self._ready: list[Samples] = []
+        self.sound_packets = 0
+        self.damaged_packets = 0
+
+    def decode(self, packets: Iterable[av.Packet[Any]]) -> Samples:
+        """Decode the next packets. A call costs as much as several packets, so bring many."""
+        decode, write, sound = self._context.decode, self._frames.write, 0
+        for packet in packets:
+            try:
+                frames = decode(packet)
+            except av.FFmpegError:
+                self._conceal(packet)
+                continue
+            for frame in frames:
+                sound += 1
+                frame.pts = None  # The FIFO would insist that timestamps run on without a break.
+                try:
+                    write(frame)
+                except ValueError:  # The rate, the channels or the sample type changed.
+                    self._convert()
+                    self._frames = av.AudioFifo()
+                    write = self._frames.write
+                    write(frame)
+        self.sound_packets += sound
+        self._convert()
+        return self._take()
+
+    def finish(self) -> Samples:
+        """Give what was held back."""
+        self._ready.append(self._converter.finish())
+        return self._take()
+
+    def _conceal(self, packet: av.Packet[Any]) -> None:
+        self.damaged_packets += 1
+        if self._frames.samples_written and packet.duration and packet.time_base:
+            self._convert()
+            rate_hz, channel_count = self._frames.sample_rate, self._frames.layout.nb_channels
+            frame_count = round(min(max(packet.duration * packet.time_base, 0), _MAX_PACKET_S) * rate_hz)
+            self._ready.append(self._converter.feed(np.zeros((frame_count, channel_count), np.float32), rate_hz))
+
+    def _convert(self) -> None:
+        if frame := self._frames.read():
+            self._ready.append(self._converter.feed(_as_array(frame), frame.sample_rate))
+
+    def _take(self) -> Samples:
+        ready, self._ready = self._ready, []
+        return ready[0] if len(ready) == 1 else np.concatenate([np.empty(0, np.float32), *ready])
+
+
+def _as_array(frame: av.AudioFrame) -> NDArray[Any]:
+    """A frame's samples, of shape (frames, channels)."""
+    planes = frame.to_ndarray()
+    return planes.T if frame.format.is_planar else planes.reshape(frame.samples, -1)
