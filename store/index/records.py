@@ -76,3 +76,31 @@ class Segment:
     """False for a reference that was removed."""
     postings: dict[str, Postings]
     """By method."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scheme:
+    """What the index keeps of a method, so that it can be used for as long as the index is."""
+
+    model: bytes
+    layout: Layout
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a reference's audio came from, and where it is kept."""
+
+    file: str
+    file_digest: str
+    audio_digest: str
+    copy: str
+    """The name of the catalogue's own copy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A reference as the index files it."""
+
+    number: int
+    reference: Reference
+    origin: Origin

@@ -1,0 +1,76 @@
+"""The keys of the index's main file, and the one value that says what the index consists of."""
+
+import unicodedata
+
+import msgspec
+
+from store.errors import AirtallyError
+from store.index.policy import Load
+from store.index.records import Layout, Reference
+
+FORMAT_VERSION = 1
+
+MAIN_FILE = "references.mdb"
+SEGMENTS_FOLDER = "segments"
+
+MANIFEST = b"manifest"
+GENERATION = b"generation"
+MODEL = b"model:"  # + method -> its model
+ENTRY = b"entry:"  # + number -> Entry, as JSON
+WAVEFORM = b"waveform:"  # + number
+ID = b"id:"  # + id -> number, then the text that a search looks through
+NUMBER_BYTES = 4
+MAX_ID_BYTES = 500  # LMDB's keys end at 511.
+
+
+class Part(msgspec.Struct, frozen=True):
+    """One segment."""
+
+    file: str
+    size: int
+    references: int
+    duration_s: float
+    removed: frozenset[int] = frozenset()
+    """The tombstones: numbers of references that are still in the file."""
+    removed_s: float = 0.0
+
+    @property
+    def load(self) -> Load:
+        dead = round(self.size * self.removed_s / self.duration_s)
+        return Load(self.size - dead, dead)
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    version: int = FORMAT_VERSION
+    layouts: dict[str, Layout] = {}
+    parts: tuple[Part, ...] = ()
+    next_number: int = 0
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def decode_manifest(value: memoryview | None) -> Manifest:
+    if value is None:
+        return Manifest()
+    version = msgspec.json.decode(value, type=_Versioned).version
+    if version > FORMAT_VERSION:
+        raise AirtallyError(f"the index has format {version}, which needs a newer release of airtally")
+    return msgspec.json.decode(value, type=Manifest)
+
+
+def packed(number: int) -> bytes:
+    """Big-endian, so that keys sort as their numbers do."""
+    return number.to_bytes(NUMBER_BYTES)
+
+
+def folded(text: str) -> bytes:
+    """Text as a search compares it: without case or accents."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)).encode(errors="replace")
+
+
+def listing(number: int, reference: Reference) -> bytes:
+    """The value under a reference's id: its number, its kind's initial, and its text."""
+    return packed(number) + reference.kind[0].encode() + folded("\n".join([reference.id, *reference.metadata.values()]))

@@ -1,0 +1,96 @@
+"""Reading the index as it was at one moment."""
+
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+import msgspec
+
+from store.index import manifest
+from store.index.environment import Handle, in_place
+from store.index.records import Entry, Kind, Reference, Scheme, Segment
+from store.index.segments import SegmentFile
+
+_decode_entry = msgspec.json.Decoder(Entry).decode
+
+
+class Snapshot:
+    """One read transaction, which lasts as long as this object or any view that it gave. Any thread may use it."""
+
+    def __init__(self, folder: Path, handle: Handle | None) -> None:
+        self._handle = handle
+        self._transaction = None if handle is None else handle.environment.begin(buffers=True)
+        self._reading = threading.Lock()
+        self.generation = int.from_bytes(self._get(manifest.GENERATION) or b"")
+        self.manifest = manifest.decode_manifest(self._get(manifest.MANIFEST))
+        self._files = [SegmentFile(folder / manifest.SEGMENTS_FOLDER, part) for part in self.manifest.parts]
+
+    def _get(self, key: bytes) -> memoryview | None:
+        with self._reading:
+            return None if self._transaction is None else self._transaction.get(key)
+
+    def _require(self, key: bytes) -> memoryview:
+        value = self._get(key)
+        if value is None:
+            raise KeyError(key)
+        return value
+
+    def __len__(self) -> int:
+        return sum(part.references - len(part.removed) for part in self.manifest.parts)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def duration_s(self) -> float:
+        """Of all living references."""
+        return sum(part.duration_s - part.removed_s for part in self.manifest.parts)
+
+    @cached_property
+    def segments(self) -> tuple[Segment, ...]:
+        return tuple(file.segment(list(self.manifest.layouts)) for file in self._files)
+
+    @cached_property
+    def models(self) -> dict[str, bytes]:
+        """By method. Empty where no catalogue was made yet."""
+        return {method: bytes(self._require(manifest.MODEL + method.encode())) for method in self.manifest.layouts}
+
+    @property
+    def schemes(self) -> dict[str, Scheme]:
+        return {method: Scheme(self.models[method], layout) for method, layout in self.manifest.layouts.items()}
+
+    def entry(self, number: int) -> Entry:
+        """Raises `KeyError` for a reference that was removed, as do `reference` and `waveform`."""
+        return _decode_entry(self._require(manifest.ENTRY + manifest.packed(int(number))))
+
+    def reference(self, number: int) -> Reference:
+        return self.entry(number).reference
+
+    def waveform(self, number: int) -> memoryview:
+        return in_place(self._require(manifest.WAVEFORM + manifest.packed(int(number))), self).data
+
+    def find(self, reference_id: str) -> Entry | None:
+        name = reference_id.encode(errors="surrogateescape")
+        value = self._get(manifest.ID + name) if len(name) <= manifest.MAX_ID_BYTES else None
+        return None if value is None else self.entry(int.from_bytes(value[: manifest.NUMBER_BYTES]))
+
+    def search(self, text: str = "", kind: Kind | None = None) -> list[int]:
+        """The numbers of the references whose id or metadata hold every word of the text, in the order of their ids."""
+        if self._transaction is None:
+            return []
+        with self._reading:
+            cursor = self._transaction.cursor()
+            rows = cursor.iternext() if cursor.set_range(manifest.ID) else ()
+            width = len(manifest.ID)
+            found = [bytes(value) for _, value in takewhile(lambda row: row[0][:width] == manifest.ID, rows)]
+        if kind is not None:
+            found = [value for value in found if value[manifest.NUMBER_BYTES] == ord(kind[0])]
+        for word in manifest.folded(text).split():
+            found = [value for value in found if value.find(word, manifest.NUMBER_BYTES + 1) >= 0]
+        return [int.from_bytes(value[: manifest.NUMBER_BYTES]) for value in found]
+
+    def entries(self) -> Iterator[Entry]:
+        """All living references, in the order of their ids."""
+        return map(self.entry, self.search())

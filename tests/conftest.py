@@ -1,0 +1,8 @@
+"""Settings and fixtures for every test."""
+
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")

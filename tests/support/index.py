@@ -1,0 +1,61 @@
+"""Made-up references for the index, and a plain view of what an index holds."""
+
+import numpy as np
+
+from store.index import Addition
+from store.index.records import Description, Fingerprints, Layout, Origin, Reference, Scheme
+
+SCHEMES = {"wide": Scheme(b"a model", Layout(64, True)), "narrow": Scheme(b"", Layout(16, False))}
+
+
+def addition(reference_id, seed=0, frames=None):
+    random = np.random.default_rng([seed, *reference_id.encode()])
+    frames = frames or int(random.integers(1, 30))
+    descriptions = {}
+    for columns, (method, scheme) in zip((2, 1), SCHEMES.items(), strict=True):
+        postings = int(random.integers(0, 2 * frames + 1))
+        descriptions[method] = Description(
+            random.integers(0, 1 << 64, (frames, columns), np.uint64),
+            random.integers(0, scheme.layout.key_count, postings, np.uint32),
+            random.integers(0, frames, postings, np.uint32),
+        )
+    reference = Reference(reference_id, "music", frames / 10, {"title": f"take {seed}"})
+    return Addition(reference, Origin("", "", "", ""), Fingerprints(descriptions, random.bytes(7 * frames)))
+
+
+def _plain(codes, keys, frames):
+    return codes.tolist(), sorted(zip(keys.tolist(), frames.tolist(), strict=True))
+
+
+def expected(additions, methods=SCHEMES):
+    """What `contents` gives for an index of these."""
+    return {
+        new.reference.id: (
+            new.reference,
+            new.fingerprints.waveform,
+            {m: _plain(d.codes, d.keys, d.frames) for m, d in new.fingerprints.descriptions.items() if m in methods},
+        )
+        for new in additions
+    }
+
+
+def contents(snapshot):
+    """Each living reference with its waveform, codes and postings, read back from the inverted index."""
+    found = {}
+    for segment in snapshot.segments:
+        for position in np.flatnonzero(segment.alive):
+            descriptions = {}
+            for method, postings in segment.postings.items():
+                keys = np.repeat(np.arange(len(postings.bucket_starts) - 1), np.diff(postings.bucket_starts))
+                assert (np.diff(keys << 32 | postings.frames) >= 0).all()
+                carried = postings.frames if snapshot.schemes[method].layout.carries_codes else []
+                assert np.array_equal(postings.carried, postings.codes[carried])
+                start, end = postings.reference_starts[position : position + 2]
+                own = (start <= postings.frames) & (postings.frames < end)
+                descriptions[method] = _plain(postings.codes[start:end], keys[own], postings.frames[own] - start)
+            number = segment.numbers[position]
+            reference = snapshot.reference(number)
+            assert reference.id not in found
+            found[reference.id] = reference, bytes(snapshot.waveform(number)), descriptions
+    assert sorted(found) == sorted(entry.reference.id for entry in snapshot.entries())
+    return found
