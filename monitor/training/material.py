@@ -1,0 +1,75 @@
+"""The audio that a method is fitted to."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from monitor.audio import AudioError, read_file
+from monitor.samples import RATE_HZ, Samples
+from monitor.training.dynamics import at_level
+from store.errors import AirtallyError
+
+_MOST_TALK_S = 7200
+_PAUSE_SAMPLES = RATE_HZ // 4
+_PAUSE_DB = -25.0
+
+
+@dataclass
+class Material:
+    """A trainer's audio and seed, and its way to tell how far it is."""
+
+    paths: Sequence[Path]
+    speech_paths: Sequence[Path] = ()
+    seed: int = 0
+    progress: Callable[[str, int, int], None] = lambda stage, done, total: None
+    """Takes the name of a stage, the steps done and the steps in all."""
+    seconds: dict[Path, float] = field(default_factory=dict, init=False)
+    """The length of each file that was read."""
+    failures: dict[Path, AudioError] = field(default_factory=dict, init=False)
+    """The files that were passed over."""
+
+    def tracks(self, stage: str = "Reading") -> Iterator[Samples]:
+        """Decode the files one at a time."""
+        return self._read(self.paths, stage)
+
+    def talk(self) -> Samples | None:
+        """Up to two hours of the speech as one recording, at an even level and without long pauses."""
+        order = np.random.default_rng(self.seed).permutation(len(self.speech_paths))
+        parts, room = [], _MOST_TALK_S * RATE_HZ
+        for speech in self._read([self.speech_paths[i] for i in order], "Reading speech"):
+            parts.append(_without_pauses(speech)[:room])
+            room -= len(parts[-1])
+            if not room:
+                break
+        if self.speech_paths and not any(len(part) for part in parts):
+            raise AirtallyError(f"{self.speech_paths[0]}: no speech could be read from this file or the others")
+        return np.concatenate(parts) if parts else None
+
+    def _read(self, paths: Sequence[Path], stage: str) -> Iterator[Samples]:
+        for done, path in enumerate(paths):
+            self.progress(stage, done, len(paths))
+            try:
+                samples = read_file(path)
+            except AudioError as error:
+                self.failures[path] = error
+            else:
+                self.seconds[path] = len(samples) / RATE_HZ
+                yield samples
+        if paths:
+            self.progress(stage, len(paths), len(paths))
+
+
+def require_audio(sounding_s: float, needed_s: float) -> None:
+    if sounding_s < needed_s:
+        raise AirtallyError(
+            f"too little audio to train on: the files hold {sounding_s:.0f} s of sound, and {needed_s:.0f} s are needed"
+        )
+
+
+def _without_pauses(speech: Samples) -> Samples:
+    pieces = np.pad(at_level(speech), (0, -len(speech) % _PAUSE_SAMPLES)).reshape(-1, _PAUSE_SAMPLES)
+    power = np.square(pieces).mean(axis=1)
+    spoken: Samples = pieces[power > power.mean() * 10 ** (_PAUSE_DB / 10)].ravel()
+    return spoken
