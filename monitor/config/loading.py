@@ -69,6 +69,8 @@ def _check_names(value: object, expected: inspect.Type, path: str) -> None:
         case inspect.StructType(fields=fields), dict():
             known = {field.encode_name: field.type for field in fields}
             for key, item in value.items():
+                if key not in known and key in Config.__struct_encode_fields__:
+                    raise ValueError(f"{key!r} belongs at the top of the file, before any [section] - at `${path}`")
                 if key not in known:
                     raise ValueError(f"unknown key {key!r}{suggestion(key, known)} - at `${path}`")
                 _check_names(item, known[key], f"{path}.{key}")

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 _HIDDEN = "***"
 _URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,15}://)(?P<rest>\S*[^\s'\">),:])", re.IGNORECASE)
-_VALUE = re.compile(r"(?<==)[^&;/]+|(?<=[?&#])[^&;=#]+(?=[&#]|$)")
+_PATH_VALUE = re.compile(r"(?<==)[^/]+")
 # Keys and signatures are long runs of letters with digits or in mixed case. Names of mounts and files are not.
-_TOKEN = re.compile(r"(?=[\w%~+-]*(?:\d|[a-z][A-Z]))(?=[\w%~+-]*[A-Za-z0-9]{12})[\w%~+-]{16,}")
+_TOKEN = re.compile(r"(?<![\w%~+-])(?=[\w%~+-]*(?:\d|[a-z][A-Z]))(?=[\w%~+-]*[A-Za-z0-9]{12})[\w%~+-]{16,}")
 
 
 def redact(text: str) -> str:
@@ -17,9 +17,15 @@ def redact(text: str) -> str:
 
 
 def _redact_url(match: re.Match[str]) -> str:
-    _, at, rest = match["rest"].rpartition("@")
-    host, tail = re.split(r"(?=[/?#]|$)", rest, maxsplit=1)
-    return match["scheme"] + (f"{_HIDDEN}@" if at else "") + host + _TOKEN.sub(_HIDDEN, _VALUE.sub(_HIDDEN, tail))
+    login, at, rest = match["rest"].rpartition("@")
+    if "?" in login:  # A password with a question mark, or a parameter with an at sign: either side may be secret.
+        return match["scheme"] + _HIDDEN
+    location, mark, query = rest.partition("#")[0].partition("?")
+    host, slash, path = location.partition("/")
+    path = _TOKEN.sub(_HIDDEN, _PATH_VALUE.sub(_HIDDEN, path))
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    query = "&".join(f"{name}={_HIDDEN}" if value.strip("=") else _HIDDEN for name, _, value in pairs)
+    return "".join((match["scheme"], at and f"{_HIDDEN}@", host, slash, path, mark, query))
 
 
 class Secret:

@@ -1,0 +1,1 @@
+"""Sending the journal's events to webhooks."""
