@@ -1,0 +1,42 @@
+"""Instants and days, as users read and write them."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from store.errors import UsageError
+from store.journal.streams import Zone
+
+_YEARS = range(1971, 2200)
+
+
+def local(instant: float, zone: Zone) -> datetime:
+    return datetime.fromtimestamp(instant, zone) if zone else datetime.fromtimestamp(instant, UTC).astimezone()
+
+
+def rfc3339(instant: float, zone: Zone) -> str:
+    return local(instant, zone).isoformat(timespec="milliseconds")
+
+
+def parse_moment(text: str) -> date | datetime:
+    """A bare date, or a date and time with or without an offset from UTC."""
+    text = text.strip().upper()
+    try:
+        moment = date.fromisoformat(text) if re.fullmatch(r"[\d-]{8,10}", text) else datetime.fromisoformat(text)
+    except ValueError:
+        raise UsageError(f"{text!r} is not a date or time: write 2026-03-29 or 2026-03-29T06:00") from None
+    if moment.year not in _YEARS:
+        raise UsageError(f"{text!r} is not between the years {_YEARS[0]} and {_YEARS[-1]}")
+    return moment
+
+
+def instant_of(moment: date | datetime, zone: Zone, day_start: time = time()) -> float:
+    """The instant of a time, which is in `zone` unless it says otherwise, or at which a day begins."""
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, day_start)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+
+
+def day_of(instant: float, zone: Zone, day_start: time = time()) -> date:
+    """The broadcast day to which an instant belongs."""
+    day = local(instant, zone).date()
+    return day if instant >= instant_of(day, zone, day_start) else day - timedelta(days=1)

@@ -1,0 +1,90 @@
+"""Whether two things heard on one stream are one airing, and what they amount to together."""
+
+from dataclasses import replace
+
+from store.journal.records import Play
+
+HOLD_S = 30.0
+"""How long an interrupted play waits for its continuation."""
+
+CLOCK_ERROR_S = 3.0
+"""How far two connections' times for one sound may differ: each is within 2 s, and seldom at opposite ends."""
+
+_REPLAY_S = 16.0
+"""The most that a server sends again on reconnection: Icecast's 64 kB burst at 32 kb/s."""
+
+_COMPLETE_COVERAGE = 0.97
+"""Pieces that leave under a second of a 30-second spot unheard make a whole."""
+
+
+def overlap_s(one: Play, other: Play) -> float:
+    return min(one.end, other.end) - max(one.start, other.start)
+
+
+def same_recording(one: Play, other: Play) -> bool:
+    return not {one.reference.id, *one.copies}.isdisjoint({other.reference.id, *other.copies})
+
+
+def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
+    """Whether a sighting belongs to a play that came from another recogniser.
+
+    `run_start` is when the sighting's recogniser began, if it began while `known` was waiting for its continuation.
+    """
+    first, second = sorted((known, heard), key=lambda play: play.start)
+    duration_s = min(known.reference.duration_s, heard.reference.duration_s)
+    rewound_s = (first.reference_end - second.reference_start) / first.speed
+    gap_s = second.start - first.end
+    late_s = gap_s + rewound_s  # How much later the second puts the reference's beginning than the first does.
+    aligned = abs(late_s) <= min(CLOCK_ERROR_S, duration_s / 2)
+    shares_air = overlap_s(known, heard) >= min(known.end - known.start, heard.end - heard.start) / 2
+
+    if not same_recording(known, heard):
+        rivals = known.reference.kind == heard.reference.kind == "spot"
+        replaces = heard.found_later and overlap_s(known, heard) >= (known.end - known.start) / 2
+        alike = abs(known.reference.duration_s - heard.reference.duration_s) <= 1
+        return rivals and (replaces or (alike and aligned))
+    if aligned or (known.manual and shares_air):
+        return True
+    if late_s >= duration_s - min(CLOCK_ERROR_S, duration_s / 2):
+        return False  # There was room for the first to finish before the second began.
+    if heard.reference.kind == "music":  # A chorus or an edit can put a piece anywhere in the song.
+        return shares_air or ((run_start is not None or known.interrupted) and gap_s <= HOLD_S + CLOCK_ERROR_S)
+    if run_start is None or first is heard:
+        return False
+    replayed_s = heard.start - run_start + rewound_s
+    return late_s > 0 and gap_s <= HOLD_S and -CLOCK_ERROR_S <= replayed_s <= _REPLAY_S
+
+
+def is_better_version(known: Play, heard: Play) -> bool:
+    """Whether `heard` names the spot on this air better than `known` does."""
+    if known.complete != heard.complete:
+        return heard.complete
+    # A look-back weighed both versions against the air. Live, the longer evidence wins.
+    return heard.found_later or heard.end - heard.start > known.end - known.start + CLOCK_ERROR_S
+
+
+def joined(known: Play, heard: Play) -> Play:
+    """One play of two pieces. It keeps the identity of `known`."""
+    first = min(known, heard, key=lambda play: play.start)
+    last = max(known, heard, key=lambda play: play.end)
+    longer = max(known, heard, key=lambda play: play.end - play.start)
+    named = known if same_recording(known, heard) or not is_better_version(known, heard) else heard
+    shared_s = min(known.reference_end, heard.reference_end) - max(known.reference_start, heard.reference_start)
+    coverage = known.coverage + heard.coverage - max(0.0, shared_s) / named.reference.duration_s
+    coverage = round(min(1.0, max(coverage, known.coverage, heard.coverage)), 4)
+    return replace(
+        known,
+        reference=named.reference,
+        copies=named.copies,
+        start=first.start,
+        end=last.end,
+        reference_start=first.reference_start,
+        reference_end=last.reference_end,
+        coverage=coverage,
+        complete=known.complete or heard.complete or coverage >= _COMPLETE_COVERAGE,
+        at_connect=first.at_connect,
+        within=longer.within,
+        speed=longer.speed,
+        pitch=longer.pitch,
+        confidence=max(known.confidence, heard.confidence),
+    )

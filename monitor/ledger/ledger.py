@@ -1,0 +1,266 @@
+"""A play's life.
+
+| status | what happens | becomes | event |
+|---|---|---|---|
+| none | a sighting that joins no play | open | `play.started` |
+| open | a sighting joins it, goes on, or is cut by a gap | open | |
+| open | the piece that reaches furthest ends | final | `play.ended` |
+| open | no news for `HOLD_S` | final, interrupted | `play.ended` |
+| open | its only piece is retracted | retracted | `play.retracted` |
+| final | a finished sighting adds to it, or names a better version | final | `play.amended` |
+| final | a finished sighting shows it to be part of another play | retracted | `play.amended` |
+
+The ledger keeps nothing in memory. So a call that failed can be made again, a call made twice changes nothing, and
+other processes can write to the same journal.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import inf
+
+from monitor.ledger.announcer import Announcer
+from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, is_better_version, joined, same_airing, same_recording
+from monitor.sighting import Sighting
+from store.journal import Journal
+from store.journal.records import Monitored, Piece, Play
+
+AT_CONNECT_S = 30.0
+"""Servers play their own advertisement to each new listener."""
+
+_EDGE_S = 1.0
+"""A play that comes this close to an end of its reference lacks nothing there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The life of one recogniser: audio of one stream without a gap."""
+
+    id: str
+    """Unique among all runs, and short, since plays store it: `secrets.token_hex(6)`."""
+    stream: str
+    start: float
+    """The instant of its first sample."""
+
+
+def placed(sighting: Sighting, instant_of: Callable[[float], float]) -> Sighting:
+    """A sighting whose times are instants, as the ledger needs it, of one whose times are seconds of audio."""
+    start, end, alerted_at = map(instant_of, (sighting.start_s, sighting.end_s, sighting.alerted_at_s))
+    return replace(sighting, start_s=start, end_s=end, alerted_at_s=alerted_at)
+
+
+class Ledger:
+    def __init__(
+        self,
+        journal: Journal,
+        *,
+        hold_s: float = HOLD_S,
+        clock: Callable[[], float] = time.monotonic,
+        in_recording: bool = False,
+    ) -> None:
+        """With `in_recording`, times are seconds into a recording, and events show them so."""
+        self._journal = journal
+        self._plays = journal.plays
+        self._hold_s = hold_s
+        self._clock = clock
+        self._announcer = Announcer(journal, in_recording=in_recording)
+
+    def observe(self, run: Run, sightings: Iterable[Sighting], *, stopped_at: float | None = None) -> None:
+        """Take in placed sightings. For those from `finish()` at a gap, `stopped_at` is where the audio stopped."""
+        with self._journal.transaction():
+            self._journal.streams.ensure(run.stream)
+            for sighting in sightings:
+                heard = self._heard(run, sighting)
+                if sighting.state == "retracted":
+                    self._retract(heard)
+                elif sighting.state != "ended":
+                    self._take(Piece(heard, "sounding", run.start))
+                elif stopped_at is not None and stopped_at - heard.end <= CLOCK_ERROR_S and _lacks_its_end(heard):
+                    self._take(Piece(heard, "cut", run.start))
+                else:
+                    self._take(Piece(heard, "ended", run.start))
+
+    def look_back(self, run: Run, sightings: Iterable[Sighting], span: Monitored) -> None:
+        """Take in the placed sightings of recorded air, and put on record that `span` was searched."""
+        with self._journal.transaction():
+            self._journal.streams.ensure(run.stream)
+            self._journal.air.add_monitored(run.stream, span)
+            for sighting in sightings:
+                if sighting.state == "ended":
+                    heard = replace(self._heard(run, sighting), found_later=True)
+                    self._take(Piece(heard, "ended", run.start))
+                    if heard.reference.kind == "spot":
+                        self._mark_its_bed(heard)
+
+    def settle(self, *, everything: bool = False) -> None:
+        """End the plays that have waited long enough. Call it about once a second."""
+        now = inf if everything else self._clock()
+        if self._plays.overdue(now):
+            with self._journal.transaction():
+                for id in self._plays.overdue(now):
+                    self._end(self._plays.pieces(id))
+
+    def recover(self, now: float) -> None:
+        """At the daemon's start: plays left open wait once more, unless they must have ended long before `now`."""
+        with self._journal.transaction():
+            for play in self._plays.open():
+                pieces = self._plays.pieces(play.id)
+                if now > play.end + play.reference.duration_s - play.reference_end + HOLD_S:
+                    self._end(pieces)
+                else:
+                    for piece in pieces:
+                        self._plays.save_piece(piece, self._clock() + self._hold_s)
+
+    def _heard(self, run: Run, sighting: Sighting) -> Play:
+        start = round(sighting.start_s, 3)
+        return Play(
+            id="",
+            stream=run.stream,
+            reference=sighting.reference,
+            status="open",
+            start=start,
+            end=round(sighting.end_s, 3),
+            alerted_at=round(sighting.alerted_at_s, 3),
+            reference_start=round(sighting.reference_start_s, 3),
+            reference_end=round(sighting.reference_end_s, 3),
+            coverage=round(sighting.coverage, 4),
+            complete=sighting.complete,
+            speed=round(sighting.speed, 4),
+            pitch=round(sighting.pitch, 4),
+            confidence=round(sighting.confidence, 6),
+            within=sighting.within,
+            copies=sighting.copies,
+            at_connect=sighting.reference.kind == "spot"
+            and self._journal.air.connected_between(run.stream, start - AT_CONNECT_S, start + _EDGE_S),
+            run=run.id,
+            sighting=sighting.number,
+        )
+
+    def _take(self, piece: Piece) -> None:
+        heard = piece.heard
+        if earlier := self._plays.piece(heard.run, heard.sighting):
+            if earlier.state == "sounding" or piece.state != "sounding":
+                self._continue(earlier.heard.id, piece)
+            return
+        matches = self._matches(piece)
+        if waiting := next((play for play in matches if play.status == "open"), None):
+            self._continue(waiting.id, piece)
+        elif not matches:
+            id = self._announcer.new_id(heard)
+            self._announcer.announce("play.started", replace(heard, id=id, interrupted=self._joined_late(piece)))
+            self._continue(id, piece)
+        elif piece.state != "sounding":
+            self._improve(matches, piece)
+
+    def _matches(self, piece: Piece) -> list[Play]:
+        heard = piece.heard
+        reach_s = heard.reference.duration_s + HOLD_S
+        nearby = self._plays.overlapping(heard.stream, heard.start - reach_s, heard.end + reach_s)
+        return [play for play in nearby if self._is_match(play, piece)]
+
+    def _is_match(self, play: Play, piece: Piece) -> bool:
+        heard = piece.heard
+        waiting = play.status == "open"
+        for source in [other.heard for other in self._plays.pieces(play.id)] if waiting else [play]:
+            if source.run == heard.run:  # One recogniser knows its own airings apart.
+                return source.sighting == heard.sighting
+        if play.status == "retracted":
+            return False
+        if play.corrected and same_airing(self._plays.amendments(play.id)[0].before, heard, None):
+            return True
+        resumes = waiting and not heard.found_later and piece.run_start > play.start - CLOCK_ERROR_S
+        return same_airing(play, heard, piece.run_start if resumes else None)
+
+    def _continue(self, id: str, piece: Piece) -> None:
+        self._plays.save_piece(replace(piece, heard=replace(piece.heard, id=id)), self._clock() + self._hold_s)
+        self._review(self._plays.pieces(id))
+
+    def _review(self, pieces: list[Piece]) -> None:
+        play = self._sum(pieces)
+        live = [piece for piece in pieces if not piece.heard.found_later]
+        if any(piece.state == "ended" and piece.heard.end >= play.end - CLOCK_ERROR_S for piece in live) or not live:
+            self._end(pieces)
+        else:
+            self._plays.save(play)
+
+    def _retract(self, heard: Play) -> None:
+        if piece := self._plays.piece(heard.run, heard.sighting):
+            self._plays.drop_piece(heard.run, heard.sighting)
+            if others := self._plays.pieces(piece.heard.id):
+                self._review(others)
+            else:
+                self._announcer.announce("play.retracted", replace(heard, id=piece.heard.id, status="retracted"))
+
+    def _end(self, pieces: list[Piece]) -> None:
+        play = self._sum(pieces)
+        if play.found_later:
+            interrupted = self._touches_an_outage(play)
+        else:
+            interrupted = play.interrupted or not any(
+                piece.state == "ended" and _spans(piece.heard, play) for piece in pieces
+            )
+        self._plays.drop_pieces(play.id)
+        self._journal.streams.count_ended_play(play.stream)
+        self._announcer.announce("play.ended", replace(play, status="final", interrupted=interrupted))
+
+    def _sum(self, pieces: list[Piece]) -> Play:
+        play = reduce(joined, (piece.heard for piece in pieces))
+        last = max(pieces, key=lambda piece: piece.heard.end).heard
+        return replace(
+            play,
+            alerted_at=min(piece.heard.alerted_at for piece in pieces),
+            found_later=all(piece.heard.found_later for piece in pieces),
+            interrupted=self._joined_late(pieces[0]) or any(piece.state == "cut" for piece in pieces),
+            run=last.run,
+            sighting=last.sighting,
+        )
+
+    def _improve(self, matches: list[Play], piece: Piece) -> None:
+        """Amend the final plays that a finished sighting belongs to, if it knows more than they do."""
+        if any(play.corrected or play.status != "final" for play in matches):
+            return
+        heard = piece.heard
+        known, *others = matches
+        if same_recording(known, heard):
+            if not others and _spans(known, heard) and (known.complete or not heard.complete):
+                return
+            better, reason = reduce(joined, [heard, *others], known), "more of it was heard"
+        elif is_better_version(known, heard):
+            better = replace(heard, status="final", alerted_at=known.alerted_at)
+            reason = f"{heard.reference.id} fits the air better than {known.reference.id}"
+        else:
+            return
+        interrupted = piece.state == "cut" or self._touches_an_outage(better)
+        self._announcer.amend(known, replace(better, interrupted=interrupted), "improved", reason)
+        for other in others:
+            self._announcer.amend(other, replace(other, status="retracted"), "improved", f"it is part of {known.id}")
+
+    def _mark_its_bed(self, spot: Play) -> None:
+        """Music that was billed before its spot was known."""
+        for play in self._plays.overlapping(spot.stream, spot.start, spot.end):
+            billed = play.status == "final" and play.reference.kind == "music" and not play.corrected
+            if billed and play.within is None and _spans(spot, play):
+                reason = f"it is the music of {spot.reference.id}"
+                self._announcer.amend(play, replace(play, within=spot.reference.id), "improved", reason)
+
+    def _joined_late(self, piece: Piece) -> bool:
+        """Whether it was already sounding when the audio came back after an outage."""
+        heard = piece.heard
+        if heard.found_later or heard.reference_start <= _EDGE_S or heard.start - piece.run_start > CLOCK_ERROR_S:
+            return False
+        first = self._journal.air.first_on_record(heard.stream)
+        return first is not None and first < piece.run_start - _EDGE_S
+
+    def _touches_an_outage(self, play: Play) -> bool:
+        start = play.start - (CLOCK_ERROR_S if play.reference_start > _EDGE_S else -_EDGE_S)
+        end = play.end + (CLOCK_ERROR_S if _lacks_its_end(play) else -_EDGE_S)
+        return bool(self._journal.air.outages(play.stream, start, end))
+
+
+def _lacks_its_end(play: Play) -> bool:
+    return not play.complete and play.reference.duration_s - play.reference_end > min(_EDGE_S, play.end - play.start)
+
+
+def _spans(outer: Play, inner: Play) -> bool:
+    return outer.start <= inner.start + CLOCK_ERROR_S and outer.end >= inner.end - CLOCK_ERROR_S

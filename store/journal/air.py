@@ -1,0 +1,138 @@
+"""What is known of each stream's air apart from plays: monitored time, outages, silences, connections and titles."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from math import inf
+from typing import Any
+
+from store.journal.database import Database
+from store.journal.records import Fault, Monitored, Outage, Searched, Silence, Title
+from store.journal.streams import STREAM_NUMBER
+
+NOT_RUNNING = "the monitor was not running"
+NOT_YET_MONITORED = "monitoring had not begun"
+
+_SEAM_S = 0.05
+"""Spans this close are one: the space between them is rounding, not lost audio."""
+
+
+class Air:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_monitored(self, stream: str, span: Monitored) -> None:
+        """Put a span on record. Where it overlaps others, the air was searched for what either was searched for."""
+        old = self.monitored(stream, span.start - _SEAM_S, span.end + _SEAM_S)
+        new = _overlaid(old, span)
+        key = f"stream = {STREAM_NUMBER} AND start = ?"
+        with self._database.transaction():
+            for start in {s.start for s in old} - {s.start for s in new}:
+                self._database.execute(f"DELETE FROM monitored WHERE {key}", stream, start)
+            for s in new:
+                if s not in old:
+                    self._put("monitored", stream, s.start, s.end, s.searched.music_below, s.searched.spots_below)
+
+    def monitored(self, stream: str, start: float = -inf, end: float = inf) -> list[Monitored]:
+        """The spans that reach into a stretch of time, in order and not clipped to it."""
+        rows = self._from_last_before("monitored", "start, end, music_below, spots_below", stream, start, end)
+        return [Monitored(row[0], row[1], Searched(*row[2:])) for row in rows if row[1] >= start]
+
+    def monitored_until(self, stream: str) -> float | None:
+        row = self._latest("monitored", "end", stream)
+        return row[0] if row else None
+
+    def first_on_record(self, stream: str) -> float | None:
+        """When the stream was first monitored, or first tried."""
+        sql = f"SELECT min(start) FROM {{}} WHERE stream = {STREAM_NUMBER}"
+        starts = [self._database.value(sql.format(table), stream) for table in ("monitored", "faults")]
+        return min((start for start in starts if start is not None), default=None)
+
+    def outages(self, stream: str, start: float, end: float) -> list[Outage]:
+        """All of a stretch of time that was not monitored, in order, clipped to it, and split by cause."""
+        edges = [start, *(edge for s in self.monitored(stream, start, end) for edge in (s.start, s.end)), end]
+        gaps = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if high - low > _SEAM_S]
+        if not gaps:
+            return []
+        first = self.first_on_record(stream)
+        began = inf if first is None else first
+        return [outage for low, high in gaps for outage in _by_cause(low, high, self.faults(stream, low, high), began)]
+
+    def save_fault(self, stream: str, fault: Fault) -> None:
+        self._put("faults", stream, fault.start, fault.end, fault.cause, fault.announced)
+
+    def faults(self, stream: str, start: float, end: float) -> list[Fault]:
+        rows = self._from_last_before("faults", "start, end, cause, announced", stream, start, end)
+        return [Fault(row[0], row[1], row[2], bool(row[3])) for row in rows if row[1] is None or row[1] > start]
+
+    def last_fault(self, stream: str) -> Fault | None:
+        row = self._latest("faults", "start, end, cause, announced", stream)
+        return Fault(row[0], row[1], row[2], bool(row[3])) if row else None
+
+    def save_silence(self, stream: str, silence: Silence) -> None:
+        self._put("silences", stream, silence.start, silence.end)
+
+    def silences(self, stream: str, start: float, end: float) -> list[Silence]:
+        rows = self._from_last_before("silences", "start, end", stream, start, end)
+        return [Silence(*row) for row in rows if row[1] is None or row[1] > start]
+
+    def last_silence(self, stream: str) -> Silence | None:
+        row = self._latest("silences", "start, end", stream)
+        return Silence(*row) if row else None
+
+    def add_connection(self, stream: str, at: float) -> None:
+        self._put("connections", stream, at)
+
+    def connected_between(self, stream: str, start: float, end: float) -> bool:
+        return any(at >= start for (at,) in self._from_last_before("connections", "start", stream, start, end))
+
+    def add_title(self, stream: str, title: Title) -> None:
+        self._put("titles", stream, title.start, title.title)
+
+    def titles(self, stream: str, start: float, end: float) -> list[Title]:
+        """The title in force at `start`, and those that followed up to `end`."""
+        return [Title(*row) for row in self._from_last_before("titles", "start, title", stream, start, end)]
+
+    def _put(self, table: str, stream: str, *values: object) -> None:
+        self._database.execute(f"REPLACE INTO {table} VALUES ({STREAM_NUMBER}{', ?' * len(values)})", stream, *values)
+
+    def _latest(self, table: str, columns: str, stream: str) -> Any:
+        sql = f"SELECT {columns} FROM {table} WHERE stream = {STREAM_NUMBER} ORDER BY start DESC LIMIT 1"
+        return self._database.execute(sql, stream).fetchone()
+
+    def _from_last_before(self, table: str, columns: str, stream: str, start: float, end: float) -> Iterator[Any]:
+        """The rows that start in a stretch of time, and the one before them, which alone can reach into it."""
+        of_stream = f"FROM {table} WHERE stream = (SELECT number FROM streams WHERE name = ?1)"
+        first = f"coalesce((SELECT max(start) {of_stream} AND start <= ?2), ?2)"
+        sql = f"SELECT {columns} {of_stream} AND start BETWEEN {first} AND ?3 ORDER BY start"
+        return self._database.rows(sql, stream, start, end)
+
+
+def _overlaid(old: list[Monitored], span: Monitored) -> list[Monitored]:
+    """The fewest spans that say all that `span` and the spans that it touches say."""
+    edges = sorted({edge for s in [*old, span] for edge in (s.start, s.end)})
+    spans: list[Monitored] = []
+    below = iter(old)
+    under = next(below, None)
+    for start, end in pairwise(edges):
+        while under and under.end <= start:
+            under = next(below, None)
+        searched = span.searched
+        if under and under.start <= start:
+            searched = under.searched | searched if span.start <= start < span.end else under.searched
+        if spans and spans[-1].searched == searched:
+            start = spans.pop().start
+        spans.append(Monitored(start, end, searched))
+    return spans
+
+
+def _by_cause(start: float, end: float, faults: Iterable[Fault], began: float) -> Iterator[Outage]:
+    """Split a gap where its cause changes. A fault explains the gap up to the next one."""
+    causes = {start: NOT_RUNNING if start >= began else NOT_YET_MONITORED}
+    for fault in faults:
+        if fault.start < end - _SEAM_S:
+            causes[fault.start if fault.start > start + _SEAM_S else start] = fault.cause
+    changes = [
+        (at, cause) for (_, previous), (at, cause) in pairwise([(0.0, ""), *causes.items()]) if cause != previous
+    ]
+    for (low, cause), (high, _) in pairwise([*changes, (end, "")]):
+        yield Outage(low, high, cause)

@@ -1,0 +1,46 @@
+"""The ordered log of events, from which live feeds and webhooks both read."""
+
+import secrets
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+import msgspec
+
+from store.index.records import Kind
+from store.journal.database import Database
+from store.journal.records import Event, EventType
+
+_PRUNE_BATCH = 5000
+
+
+class Events:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(
+        self, type: EventType, at: float, stream: str, kind: Kind | None, subject: str, data: Mapping[str, object]
+    ) -> None:
+        timestamp = datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+        body = msgspec.json.encode({"type": type, "timestamp": timestamp, "data": data})
+        row = (f"msg_{secrets.token_hex(12)}", type, at, stream, kind, subject, body)
+        self._database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
+
+    def after(self, number: int, limit: int = 1000) -> list[Event]:
+        sql = "SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?"
+        return [Event(*row) for row in self._database.rows(sql, number, limit)]
+
+    def last_number(self) -> int:
+        return self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
+
+    def prune(self, before: float) -> int:
+        """Forget a batch of old events that no webhook still needs, and say how many. Their plays stay."""
+        sql = """
+            DELETE FROM events WHERE number IN (
+                SELECT number FROM (
+                    SELECT number, at FROM events
+                    WHERE number <= coalesce((SELECT min(collected) FROM webhooks), number)
+                        AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event = number)
+                    ORDER BY number LIMIT ?
+                ) WHERE at < ?
+            )"""
+        return self._database.execute(sql, _PRUNE_BATCH, before).rowcount

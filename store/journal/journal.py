@@ -1,0 +1,48 @@
+"""The journal's parts behind one connection."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Self
+
+from store.journal.air import Air
+from store.journal.database import Database
+from store.journal.events import Events
+from store.journal.outbox import Outbox
+from store.journal.plays import Plays
+from store.journal.streams import Streams
+
+JOURNAL_FILE = "journal.sqlite"
+
+
+class Journal:
+    """One connection, for one thread at a time. Any number may be open at once, also in other processes.
+
+    Without a `data_dir` the journal is private and vanishes when it is closed. So does the empty one that stands in
+    for a missing journal when `create` is false.
+    """
+
+    def __init__(self, data_dir: Path | None, *, create: bool = True) -> None:
+        path = data_dir / JOURNAL_FILE if data_dir else None
+        self.database = Database(path if path and (create or path.exists()) else None)
+        self.streams = Streams(self.database)
+        self.plays = Plays(self.database)
+        self.air = Air(self.database)
+        self.events = Events(self.database)
+        self.outbox = Outbox(self.database, self.events)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All that is written inside is stored together or not at all. Only the outermost one waits for the disk."""
+        return self.database.transaction()
+
+    def back_up(self, data_dir: Path) -> None:
+        """Write a consistent copy into another folder, while others go on writing."""
+        self.database.execute("VACUUM INTO ?", str(data_dir / JOURNAL_FILE))
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

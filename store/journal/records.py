@@ -1,0 +1,159 @@
+"""What the journal stores and hands out. Instants are seconds since 1970 in UTC."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from store.index.records import Kind, Reference
+
+Status = Literal["open", "final", "retracted", "false"]
+"""Only `final` plays count. `retracted` is the ledger's verdict, and `false` an operator's."""
+
+EventType = Literal[
+    "play.started",
+    "play.ended",
+    "play.amended",
+    "play.retracted",
+    "stream.down",
+    "stream.up",
+    "silence.started",
+    "silence.ended",
+]
+
+Action = Literal["marked_false", "reassigned", "entered", "undone", "improved"]
+"""`improved` is the ledger's own; the others are an operator's."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Play:
+    id: str
+    stream: str
+    reference: Reference
+    status: Status
+    start: float
+    end: float
+    complete: bool
+    at_connect: bool = False
+    within: str | None = None
+    interrupted: bool = False
+    found_later: bool = False
+    manual: bool = False
+    """An operator entered it."""
+    corrected: bool = False
+    """An operator's correction is in force, so the ledger leaves it alone."""
+    alerted_at: float
+    reference_start: float
+    reference_end: float
+    coverage: float
+    speed: float = 1.0
+    pitch: float = 1.0
+    confidence: float = 1.0
+    revision: int = 1
+    run: str = ""
+    sighting: int = 0
+    """With `run`, the sighting that it came from."""
+    copies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """What one recogniser has heard of an open play."""
+
+    heard: Play
+    state: Literal["sounding", "cut", "ended"]
+    run_start: float
+
+
+@dataclass(frozen=True, slots=True)
+class Amendment:
+    number: int
+    at: float
+    action: Action
+    reason: str
+    before: Play
+    undone: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Searched:
+    """Air was searched for the references whose numbers in the catalogue are below these."""
+
+    music_below: int
+    spots_below: int
+
+    def includes(self, kind: Kind, number: int) -> bool:
+        return number < (self.spots_below if kind == "spot" else self.music_below)
+
+    def __or__(self, other: "Searched") -> "Searched":
+        return Searched(max(self.music_below, other.music_below), max(self.spots_below, other.spots_below))
+
+
+@dataclass(frozen=True, slots=True)
+class Monitored:
+    start: float
+    end: float
+    searched: Searched
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    start: float
+    end: float
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Why a stream gave no audio. It has no `end` while it lasts."""
+
+    start: float
+    end: float | None
+    cause: str
+    announced: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    start: float
+    end: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Title:
+    """What the station itself said was playing."""
+
+    start: float
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    number: int
+    """Rises through the log, and is never given again."""
+    id: str
+    """The `webhook-id`."""
+    type: EventType
+    at: float
+    stream: str
+    kind: Kind | None
+    subject: str
+    """The play's id, or the stream's name. Events of one subject are delivered in order."""
+    body: bytes
+    """`{"type", "timestamp", "data"}` as JSON on one line."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    webhook: str
+    state: Literal["pending", "failed"]
+    attempts: int
+    due: float | None
+    error: str | None
+    event: Event
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    pending: int
+    failed: int
+    oldest_at: float | None
+    """When the oldest pending event was raised."""

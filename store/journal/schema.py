@@ -1,0 +1,154 @@
+"""The journal's migrations. `PRAGMA user_version` counts those applied. Append new ones; never edit a released one.
+
+Times are seconds since 1970 in UTC. Each statement ends with a semicolon at the end of a line.
+"""
+
+_FIRST = """
+CREATE TABLE streams (
+    number INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    timezone TEXT,  -- NULL is the machine's
+    plays_ended INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE reference_ids (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+
+-- A reference as it was when it played, so that plays keep their titles whatever becomes of the catalogue.
+CREATE TABLE editions (
+    number INTEGER PRIMARY KEY,
+    reference INTEGER NOT NULL REFERENCES reference_ids,
+    kind TEXT NOT NULL,
+    duration_s REAL NOT NULL,
+    metadata TEXT NOT NULL
+);
+CREATE INDEX editions_by_reference ON editions (reference);
+
+-- Apart from the editions, so that a search reads as few pages as it can.
+CREATE TABLE edition_words (edition INTEGER PRIMARY KEY, reference INTEGER NOT NULL, words TEXT NOT NULL);
+
+CREATE TABLE metadata_names (name TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- Stored in the order in which reports read them, with the columns that reports need first.
+CREATE TABLE plays (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    id INTEGER NOT NULL UNIQUE,
+    status TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    reference INTEGER NOT NULL REFERENCES reference_ids,
+    edition INTEGER NOT NULL REFERENCES editions,
+    end REAL NOT NULL,
+    complete INTEGER NOT NULL,
+    at_connect INTEGER NOT NULL,
+    within TEXT,
+    interrupted INTEGER NOT NULL,
+    found_later INTEGER NOT NULL,
+    manual INTEGER NOT NULL,
+    corrected INTEGER NOT NULL,
+    alerted_at REAL NOT NULL,
+    reference_start REAL NOT NULL,
+    reference_end REAL NOT NULL,
+    coverage REAL NOT NULL,
+    speed REAL NOT NULL,
+    pitch REAL NOT NULL,
+    confidence REAL NOT NULL,
+    revision INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    sighting INTEGER NOT NULL,
+    copies TEXT,
+    PRIMARY KEY (stream, start, id)
+) WITHOUT ROWID;
+CREATE INDEX plays_by_time ON plays (status, kind, start, id);
+CREATE INDEX plays_by_reference ON plays (reference, start, id);
+
+-- The sightings that make up each open play.
+CREATE TABLE pieces (
+    run TEXT NOT NULL,
+    sighting INTEGER NOT NULL,
+    play INTEGER NOT NULL,
+    due REAL NOT NULL,  -- on the ledger's own clock
+    piece TEXT NOT NULL,
+    PRIMARY KEY (run, sighting)
+) WITHOUT ROWID;
+CREATE INDEX pieces_by_play ON pieces (play, due);
+
+CREATE TABLE amendments (
+    number INTEGER PRIMARY KEY,
+    play INTEGER NOT NULL,
+    at REAL NOT NULL,
+    action TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    before TEXT NOT NULL,
+    undone INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX amendments_by_play ON amendments (play);
+
+-- Spans that never overlap. Whatever lies between them is an outage, so no crash can leave a second unaccounted for.
+CREATE TABLE monitored (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    music_below INTEGER NOT NULL,
+    spots_below INTEGER NOT NULL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+
+-- The causes of outages.
+CREATE TABLE faults (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    end REAL,
+    cause TEXT NOT NULL,
+    announced INTEGER NOT NULL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+
+CREATE TABLE silences (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    end REAL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+
+CREATE TABLE connections (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+
+CREATE TABLE titles (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    title TEXT NOT NULL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL,
+    type TEXT NOT NULL,
+    at REAL NOT NULL,
+    stream TEXT NOT NULL,
+    kind TEXT,
+    subject TEXT NOT NULL,
+    body BLOB NOT NULL
+);
+
+CREATE TABLE webhooks (name TEXT PRIMARY KEY, collected INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE deliveries (
+    webhook TEXT NOT NULL,
+    event INTEGER NOT NULL REFERENCES events,
+    subject TEXT NOT NULL,
+    state TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    due REAL,  -- NULL while an earlier event of its subject is pending, and once it has failed
+    error TEXT,
+    PRIMARY KEY (webhook, state, event)
+) WITHOUT ROWID;
+CREATE INDEX deliveries_due ON deliveries (webhook, due, event) WHERE due IS NOT NULL;
+CREATE INDEX deliveries_by_subject ON deliveries (webhook, subject, state, event);
+CREATE INDEX deliveries_by_event ON deliveries (event);
+"""
+
+MIGRATIONS = (_FIRST,)
