@@ -11,9 +11,10 @@ from store.errors import AirtallyError, UsageError
 _CLASSES = {
     "edf": "monitor.fingerprint.edf:Edf",
     "ceps": "monitor.fingerprint.ceps:Ceps",
+    "ce-edf": "monitor.fingerprint.ce_edf:CeEdf",
 }
 
-DEFAULT_METHODS: tuple[str, ...] = ("edf",)
+DEFAULT_METHODS: tuple[str, ...] = ("edf", "ce-edf")
 
 SHIPPED_MODELS = Path(__file__).parent / "models"
 
