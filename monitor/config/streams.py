@@ -1,12 +1,17 @@
 """The `[[stream]]` sections."""
 
+import re
+from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from monitor.config.secrets import Url
+from monitor.config.secrets import Secret, Url
 from monitor.config.section import Section
+
+_SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "udp")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class StreamConfig(Section, frozen=True, kw_only=True):
@@ -15,20 +20,80 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     name: Annotated[str, Meta(min_length=1, max_length=200)]
     """Its identity in the journal."""
     url: Url | None = None
+    fallback_urls: tuple[Url, ...] = ()
+    """Other addresses of the same programme, tried in turn when one fails."""
     device: str | None = None
+    """A sound card. All the streams of one card must run in one process."""
+    channels: Annotated[tuple[Annotated[int, Meta(ge=1, le=64)], ...], Meta(min_length=1, max_length=64)] | None = None
+    """The card's channels, counted from 1. Default: the first two."""
     timezone: str | None = None
     """Default: the machine's."""
+
+    username: str | None = None
+    password: Secret | None = None
+    headers: dict[str, Secret] = field(default_factory=dict)
+    ca_file: Path | None = None
+    """Certificates to trust in place of the system's."""
+    title_encoding: str = "utf-8"
+
+    programme: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    """An MPEG-TS programme number (service id)."""
+    track: Annotated[int, Meta(ge=1)] | str | None = None
+    """An audio track: its place among them, counted from 1, or its language or name."""
+    sdp_file: Path | None = None
+    """Describes an RTP stream whose payload type does not."""
+    program_date_time: bool = True
+    """Whether to believe the times that an HLS playlist states."""
+
+    timeout_s: Annotated[float, Meta(ge=4, le=600)] = 11
+    """A connection that brings no usable audio for this long is given up."""
+    retry_s: Annotated[float, Meta(gt=0, le=3600)] = 1
+    """The first wait after a failure. It doubles, up to 16 times as long."""
+    max_lag_s: Annotated[float, Meta(gt=0, le=120)] = 30
+    """Audio that has waited this long to be recognised is dropped."""
     silence_db: Annotated[float, Meta(ge=-120, le=0)] = -55
     silence_s: Annotated[float, Meta(ge=1, le=86400)] = 15
     """Audio under `silence_db` for this long is dead air."""
     node: str | None = None
     """In a cluster, the only node that may take this stream."""
 
+    @property
+    def urls(self) -> tuple[Url, ...]:
+        return (self.url, *self.fallback_urls) if self.url else ()
+
     def __post_init__(self) -> None:
         if (self.url is None) == (self.device is None):
             raise ValueError("give either url or device")
+        self._check_choices()
+        self._check_request()
         if self.timezone is not None:
             try:
                 ZoneInfo(self.timezone)
             except (ZoneInfoNotFoundError, ValueError, OSError):
                 raise ValueError(f"unknown timezone {self.timezone!r}; write it like 'Europe/Paris'") from None
+
+    def _check_choices(self) -> None:
+        schemes = {url.scheme for url in self.urls}
+        if unknown := schemes.difference(_SCHEMES):
+            raise ValueError(f"cannot listen to {min(unknown)}:// addresses; known are {', '.join(_SCHEMES)}")
+        if self.url and self.channels:
+            raise ValueError("channels applies to a device; choose a URL's audio with track")
+        if not self.url and (self.fallback_urls or self.programme or self.track):
+            raise ValueError("fallback_urls, programme and track apply to a url, not to a device")
+        if self.programme and schemes - {"http", "https", "udp", "rtp"}:
+            raise ValueError("programme applies to MPEG-TS over HTTP, UDP or RTP")
+        if self.sdp_file and "rtp" not in schemes:
+            raise ValueError("sdp_file applies to an rtp:// url")
+
+    def _check_request(self) -> None:
+        if self.password is not None and self.username is None:
+            raise ValueError("password needs a username")
+        for name, value in self.headers.items():
+            if not _HEADER_NAME.fullmatch(name):
+                raise ValueError("a header's name is one word, as in headers = { Referer = 'https://example.org/' }")
+            if not value.reveal().isprintable():
+                raise ValueError(f"the header {name!r} holds a line break or another control character")
+        try:
+            b"?".decode(self.title_encoding, "replace")
+        except (LookupError, ValueError):
+            raise ValueError(f"unknown title_encoding {self.title_encoding!r}; write it like 'latin-1'") from None

@@ -1,0 +1,87 @@
+"""What a listener reports. Times are Unix seconds at which the audio was on the air."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import av
+    import numpy as np
+    from av.audio.stream import AudioStream
+    from numpy.typing import NDArray
+
+    from monitor.samples import Samples
+
+
+@dataclass(frozen=True, slots=True)
+class Packets:
+    """Audio as the sender compressed it. The packets' own timestamps may jump or start again at any point."""
+
+    track: AudioStream
+    """For `add_stream_from_template`. It stays valid, and is the same object until the codec's set-up changes."""
+    packets: list[av.Packet[Any]]
+    rate_hz: int
+    channel_count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pcm:
+    """Audio as a sound card gave it, of shape (frames, channels)."""
+
+    frames: NDArray[np.float32]
+    rate_hz: int
+
+
+@dataclass(frozen=True, slots=True)
+class Audio:
+    """About a second of audio. It starts where the last one ended, unless an `Up` or a `Gap` came between.
+
+    `end - start` differs a little from the samples' length, which is how the sender's clock is kept to ours.
+    """
+
+    start: float
+    end: float
+    samples: Samples
+    original: Packets | Pcm
+    original_start: float
+    """When `original` starts. That is a little after `start`, because resampling holds some audio back."""
+
+
+@dataclass(frozen=True, slots=True)
+class Up:
+    """Audio follows from `at` on: the first, or the first since a `Down`."""
+
+    at: float
+    source: str
+    """The URL, without its secrets, or the device."""
+    connected_at: float | None
+    """When this connection's first sample aired. None where all listeners get the same audio, as from a card."""
+
+
+@dataclass(frozen=True, slots=True)
+class Down:
+    """There is no audio from `at` on. Comes once an outage, however many retries fail."""
+
+    at: float
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """An outage that is already over: audio was lost or dropped while the connection lasted."""
+
+    start: float
+    end: float
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Title:
+    """The station's own now-playing text changed."""
+
+    at: float
+    text: str
+
+
+SourceEvent = Audio | Up | Down | Gap | Title

@@ -1,0 +1,45 @@
+"""The time of day, steady in the face of a system clock that is stepped."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+_STEP_S = 1  # A smaller difference is the system's ordinary adjustment.
+_PROBATION_S = 120  # A step that is undone within this time was a mistake, and leaves no trace.
+_SLEW = 0.05
+_MOST_SLEWED_S = 60  # Twenty minutes' worth of slewing.
+
+
+class Timebase:
+    """Follows the system clock, but believes a step only once it has lasted two minutes.
+
+    A step back of up to a minute is then worked off gradually, so that times stay in order. Other steps are taken
+    at once. `speed` makes time pass that much faster, for simulations.
+    """
+
+    def __init__(self, speed: float = 1, system_clock: Callable[[], float] = time.time) -> None:
+        self.speed = speed
+        self._system_clock = system_clock
+        self._began = self._read_at = self._agreed_at = time.monotonic()
+        self._offset = system_clock() - self._began
+
+    def now(self) -> float:
+        """Unix seconds."""
+        steady = time.monotonic()
+        error = self._system_clock() - steady - self._offset
+        most = (steady - self._read_at) * self.speed * _SLEW
+        believed = (steady - self._agreed_at) * self.speed > _PROBATION_S
+        if abs(error) < _STEP_S:
+            self._offset += max(error, -most)
+            self._agreed_at = steady
+        elif believed:
+            self._offset += max(error, -most) if error > -_MOST_SLEWED_S else error
+        self._read_at = steady
+        return self._offset + steady + (steady - self._began) * (self.speed - 1)
+
+    def steady(self) -> float:
+        """Seconds since some moment, for measuring waits."""
+        return time.monotonic() * self.speed
+
+    async def sleep(self, duration_s: float) -> None:
+        await asyncio.sleep(duration_s / self.speed)
