@@ -2,6 +2,10 @@
 
 from hypothesis import HealthCheck, settings
 
+from tests.support.catalogue import catalogue
+
+__all__ = ["catalogue"]
+
 settings.register_profile(
     "quick", derandomize=True, max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -10,7 +10,7 @@ import lmdb
 
 from store.errors import AirtallyError
 from store.index import manifest
-from store.index.environment import Handle, explained, flush, locked
+from store.index.environment import Handle, explained, locked
 from store.index.rebuild import Rebuild
 from store.index.records import Scheme
 from store.index.snapshot import Snapshot
@@ -84,5 +84,3 @@ class Index:
         with explained(target):
             handle = Handle(self.folder / manifest.MAIN_FILE)
             handle.environment.copy(str(target / manifest.MAIN_FILE), compact=True)
-        for path in target.rglob("*"):
-            flush(path)

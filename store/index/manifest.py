@@ -43,6 +43,8 @@ class Part(msgspec.Struct, frozen=True):
 class Manifest(msgspec.Struct, frozen=True):
     version: int = FORMAT_VERSION
     layouts: dict[str, Layout] = {}
+    shipped: frozenset[str] = frozenset()
+    """The methods whose models came with a release."""
     parts: tuple[Part, ...] = ()
     next_number: int = 0
 

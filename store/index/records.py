@@ -1,6 +1,6 @@
 """What the index stores and hands out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -84,6 +84,8 @@ class Scheme:
 
     model: bytes
     layout: Layout
+    shipped: bool = False
+    """Whether the model came with a release, so that a later one may renew it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,8 @@ class Origin:
     audio_digest: str
     copy: str
     """The name of the catalogue's own copy."""
+    tags: dict[str, str] = field(default_factory=dict)
+    """The metadata that the file itself gave."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,11 @@ class Snapshot:
         """Of all living references."""
         return sum(part.duration_s - part.removed_s for part in self.manifest.parts)
 
+    @property
+    def next_number(self) -> int:
+        """Above every number that was given so far."""
+        return self.manifest.next_number
+
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
         return tuple(file.segment(list(self.manifest.layouts)) for file in self._files)
@@ -59,7 +64,8 @@ class Snapshot:
 
     @property
     def schemes(self) -> dict[str, Scheme]:
-        return {method: Scheme(self.models[method], layout) for method, layout in self.manifest.layouts.items()}
+        layouts, shipped = self.manifest.layouts, self.manifest.shipped
+        return {method: Scheme(model, layouts[method], method in shipped) for method, model in self.models.items()}
 
     def entry(self, number: int) -> Entry:
         """Raises `KeyError` for a reference that was removed, as do `reference` and `waveform`."""

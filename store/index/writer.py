@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import lmdb
@@ -80,16 +80,18 @@ class Writer:
     def set_methods(self, schemes: Mapping[str, Scheme], parts: Sequence[Part] = ()) -> None:
         """Swap in these methods, with segments that describe every living reference by them."""
         layouts = {method: scheme.layout for method, scheme in schemes.items()}
-        with self._publishing(amended(self.snapshot.manifest, layouts=layouts, parts=tuple(parts))) as transaction:
+        shipped = frozenset(method for method, scheme in schemes.items() if scheme.shipped)
+        state = amended(self.snapshot.manifest, layouts=layouts, shipped=shipped, parts=tuple(parts))
+        with self._publishing(state) as transaction:
             for method in self.snapshot.manifest.layouts:
                 transaction.delete(manifest.MODEL + method.encode())
             for method, scheme in schemes.items():
                 transaction.put(manifest.MODEL + method.encode(), scheme.model)
 
     def change(
-        self, *, add: Sequence[Addition] = (), update: Sequence[Reference] = (), remove: Sequence[str] = ()
+        self, *, add: Sequence[Addition] = (), update: Sequence[Entry] = (), remove: Sequence[str] = ()
     ) -> list[Entry]:
-        """Add references, set the kind and metadata of others, and remove some by id. Returns those that went.
+        """Add references, rewrite the entries of others, and remove some by id. Returns those that went.
 
         An addition takes the place of any reference with its id. No id may appear twice.
         """
@@ -109,11 +111,8 @@ class Writer:
             for number, addition in numbered:
                 _file(writing, Entry(number, addition.reference, addition.origin))
                 writing.put(manifest.WAVEFORM + manifest.packed(number), addition.fingerprints.waveform)
-            for reference in update:
-                known = self.snapshot.find(reference.id)
-                if known is None:
-                    raise KeyError(reference.id)
-                _file(writing, replace(known, reference=reference))
+            for entry in update:
+                _file(writing, entry)
         return gone
 
     def merge(self, added_s: float = 0.0) -> None:

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -89,7 +90,8 @@ def test_numbers_survive_merging_and_are_never_given_again(index):
 def test_search_ignores_case_accents_and_the_order_of_words(index):
     with index.writer() as writer:
         writer.change(add=[addition("b"), addition("a"), addition("c")])
-        writer.change(update=[Reference("b", "spot", 1, {"title": "Café Noir", "artist": "ЖУК"})])
+        reference = Reference("b", "spot", 1, {"title": "Café Noir", "artist": "ЖУК"})
+        writer.change(update=[replace(writer.snapshot.find("b"), reference=reference)])
     snapshot = index.snapshot()
     assert snapshot.search() == [1, 0, 2]
     assert snapshot.search("жук CAFE") == snapshot.search(kind="spot") == [0]

@@ -1,0 +1,167 @@
+"""The catalogue of one data folder. Whatever needs numba or FFmpeg is imported only when it is used."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from monitor.catalogue.copies import Copies
+from monitor.catalogue.errors import UnknownReferenceError
+from monitor.catalogue.finding import Recording, printable
+from monitor.catalogue.metadata import checked_kind, cleaned
+from monitor.catalogue.records import Added, Source
+from monitor.samples import RATE_HZ
+from store.errors import AirtallyError
+from store.index import Index, Snapshot
+from store.index.records import Entry, Kind, Reference
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from monitor.catalogue.methods import Models
+    from monitor.catalogue.sheet import MetadataSheet
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    references: list[Reference]
+    total: int
+    """How many match, on all pages."""
+
+
+class Catalogue:
+    """Any number of processes and threads may read and change one catalogue at once.
+
+    `methods` and `model_files` apply when it is created, which its first reference does, and when it is reindexed.
+    """
+
+    def __init__(
+        self, data_dir: str | PathLike[str], methods: Sequence[str] = (), model_files: Sequence[Path] = ()
+    ) -> None:
+        self.data_dir = Path(data_dir).resolve()
+        self.index = Index(self.data_dir)
+        self._copies = Copies(self.data_dir)
+        self._methods = methods
+        self._model_files = model_files
+
+    def get(self, reference_id: str) -> Reference:
+        return _entry(self.index.snapshot(), reference_id).reference
+
+    def copy_path(self, reference_id: str) -> Path:
+        """The catalogue's own copy of a reference's audio, which is a FLAC file."""
+        return self._copies.path(_entry(self.index.snapshot(), reference_id).origin.copy)
+
+    def page(self, text: str = "", kind: Kind | None = None, after: str | None = None, limit: int | None = 50) -> Page:
+        """The references whose id or metadata hold every word of `text`, in the order of their ids, after this id."""
+        snapshot = self.index.snapshot()
+        numbers = snapshot.search(text, kind)
+        first = 0 if after is None else bisect_right(numbers, after, key=lambda number: snapshot.reference(number).id)
+        return Page([snapshot.reference(number) for number in numbers[first:][:limit]], len(numbers))
+
+    def update(
+        self, reference_id: str, *, kind: Kind | None = None, metadata: Mapping[str, str] | None = None
+    ) -> Reference:
+        """Set a reference's kind, or put this metadata in the place of all that it has."""
+        with self.index.writer() as writer:
+            entry = _entry(writer.snapshot, reference_id)
+            reference = replace(
+                entry.reference,
+                kind=checked_kind(kind or entry.reference.kind),
+                metadata=entry.reference.metadata if metadata is None else cleaned(metadata),
+            )
+            writer.change(update=[replace(entry, reference=reference)])
+        return reference
+
+    def remove(self, reference_ids: str | Sequence[str]) -> None:
+        """Remove all of these, or none if one is unknown."""
+        ids = [reference_ids] if isinstance(reference_ids, str) else list(dict.fromkeys(reference_ids))
+        snapshot = self.index.snapshot()
+        for reference_id in ids:
+            _entry(snapshot, reference_id)
+        with self.index.writer() as writer:
+            for entry in writer.change(remove=ids):
+                self._copies.delete(entry.origin.copy)
+            writer.merge()
+
+    def add_file(
+        self,
+        path: str | PathLike[str],
+        *,
+        id: str | None = None,
+        kind: Kind | None = None,
+        metadata: Mapping[str, str] | None = None,
+        replace: bool = False,
+        name: str | None = None,
+    ) -> Added:
+        """Add one recording. `name` stands for the path in messages, and gives the id where there is none."""
+        shown = name or printable(Path(path))
+        reference_id = Recording(Path(path), Path(Path(shown).name or "unnamed")).id if id is None else id
+        return self._add_one(Source(Path(path), shown, reference_id, kind, metadata or {}), replace)
+
+    def add_samples(
+        self,
+        samples: ArrayLike,
+        id: str,
+        *,
+        rate_hz: float = RATE_HZ,
+        kind: Kind | None = None,
+        metadata: Mapping[str, str] | None = None,
+        replace: bool = False,
+    ) -> Added:
+        """Add audio of shape (frames,) or (frames, channels)."""
+        from monitor.audio import AudioError, convert
+
+        audio, name = convert(samples, rate_hz), f"the samples given as {id}"
+        if not len(audio):
+            raise AudioError(f"{name}: there are none")
+        return self._add_one(Source(audio, name, id, kind, metadata or {}), replace)
+
+    def _add_one(self, source: Source, replace: bool) -> Added:
+        (outcome,) = self.add([source], replace=replace)
+        if isinstance(outcome, AirtallyError):
+            raise outcome
+        return outcome
+
+    def add(
+        self,
+        sources: Sequence[Source],
+        *,
+        sheet: MetadataSheet | None = None,
+        replace: bool = False,
+        workers: int = 1,
+        progress: Callable[[int], None] = lambda _done: None,
+    ) -> Iterator[Added | AirtallyError]:
+        """Add many recordings as it is iterated, and yield what came of each. A bad one does not stop the rest."""
+        from monitor.catalogue.adding import Adding
+
+        return Adding(self.data_dir, self.models(), sheet, replace).run(sources, workers, progress)
+
+    def models(self) -> Models:
+        """The content of the model file of each method that the catalogue has, or that it would be created with."""
+        from monitor.catalogue.methods import choose_models
+
+        return self.index.snapshot().models or choose_models(self._methods, self._model_files)
+
+    def reindex(self, workers: int = 1, progress: Callable[[int, int], None] = lambda _done, _total: None) -> None:
+        """Rebuild the index from the catalogue's copies, while monitoring goes on.
+
+        It keeps its methods unless others were given. It keeps a model that the user trained unless methods were given.
+        """
+        from monitor.catalogue.methods import renewed_models
+        from monitor.catalogue.reindexing import reindex
+
+        stored = self.index.snapshot().schemes
+        if not stored:
+            raise AirtallyError(f"there is no catalogue in {self.data_dir}")
+        reindex(self.data_dir, renewed_models(stored, self._methods, self._model_files), workers, progress)
+
+
+def _entry(snapshot: Snapshot, reference_id: str) -> Entry:
+    entry = snapshot.find(reference_id)
+    if entry is None:
+        raise UnknownReferenceError(f"there is no reference {reference_id!r}")
+    return entry

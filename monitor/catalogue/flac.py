@@ -1,0 +1,55 @@
+"""Writing a small copy of a recording, at little cost.
+
+FLAC spends nothing on low bits that are zero throughout a block. So rounding each block to a step that follows its
+detail makes a lossy codec of it, which is many times faster than a perceptual one and which any player can read.
+"""
+
+import io
+import os
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.jit import kernel
+from monitor.samples import RATE_HZ, Samples
+
+_BLOCK_SAMPLES = 2048
+_MAX_STEPS = 40  # Mean prediction error, in steps. It gives under 8 bits a sample, which is 40 MB an hour.
+_PIECE_SAMPLES = 16 * _BLOCK_SAMPLES
+
+
+def write_copy(path: Path, samples: Samples) -> None:
+    rounded = _rounded(samples)
+    content = io.BytesIO()
+    with av.open(content, "w", format="flac", container_options={"metadata_header_padding": "0"}) as container:
+        options = {"frame_size": str(_BLOCK_SAMPLES), "lpc_type": "fixed", "compression_level": "0"}
+        options |= {"min_prediction_order": "2", "max_prediction_order": "2"}
+        track = container.add_stream("flac", RATE_HZ, options=options, layout="mono", format="s16")
+        for start in range(0, len(rounded), _PIECE_SAMPLES):
+            frame = av.AudioFrame.from_ndarray(rounded[np.newaxis, start : start + _PIECE_SAMPLES], "s16", "mono")
+            frame.sample_rate, frame.pts = RATE_HZ, start
+            container.mux(track.encode(frame))
+        container.mux(track.encode(None))
+    with path.open("wb") as file:
+        file.write(content.getbuffer())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@kernel
+def _rounded(samples: Samples) -> NDArray[np.int16]:
+    rounded = np.empty(len(samples), np.int16)
+    for start in range(0, len(samples), _BLOCK_SAMPLES):
+        block, target = samples[start : start + _BLOCK_SAMPLES], rounded[start : start + _BLOCK_SAMPLES]
+        error = np.float32(0)
+        for at in range(len(block) - 2):
+            error += abs(block[at] - block[at + 1] - block[at + 1] + block[at + 2])
+        step = 1
+        while step * _MAX_STEPS * len(block) < error * 32768:
+            step *= 2
+        scale, top = np.float32(32768 / step), np.float32(32767 // step)
+        for at in range(len(block)):
+            target[at] = np.int32(min(max(np.rint(block[at] * scale), -top), top)) * np.int32(step)
+    return rounded

@@ -1,0 +1,85 @@
+"""A reference's metadata and kind, from its tags and from what the user says."""
+
+import re
+from collections.abc import Mapping
+
+from monitor.catalogue.records import Source
+from monitor.sheets import column_key
+from store.errors import AirtallyError
+from store.index.records import Entry, Kind, Reference
+
+FIELDS = {
+    "title": ("track title", "song title", "song", "track name", "spot title"),
+    "artist": ("artist name", "artists", "performer", "main artist"),
+    "album": ("album title", "album name"),
+    "label": ("record label", "label name"),
+    "isrc": ("isrc code",),
+    "advertiser": ("advertiser name",),
+    "campaign": ("campaign name",),
+    "ad_id": ("ad-id code", "isci"),
+}
+"""The fields that airtally knows, each with the other headings that a sheet may give it."""
+
+# FFmpeg's names for them, in ID3, Vorbis comments, MP4 and Windows Media.
+_TAGS = {
+    "title": ("title",),
+    "artist": ("artist", "albumartist"),
+    "album": ("album",),
+    "label": ("label", "organization", "publisher", "wmpublisher"),
+    "isrc": ("isrc", "tsrc", "trc", "wmisrc"),
+    "advertiser": ("advertiser",),
+    "campaign": ("campaign",),
+    "ad_id": ("adid",),
+}
+_ISRC = re.compile(r"(?:ISRC)?([A-Z]{2}[A-Z0-9]{3}[0-9]{7})")
+MAX_CHARACTERS = 100_000
+
+
+def isrc_code(text: str) -> str | None:
+    """The twelve characters of an ISRC, however it is spelled."""
+    match = _ISRC.fullmatch(column_key(text).upper())
+    return match[1] if match else None
+
+
+def from_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    by_key = {column_key(name): value for name, value in tags.items()}
+    found = {field: next((by_key[key] for key in keys if key in by_key), "") for field, keys in _TAGS.items()}
+    if not isrc_code(found["isrc"]):  # In a WAV file, the tag of this name says who supplied the file.
+        del found["isrc"]
+    return cleaned(found)
+
+
+def cleaned(metadata: Mapping[str, str]) -> dict[str, str]:
+    """Without empty values, and with the ISRC in its compact form."""
+    if not all(isinstance(text, str) for pair in metadata.items() for text in pair):
+        raise AirtallyError("the names and values of metadata must be text")
+    if sum(len(name) + len(value) for name, value in metadata.items()) > MAX_CHARACTERS:
+        raise AirtallyError(f"its metadata is longer than the limit of {MAX_CHARACTERS:,} characters")
+    kept = {name: value.strip() for name, value in metadata.items() if value.strip()}
+    if code := isrc_code(kept.get("isrc", "")):
+        kept["isrc"] = code
+    return kept
+
+
+def checked_kind(kind: str) -> Kind:
+    match kind:
+        case "music" | "spot":
+            return kind
+    raise AirtallyError(f"the kind is {kind!r}, and must be music or spot")
+
+
+def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, known: Entry | None) -> Reference:
+    """What the user says now wins over tags that have changed, and those win over what the catalogue holds.
+
+    So adding a folder again, without its sheet, undoes neither the sheet nor any later edit.
+    """
+    metadata, old_tags = (dict(known.reference.metadata), known.origin.tags) if known else ({}, {})
+    for field in old_tags.keys() - tags.keys():
+        if metadata.get(field) == old_tags[field]:
+            del metadata[field]
+    news = {field: value for field, value in tags.items() if value != old_tags.get(field)} | cleaned(source.metadata)
+    if "advertiser" in news or "ad_id" in news:
+        kind: Kind = "spot"
+    else:
+        kind = checked_kind(source.kind or (known.reference.kind if known else "music"))
+    return Reference(source.id, kind, duration_s, metadata | news)

@@ -1,0 +1,109 @@
+"""Joining the rows of a metadata sheet to recordings, by file or else by ISRC."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from monitor.catalogue.finding import Recording, printable
+from monitor.catalogue.metadata import FIELDS, checked_kind, isrc_code
+from monitor.catalogue.records import Source
+from monitor.sheets import Row, read_sheet
+from store.errors import AirtallyError
+
+_COLUMNS = {
+    "file": ("file name", "path", "file path", "audio file"),
+    "id": ("reference", "reference id"),
+    "kind": (),
+    **FIELDS,
+}
+
+
+class MetadataSheet:
+    def __init__(self, path: Path, recordings: Sequence[Recording]) -> None:
+        self._path = path
+        rows = read_sheet(path, _COLUMNS, [["file", "isrc"]]).rows
+        self._unmatched = {row.line: row for row in rows}
+        self._by_file: dict[Path, list[Row]] = defaultdict(list)
+        self._by_isrc: dict[str | None, list[Row]] = defaultdict(list)
+        self._ambiguous: dict[Path, Row] = {}
+        names = _Names(recordings)
+        for row in rows:
+            files = names.lookup(row.cells["file"], path.parent) if "file" in row.cells else set()
+            for file in files:
+                if len(files) == 1:
+                    self._by_file[file].append(row)
+                else:
+                    self._ambiguous[file] = row
+                self._unmatched.pop(row.line, None)
+            if not files and (code := isrc_code(row.cells.get("isrc", ""))):
+                self._by_isrc[code].append(row)
+
+    def apply(self, source: Source, isrc: str | None) -> Source:
+        """The source with what its row says, if it has one."""
+        file = _absolute(source.audio) if isinstance(source.audio, Path) else Path()
+        if file in self._ambiguous and file not in self._by_file:
+            row = self._ambiguous[file]
+            raise AirtallyError(
+                f"{self._path}, line {row.line}: {row.cells['file']!r} fits several files: give its folder"
+            )
+        rows = self._by_file.get(file) or self._by_isrc.get(isrc)
+        if not rows:
+            return source
+        for row in rows:
+            self._unmatched.pop(row.line, None)
+        cells = _said(rows[0])
+        for row in rows:
+            if _said(row) != cells:
+                raise AirtallyError(f"{self._path}: lines {rows[0].line} and {row.line} both fit it, and they differ")
+        try:
+            kind = checked_kind(cells.pop("kind").lower()) if "kind" in cells else None
+        except AirtallyError as error:
+            raise AirtallyError(f"{self._path}, line {rows[0].line}: {error}") from error
+        kind = "spot" if source.kind == "spot" else kind or source.kind
+        return replace(source, id=cells.pop("id", source.id), kind=kind, metadata={**source.metadata, **cells})
+
+    def unmatched(self) -> list[str]:
+        """A line for each row that has not been joined to a file."""
+        return [
+            f"{self._path}, line {line}: no file matches {row.cells.get('file') or row.cells.get('isrc') or 'this row'}"
+            for line, row in self._unmatched.items()
+        ]
+
+
+def _said(row: Row) -> dict[str, str]:
+    return {column: cell for column, cell in row.cells.items() if column != "file"}
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _spelled(path: Path) -> str:
+    return unicodedata.normalize("NFC", printable(path))
+
+
+class _Names:
+    """The ways in which a cell can name a recording, from the most exact to the least."""
+
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        self._exact: dict[str, set[Path]] = defaultdict(set)
+        self._loose: dict[str, set[Path]] = defaultdict(set)
+        for recording in recordings:
+            file = _absolute(recording.path)
+            for name in (recording.below, recording.below.with_suffix(""), file):
+                self._exact[_spelled(name)].add(file)
+            for whole in (file, file.with_suffix("")):
+                parts = _spelled(whole).casefold().split("/")
+                for first in range(len(parts)):
+                    self._loose["/".join(parts[first:])].add(file)
+
+    def lookup(self, cell: str, sheet_folder: Path) -> set[Path]:
+        name = Path(cell.replace("\\", "/"))
+        exact = self._exact.get(_spelled(name), set())
+        if len(exact) == 1:
+            return exact
+        beside = self._exact.get(_spelled(_absolute(sheet_folder / name)))
+        return beside or exact or self._loose.get(_spelled(name).casefold(), set())

@@ -1,0 +1,17 @@
+"""`airtally backup`: a copy of the catalogue and the journal."""
+
+import argparse
+from pathlib import Path
+
+from monitor.backup import back_up
+from monitor.config import load_config
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder; to restore, use it as --data")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    back_up(load_config(arguments.config, arguments.data).data, arguments.folder)
+    print(f"backed up to {arguments.folder}")
+    return 0

@@ -1,0 +1,33 @@
+"""`airtally list`: the catalogue's references."""
+
+import argparse
+
+from monitor.catalogue import Catalogue
+from monitor.catalogue.metadata import FIELDS
+from monitor.cli.output import add_format_option, print_rows
+from monitor.config import load_config
+from monitor.tabular import Row
+from store.index.records import Entry
+
+_TABLE_FIELDS = ("title", "artist", "isrc", "advertiser", "ad_id")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="WORD", help="only references whose id or metadata hold all these")
+    parser.add_argument("--kind", choices=["music", "spot"])
+    add_format_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    snapshot = Catalogue(load_config(arguments.config, arguments.data).data).index.snapshot()
+    entries = [snapshot.entry(number) for number in snapshot.search(" ".join(arguments.words), arguments.kind)]
+    used = dict.fromkeys(name for entry in entries for name in entry.reference.metadata)
+    fields = [name for name in _TABLE_FIELDS if name in used] if arguments.format == "table" else [*FIELDS, *used]
+    print_rows(map(_row, entries), list(dict.fromkeys(["id", "kind", "duration", *fields])), arguments.format)
+    return 0
+
+
+def _row(entry: Entry) -> Row:
+    reference = entry.reference
+    own = {"id": reference.id, "kind": reference.kind, "duration": round(reference.duration_s, 3)}
+    return own | dict.fromkeys(FIELDS) | reference.metadata | own | {"metadata": reference.metadata}
