@@ -29,6 +29,12 @@ def parse_moment(text: str) -> date | datetime:
     return moment
 
 
+def parse_day_start(text: str) -> time:
+    if match := re.fullmatch(r"([01]?\d|2[0-3])(?::([0-5]\d))?", text.strip()):
+        return time(int(match[1]), int(match[2] or 0))
+    raise UsageError(f"{text!r} is not a time of day: write 5 or 05:30")
+
+
 def instant_of(moment: date | datetime, zone: Zone, day_start: time = time()) -> float:
     """The instant of a time, which is in `zone` unless it says otherwise, or at which a day begins."""
     if not isinstance(moment, datetime):

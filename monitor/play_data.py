@@ -7,6 +7,8 @@ from store.index.records import Kind
 from store.journal.records import Play, Status
 from store.journal.streams import Zone
 
+STANDARD_METADATA = ("title", "artist", "album", "label", "isrc", "advertiser", "campaign", "ad_id")
+
 Time = str | float
 """An RFC 3339 instant in the stream's zone, or in a scan the seconds into the recording."""
 
@@ -47,6 +49,9 @@ class PlayData(TypedDict):
     status: Status
     revision: int
     metadata: dict[str, str]
+
+
+PLAY_COLUMNS = tuple(name for name in PlayData.__annotations__ if name != "metadata")
 
 
 def play_data(play: Play, zone: Zone, *, in_recording: bool = False) -> PlayData:

@@ -31,6 +31,11 @@ class Outbox:
             for name in names:
                 self._database.execute("INSERT OR IGNORE INTO webhooks VALUES (?, ?)", name, self._events.last_number())
 
+    def webhooks(self) -> list[str]:
+        """Those in force, and those that are gone but still have deliveries."""
+        sql = "SELECT name FROM webhooks UNION SELECT webhook FROM deliveries"
+        return [name for (name,) in self._database.rows(sql)]
+
     def collect(self, webhook: str, wants: Callable[[Event], bool]) -> int:
         """Queue a batch of the new events that a webhook wants. Returns how many it looked at, 0 when none are left."""
         collected = self._database.value("SELECT collected FROM webhooks WHERE name = ?", webhook)
@@ -77,6 +82,16 @@ class Outbox:
             self._database.execute(sql, delivery.webhook, delivery.event.number)
             self._database.execute(f"UPDATE {_BY_SUBJECT} SET due = NULL WHERE {_OF_SUBJECT}", *key)
             self._release(*key)
+
+    def discard(self, delivery: Delivery) -> None:
+        sql = "DELETE FROM deliveries WHERE webhook = ? AND event = ?"
+        with self._database.transaction():
+            self._database.execute(sql, delivery.webhook, delivery.event.number)
+            self._release(delivery.webhook, delivery.event.subject)
+
+    def has_failed(self, delivery: Delivery) -> bool:
+        sql = "SELECT 1 FROM deliveries WHERE webhook = ? AND state = 'failed' AND event = ?"
+        return bool(self._database.value(sql, delivery.webhook, delivery.event.number))
 
     def deliveries(self) -> Iterator[Delivery]:
         """All that are pending or failed, oldest first."""

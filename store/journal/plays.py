@@ -13,6 +13,7 @@ from store.index.records import Kind, Reference
 from store.journal.database import Database
 from store.journal.records import Action, Amendment, Piece, Play
 from store.journal.streams import STREAM_NUMBER
+from store.journal.tallies import tally
 
 _FLAGS = ("complete", "at_connect", "interrupted", "found_later", "manual", "corrected")
 _VALUES = (
@@ -64,10 +65,12 @@ class Plays:
     def save(self, play: Play) -> None:
         """Store a play, in the place of the one with its id."""
         copies = msgspec.json.encode(play.copies).decode() if play.copies else None
-        numbers = self.edition(play.reference)
-        self._database.execute(
-            _SAVE, play.stream, play_key(play.id), play.reference.kind, *numbers, copies, *_fields_of(play)
-        )
+        key = play_key(play.id)
+        with self._database.transaction():
+            numbers = self.edition(play.reference)
+            tally(self._database, -1, "p.id = ?", key)
+            self._database.execute(_SAVE, play.stream, key, play.reference.kind, *numbers, copies, *_fields_of(play))
+            tally(self._database, +1, "p.id = ?", key)
 
     def edition(self, reference: Reference) -> tuple[int, int]:
         """The numbers of a reference's id and of its present edition, which are stored if they are new."""

@@ -58,8 +58,20 @@ CREATE TABLE plays (
     copies TEXT,
     PRIMARY KEY (stream, start, id)
 ) WITHOUT ROWID;
-CREATE INDEX plays_by_time ON plays (status, kind, start, id);
-CREATE INDEX plays_by_reference ON plays (reference, start, id);
+CREATE INDEX plays_by_time ON plays (status, kind, start, id, edition);
+CREATE INDEX plays_by_reference ON plays (reference, status, start, id, edition);
+
+-- The final plays of each month in UTC, summed, so that a long report reads only the plays at its edges.
+CREATE TABLE tallies (
+    stream INTEGER NOT NULL REFERENCES streams,
+    month REAL NOT NULL,
+    reference INTEGER NOT NULL REFERENCES reference_ids,
+    edition INTEGER NOT NULL REFERENCES editions,
+    category TEXT NOT NULL,
+    plays INTEGER NOT NULL,
+    milliseconds INTEGER NOT NULL,
+    PRIMARY KEY (stream, month, reference, edition, category)
+) WITHOUT ROWID;
 
 -- The sightings that make up each open play.
 CREATE TABLE pieces (

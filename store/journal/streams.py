@@ -1,10 +1,11 @@
 """The streams that the journal knows, with their time zones."""
 
+from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
 from store.journal.database import Database
 
-Zone = ZoneInfo | None
+Zone = tzinfo | None
 """None is the machine's zone, as it is to `datetime`."""
 
 STREAM_NUMBER = "(SELECT number FROM streams WHERE name = ?)"
@@ -33,6 +34,9 @@ class Streams:
         """Every stream that was ever monitored, in the order of their names."""
         rows = self._database.rows("SELECT name, timezone FROM streams ORDER BY name")
         return {name: _zone(timezone) for name, timezone in rows}
+
+    def numbers(self) -> dict[str, int]:
+        return dict(self._database.rows("SELECT name, number FROM streams"))
 
     def count_ended_play(self, name: str) -> None:
         self._database.execute("UPDATE streams SET plays_ended = plays_ended + 1 WHERE name = ?", name)

@@ -1,0 +1,39 @@
+"""`airtally plays`: list the journal's plays."""
+
+import argparse
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import get_args
+
+from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter, note_unknown_streams
+from monitor.cli.output import add_format_option, print_rows
+from monitor.config import load_config
+from monitor.play_data import PLAY_COLUMNS
+from monitor.queries import Selection
+from monitor.queries.columns import projected, resolve_columns
+from monitor.tabular import Row
+from store.journal import Journal
+from store.journal.records import Status
+
+_TABLE_COLUMNS = ("start", "seconds", "stream", "reference", "title", "artist", "kind", "complete", "interrupted", "id")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_filter_options(parser)
+    parser.add_argument("--status", choices=[*get_args(Status), "all"], default="final", help="default: final")
+    add_format_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    statuses = get_args(Status) if arguments.status == "all" else (arguments.status,)
+    filter = replace(chosen_filter(arguments), statuses=statuses)
+    with Journal(load_config(arguments.config, arguments.data).data, create=False) as journal:
+        selection = Selection(journal, filter)
+        note_unknown_streams(selection)
+        rows: Iterable[Row] = map(selection.data, selection)
+        if columns := resolve_columns(journal, chosen_columns(arguments), PLAY_COLUMNS):
+            rows = projected(rows, columns)
+        elif arguments.format == "table":
+            columns = (*_TABLE_COLUMNS, "status") if arguments.status == "all" else _TABLE_COLUMNS
+        print_rows(rows, columns or PLAY_COLUMNS, arguments.format)
+    return 0

@@ -1,0 +1,70 @@
+"""Turning what a filter says of references into the editions that the journal's plays point to."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import msgspec
+
+from monitor.queries.filter import Filter
+from store.errors import UsageError
+from store.journal.database import Database
+from store.journal.plays import folded
+
+_MAX_WORDS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Editions:
+    """Conditions in SQL on the plays `p`."""
+
+    count: int
+    of_reference: str
+    of_edition: str
+
+
+def listed(numbers: Iterable[int]) -> str:
+    """A set of whole numbers in SQL. As JSON it has no limit of length, and is quick to parse."""
+    return f"(SELECT value FROM json_each('{msgspec.json.encode(sorted(set(numbers))).decode()}'))"
+
+
+def is_selective(filter: Filter) -> bool:
+    return bool(filter.references or filter.search.strip() or filter.advertiser or filter.campaign)
+
+
+def matching(database: Database, filter: Filter, limit: int | None = None) -> Editions:
+    found = list(islice(_rows(database, filter), limit))
+    return Editions(
+        len(found),
+        f"p.reference IN {listed(reference for _, reference in found)}",
+        f"p.edition IN {listed(edition for edition, _ in found)}",
+    )
+
+
+def holding_words(text: str) -> tuple[str, list[str]]:
+    """A condition on `edition_words`, and its parameters."""
+    words = sorted(set(folded(text).split()), key=len, reverse=True)
+    if len(words) > _MAX_WORDS:
+        raise UsageError(f"a search can have at most {_MAX_WORDS} words")
+    return " AND ".join(["instr(words, ?)"] * len(words)) or "1", words
+
+
+def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
+    exact = {name: text for name, text in (("advertiser", filter.advertiser), ("campaign", filter.campaign)) if text}
+    condition, parameters = holding_words(" ".join([filter.search, *exact.values()]))
+    tables = "edition_words w"
+    if filter.references:
+        tables = "reference_ids r CROSS JOIN editions e ON e.reference = r.number CROSS JOIN edition_words w"
+        condition += " AND w.edition = e.number AND r.id IN (SELECT value FROM json_each(?))"
+        parameters.append(msgspec.json.encode(filter.references).decode())
+    elif filter.kind or exact:
+        tables += " CROSS JOIN editions e ON e.number = w.edition"
+    if filter.kind:
+        condition += " AND e.kind = ?"
+        parameters.append(filter.kind)
+    columns = "".join(f", json_extract(e.metadata, '$.{name}')" for name in exact)
+    wanted = [folded(text).split() for text in exact.values()]
+    sql = f"SELECT w.edition, w.reference{columns} FROM {tables} WHERE {condition}"
+    for edition, reference, *values in database.rows(sql, *parameters):
+        if not exact or [folded(value or "").split() for value in values] == wanted:
+            yield edition, reference

@@ -1,0 +1,178 @@
+"""Listing the plays that a filter lets through, a page at a time, at a cost that does not grow with the journal.
+
+Each query names its index: which is best depends on what SQLite cannot know, such as how many references match.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from monitor.play_data import PlayData, play_data
+from monitor.queries import editions
+from monitor.queries.editions import Editions, listed
+from monitor.queries.filter import Filter, Window
+from store.errors import UsageError
+from store.journal import Journal
+from store.journal.plays import play_key
+from store.journal.records import Play
+
+_FEW_STREAMS = 8
+"""Up to here it is quickest to read the streams' own plays, however few of them match."""
+_FEW_EDITIONS = 2000
+"""Up to here it is quickest to look up each reference's plays."""
+_PROBED_PLAYS = 10_000
+_BATCH_PLAYS = 2000
+_FAR = 1e12
+_CURSOR = re.compile(r"(-?\d{1,12}(?:\.\d{1,20})?)_(pl_[0-7][0-9a-f]{15})")
+
+_Key = tuple[float, int]
+"""A play's place in the order of all plays: its start, then its id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    plays: list[Play]
+    next_cursor: str | None
+    """Where the next page begins, if there is one."""
+
+
+class Selection:
+    """The plays of a journal that a filter lets through."""
+
+    def __init__(self, journal: Journal, filter: Filter) -> None:
+        self.journal = journal
+        self.filter = filter
+        zones = journal.streams.zones()
+        self.zones = {name: zone for name, zone in zones.items() if not filter.streams or name in filter.streams}
+        """The chosen streams that the journal knows."""
+        self.unknown_streams = [name for name in filter.streams if name not in zones]
+        window_of = {zone: filter.window(zone) for zone in set(self.zones.values())}
+        self.windows = {name: window_of[zone] for name, zone in self.zones.items()}
+
+    def page(self, limit: int, cursor: str | None = None, *, newest_first: bool = False) -> Page:
+        keys = self._keys(limit + 1, _key(cursor) if cursor else None, newest_first)
+        plays = self._load(keys[:limit])
+        return Page(plays, f"{keys[limit - 1][0]!r}_{plays[-1].id}" if len(keys) > limit and plays else None)
+
+    def __iter__(self) -> Iterator[Play]:
+        """All of them, oldest first, in constant memory and without holding a transaction open."""
+        after = None
+        while keys := self._keys(_BATCH_PLAYS, after, newest_first=False):
+            yield from self._load(keys)
+            after = keys[-1]
+
+    def data(self, play: Play) -> PlayData:
+        return play_data(play, self.zones[play.stream])
+
+    @cached_property
+    def stream_numbers(self) -> dict[str, int]:
+        return self.journal.streams.numbers()
+
+    @cached_property
+    def editions(self) -> Editions | None:
+        """Those that the filter lets through, or None if it names no reference, advertiser, campaign or word."""
+        if not editions.is_selective(self.filter):
+            return None
+        return self._few_editions or editions.matching(self.journal.database, self.filter)
+
+    @cached_property
+    def _few_editions(self) -> Editions | None:
+        found = editions.matching(self.journal.database, self.filter, _FEW_EDITIONS + 1)
+        return found if found.count <= _FEW_EDITIONS else None
+
+    def _load(self, keys: list[_Key]) -> list[Play]:
+        plays = {play_key(play.id): play for play in self.journal.plays.where(f"p.id IN {listed(k for _, k in keys)}")}
+        return [plays[key] for _, key in keys]
+
+    def _keys(self, limit: int, after: _Key | None, newest_first: bool) -> list[_Key]:
+        if not self.windows:
+            return []
+        low = max(-_FAR, min(window.start for window in self.windows.values()))
+        high = min(_FAR, max(window.end for window in self.windows.values()))
+        if after:
+            low, high = (low, min(high, after[0])) if newest_first else (max(low, after[0]), high)
+        scan = _Scan(self, low, high, after, newest_first, limit)
+
+        filter = self.filter
+        only_words = editions.is_selective(filter) and not (filter.references or filter.advertiser or filter.campaign)
+        few_streams = len(self.windows) <= _FEW_STREAMS and "final" in filter.statuses
+        if only_words and not self._few_editions:
+            # So many references match that the nearest plays probably fill the page, with no need to list them all.
+            words, parameters = editions.holding_words(filter.search)
+            condition = f"EXISTS (SELECT 1 FROM edition_words w WHERE w.edition = p.edition AND {words})"
+            probe = scan.nearest(_PROBED_PLAYS) if "final" in filter.statuses else scan  # The others are few.
+            keys = probe.keys("stream" if few_streams else "time", condition, *parameters)
+            if len(keys) == limit or probe == scan:
+                return keys
+        if not self.editions:
+            return scan.keys("stream" if few_streams else "time", "1")
+        if few_streams:
+            return scan.keys("stream", self.editions.of_edition)
+        return scan.keys("reference", f"{self.editions.of_reference} AND +{self.editions.of_edition}")
+
+
+@dataclass(frozen=True, slots=True)
+class _Scan:
+    """One walk through an index, between two instants."""
+
+    selection: Selection
+    low: float
+    high: float
+    after: _Key | None
+    newest_first: bool
+    limit: int
+
+    def keys(self, by: str, condition: str, *parameters: object) -> list[_Key]:
+        filter = self.selection.filter
+        index = {"stream": "sqlite_autoindex_plays_2", "time": "plays_by_time", "reference": "plays_by_reference"}[by]
+        statuses = filter.statuses
+        kinds = [filter.kind] if filter.kind else ["music", "spot"]
+        conditions = [condition, f"p.status IN ({', '.join('?' * len(statuses))})", self._of_streams(by == "stream")]
+        parameters += statuses
+        if by != "reference":  # That index lacks the kind, which the editions settle.
+            conditions.append(f"p.kind IN ({', '.join('?' * len(kinds))})")
+            parameters += tuple(kinds)
+        conditions.append("p.start BETWEEN ? AND ?")
+        parameters += (self.low, self.high)
+        if self.after:
+            conditions.append(f"(p.start != ? OR p.id {'<' if self.newest_first else '>'} ?)")
+            parameters += self.after
+        order = "DESC" if self.newest_first else "ASC"
+        sql = (
+            f"SELECT p.start, p.id FROM plays p INDEXED BY {index} WHERE {' AND '.join(conditions)} "
+            f"ORDER BY p.start {order}, p.id {order} LIMIT ?"
+        )
+        return list(self.selection.journal.database.rows(sql, *parameters, self.limit))
+
+    def nearest(self, count: int) -> "_Scan":
+        """The same walk, cut off where it has passed `count` final plays of either kind."""
+        sql = (
+            "SELECT start FROM plays WHERE status = 'final' AND kind = ? AND start BETWEEN ? AND ? "
+            f"ORDER BY start {'DESC' if self.newest_first else 'ASC'} LIMIT 1 OFFSET ?"
+        )
+        low, high = self.low, self.high
+        for kind in "music", "spot":
+            if (edge := self.selection.journal.database.value(sql, kind, low, high, count)) is not None:
+                low, high = (edge, high) if self.newest_first else (low, edge)
+        return _Scan(self.selection, low, high, self.after, self.newest_first, self.limit)
+
+    def _of_streams(self, indexed: bool) -> str:
+        """Each chosen stream, within its own window."""
+        groups: dict[Window, list[int]] = defaultdict(list)
+        for name, window in self.selection.windows.items():
+            groups[window].append(self.selection.stream_numbers[name])
+        within = " OR ".join(
+            f"(+p.start >= {max(window.start, -_FAR)!r} AND +p.start < {min(window.end, _FAR)!r} "
+            f"AND +p.stream IN {listed(numbers)})"
+            for window, numbers in groups.items()
+        )
+        every = ", ".join(str(number) for numbers in groups.values() for number in numbers)
+        return f"p.stream IN ({every}) AND ({within})" if indexed else f"({within})"
+
+
+def _key(cursor: str) -> _Key:
+    if match := _CURSOR.fullmatch(cursor):
+        return float(match[1]), play_key(match[2])
+    raise UsageError("the cursor is not one that a page of plays gave")
