@@ -42,6 +42,14 @@ def instant_of(moment: date | datetime, zone: Zone, day_start: time = time()) ->
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 
 
+def sole_instant_of(moment: datetime, zone: Zone) -> float:
+    """As `instant_of`, but refusing a time that the clocks skip or show twice."""
+    instant = instant_of(moment, zone)
+    if instant != instant_of(moment.replace(fold=1), zone):
+        raise UsageError(f"the clocks change at {moment.isoformat()}: add its offset from UTC, such as +01:00")
+    return instant
+
+
 def day_of(instant: float, zone: Zone, day_start: time = time()) -> date:
     """The broadcast day to which an instant belongs."""
     day = local(instant, zone).date()

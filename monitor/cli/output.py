@@ -9,8 +9,10 @@ from collections.abc import Iterable, Sequence
 from monitor.tabular import BYTE_ORDER_MARK, FORMATS, Format, Row, render
 
 
-def add_format_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
+def add_format_option(
+    parser: argparse.ArgumentParser, default: Format | None = "table", help: str = "default: table"
+) -> None:
+    parser.add_argument("--format", choices=FORMATS, default=default, help=help)
 
 
 def print_rows(rows: Iterable[Row], columns: Sequence[str], format: Format, *, live: bool = False) -> None:

@@ -32,6 +32,9 @@ class Events:
     def last_number(self) -> int:
         return self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
 
+    def forget_up_to(self, number: int) -> None:
+        self._database.execute("DELETE FROM events WHERE number <= ?", number)
+
     def prune(self, before: float) -> int:
         """Forget a batch of old events that no webhook still needs, and say how many. Their plays stay."""
         sql = """
