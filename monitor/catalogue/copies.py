@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from store.index.environment import locked
+from store.index.environment import flush, locked
 
 
 class Copies:
@@ -32,9 +32,12 @@ class Copies:
         """Where to write a copy that is to wait."""
         return self._incoming / f"{secrets.token_hex(10)}.flac"
 
-    def keep(self, name: str) -> None:
-        self.path(name).parent.mkdir(exist_ok=True)
-        (self._incoming / name).rename(self.path(name))
+    def keep(self, names: Collection[str]) -> None:
+        for name in names:
+            self.path(name).parent.mkdir(exist_ok=True)
+            (self._incoming / name).rename(self.path(name))
+        for folder in {self.folder, *(self.path(name).parent for name in names)}:
+            flush(folder)
 
     def delete(self, name: str) -> None:
         self.path(name).unlink(missing_ok=True)

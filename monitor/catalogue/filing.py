@@ -50,7 +50,13 @@ class Filing:
         additions = list(self._additions.values())
         if not additions and not self._updates:
             return
-        for addition in additions:
-            self._copies.keep(addition.origin.copy)
-        for entry in self._writer.change(add=additions, update=list(self._updates.values())):
+        try:
+            self._copies.keep([addition.origin.copy for addition in additions])
+            gone = self._writer.change(add=additions, update=list(self._updates.values()))
+        except BaseException:
+            if not self._writer.has_published():
+                for addition in additions:
+                    self._copies.delete(addition.origin.copy)
+            raise
+        for entry in gone:
             self._copies.delete(entry.origin.copy)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from store.errors import AirtallyError
 
-AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .bwf .caf .dsf .dts .eac3 .ec3 .flac .flv .g722 .gsm .m2ts "
-    ".m4a .m4b .m4r .m4v .mka .mkv .mov .mp1 .mp2 .mp3 .mp4 .mpa .mpc .mpeg .mpg .mxf .oga .ogg .ogv .opus .rf64 .spx "
-    ".tak .ts .tta .w64 .wav .wave .webm .wma .wmv .wv".split()
-)
+_SUFFIXES = """
+.3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .bwf .caf .dsf .dts .eac3 .ec3 .flac .flv .g722 .gsm .m2ts .m4a
+.m4b .m4r .m4v .mka .mkv .mov .mp1 .mp2 .mp3 .mp4 .mpa .mpc .mpeg .mpg .mxf .oga .ogg .ogv .opus .rf64 .spx .tak .ts
+.tta .w64 .wav .wave .webm .wma .wmv .wv
+"""
+AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ detail makes a lossy codec of it, which is many times faster than a perceptual o
 """
 
 import io
-import os
 from pathlib import Path
 
 import av
@@ -14,6 +13,8 @@ from numpy.typing import NDArray
 
 from monitor.jit import kernel
 from monitor.samples import RATE_HZ, Samples
+from store.errors import AirtallyError
+from store.index.environment import flush
 
 _BLOCK_SAMPLES = 2048
 _MAX_STEPS = 40  # Mean prediction error, in steps. It gives under 8 bits a sample, which is 40 MB an hour.
@@ -32,10 +33,11 @@ def write_copy(path: Path, samples: Samples) -> None:
             frame.sample_rate, frame.pts = RATE_HZ, start
             container.mux(track.encode(frame))
         container.mux(track.encode(None))
-    with path.open("wb") as file:
-        file.write(content.getbuffer())
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        path.write_bytes(content.getbuffer())
+        flush(path)
+    except OSError as error:
+        raise AirtallyError(f"cannot write to {path.parent}: {error.strerror}") from error
 
 
 @kernel

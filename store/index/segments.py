@@ -72,7 +72,7 @@ class SegmentFile:
 def write_new(folder: Path, layouts: Mapping[str, Layout], references: Sequence[Described]) -> Part:
     """Write a segment of new references."""
     numbers = np.array([reference.number for reference in references], np.uint32)
-    durations_s = np.array([reference.duration_s for reference in references])
+    durations_s = np.array([reference.duration_s for reference in references], np.float64)
     methods = {
         method: _arrays_of_new(layout, [reference.descriptions[method] for reference in references])
         for method, layout in layouts.items()

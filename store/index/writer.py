@@ -68,6 +68,11 @@ class Writer:
         self.segments_folder = folder / manifest.SEGMENTS_FOLDER
         self.snapshot = Snapshot(folder, handle)
         """The index as it is now."""
+        self._first_generation = self.snapshot.generation
+
+    def has_published(self) -> bool:
+        """Whether this writer has changed anything. It holds also when a change was interrupted."""
+        return Snapshot(self._folder, self._handle).generation != self._first_generation
 
     @contextmanager
     def _publishing(self, state: Manifest) -> Iterator[lmdb.Transaction]:
