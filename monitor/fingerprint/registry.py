@@ -12,6 +12,7 @@ _CLASSES = {
     "edf": "monitor.fingerprint.edf:Edf",
     "ceps": "monitor.fingerprint.ceps:Ceps",
     "ce-edf": "monitor.fingerprint.ce_edf:CeEdf",
+    "boosted": "monitor.fingerprint.boosted:Boosted",
 }
 
 DEFAULT_METHODS: tuple[str, ...] = ("edf", "ce-edf")

@@ -5,15 +5,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.audio import AudioError, read_file
 from monitor.samples import RATE_HZ, Samples
-from monitor.training.dynamics import at_level
+from monitor.training.dynamics import at_level, level_db
 from store.errors import AirtallyError
 
 _MOST_TALK_S = 7200
 _PAUSE_SAMPLES = RATE_HZ // 4
 _PAUSE_DB = -25.0
+_CLIP_SAMPLES = 15 * RATE_HZ
+_SHORTEST_CLIP_SAMPLES = 4 * RATE_HZ
+_QUIETEST_CLIP_DB = -80.0
+_MOST_CLIPS = 3000  # 1 GB.
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    recording: int
+    samples: NDArray[np.float16]
+    """From 4 to 15 s, at a programme's level."""
 
 
 @dataclass
@@ -33,6 +45,18 @@ class Material:
     def tracks(self, stage: str = "Reading") -> Iterator[Samples]:
         """Decode the files one at a time."""
         return self._read(self.paths, stage)
+
+    def clips(self, most: int) -> list[Clip]:
+        """Cut the recordings up, and keep a uniform sample of the pieces that are not silent, in random order."""
+        rng = np.random.default_rng(self.seed)
+        kept: list[tuple[float, Clip]] = []
+        for recording, track in enumerate(self.tracks()):
+            for start in range(0, len(track) - _SHORTEST_CLIP_SAMPLES + 1, _CLIP_SAMPLES):
+                piece = track[start : start + _CLIP_SAMPLES]
+                if level_db(piece) > _QUIETEST_CLIP_DB:
+                    kept.append((rng.random(), Clip(recording, at_level(piece).astype(np.float16))))
+            kept = sorted(kept, key=lambda drawn: drawn[0])[: min(most, _MOST_CLIPS)]
+        return [clip for _, clip in kept]
 
     def talk(self) -> Samples | None:
         """Up to two hours of the speech as one recording, at an even level and without long pauses."""

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 TRAINERS = {
     "ce-edf": "monitor.training.ce_edf:train",
+    "boosted": "monitor.training.boosted:train",
 }
 """Each takes a `Material` and its own options by keyword, and returns `Trained`."""
 

@@ -1,0 +1,100 @@
+"""Training `boosted`: optimising its filters, quantisers and metric in turn (section 7 of the second paper)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from monitor.fingerprint.boosted import FILTERS
+from monitor.samples import RATE_HZ
+from monitor.training.boosting import SCALES, Booster, Code, Discrete, Real, Rule
+from monitor.training.channel import Channel
+from monitor.training.degradation import Broadcast, Degradation, as_in_the_paper
+from monitor.training.material import Material, require_audio
+from monitor.training.roc import false_negative_rates
+from monitor.training.snippets import SNIPPETS_PER_COPY, Pairs, make_pairs
+from monitor.training.trainers import Trained
+from store.errors import AirtallyError
+
+_LEAST_S = 60
+_JUDGED_AT = 1e-3  # The rate of false positives at which codes are compared.
+# Under louder speech a centroid follows the voice, and the pair teaches nothing.
+_SPEECH_DB = (-8.0, 4.0)
+# The filters overlap, and a frame depends on more than the one before it, so the plain sum would overstate.
+_TEMPER = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    code: Code
+    channel: Channel
+    loss: float
+
+
+def alternate(
+    pairs: Pairs, rounds: int, progress: Callable[[int], None] = lambda done: None, scales: Sequence[float] = SCALES
+) -> Iterator[Fit]:
+    """Discrete AdaBoost's code, then `rounds` codes of Real AdaBoost, each under the channel of the one before."""
+    booster = Booster(pairs)
+    rule: Rule = Discrete()
+    done = count(1)
+    for _ in range(rounds + 1):
+        code, loss = booster.boost(rule, lambda: progress(next(done)))
+        channel = Channel.estimate(code.levels(pairs.originals), code.levels(pairs.copies))
+        yield Fit(code, channel, loss)
+        rule = Real(channel.pooled().order0().first[0], scales)
+
+
+def train(
+    material: Material,
+    pairs: int = 100_000,
+    booster: str = "best",
+    rounds: int = 2,
+    metric: str = "markov",
+    degradation: str = "both",
+) -> Trained:
+    """Half of the `pairs` match. Boosting sees single frames, so the `best` code is judged on whole snippets."""
+    made = _pairs_from(material, pairs, degradation)
+    rounds = 0 if booster == "discrete" else rounds
+    fits = list(alternate(made, rounds, lambda done: material.progress("Boosting", done, (rounds + 1) * FILTERS)))
+    metrics = [{"markov": fit.channel.markov, "order0": fit.channel.order0}[metric](ratio=True) for fit in fits]
+    missed = [
+        float(false_negative_rates(made, fit.code, [each], [_JUDGED_AT])[0, 0])
+        for fit, each in zip(fits, metrics, strict=True)
+    ]
+    kept = int(np.argmin(missed)) if booster == "best" else rounds
+    tables = {
+        "masks": fits[kept].code.masks,
+        "thresholds": fits[kept].code.thresholds,
+        "scores": (_TEMPER * metrics[kept].later.transpose(0, 3, 4, 1, 2)).astype(np.float32, order="C"),
+    }
+    notes = {
+        "pairs": pairs,
+        "degradation": degradation,
+        "metric": metric,
+        "booster": "real" if kept else "discrete",
+        "round": kept,
+        "exponential_loss_by_round": [round(fit.loss, 4) for fit in fits],
+        "false_negatives_by_round": [round(rate, 4) for rate in missed],
+    }
+    return Trained(tables, notes)
+
+
+def _pairs_from(material: Material, count: int, degradation: str) -> Pairs:
+    matching = count // 2
+    clips = material.clips(max(64, matching // SNIPPETS_PER_COPY))
+    require_audio(sum(len(clip.samples) for clip in clips) / RATE_HZ, _LEAST_S)
+    if len({clip.recording for clip in clips}) < 2:
+        raise AirtallyError("too little audio to train on: boosted learns from two recordings or more")
+    broadcast = Broadcast(material.talk(), speech_db=_SPEECH_DB)
+    profiles: dict[str, Degradation] = {"paper": as_in_the_paper, "broadcast": broadcast}
+    chosen = list(profiles.values()) if degradation == "both" else [profiles[degradation]]
+    return make_pairs(
+        clips,
+        lambda samples, rng: chosen[rng.integers(len(chosen))](samples, rng),
+        matching,
+        count - matching,
+        np.random.default_rng(material.seed),
+        lambda done: material.progress("Degrading", done, matching),
+    )
