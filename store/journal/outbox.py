@@ -53,11 +53,6 @@ class Outbox:
         """Deliveries to try now, each of another subject. One that was never tried is due at 0."""
         return list(self._select("webhook = ? AND due <= ? ORDER BY due, event LIMIT ?", webhook, now, limit))
 
-    def next_due(self, webhook: str) -> float | None:
-        sql = "SELECT min(due) FROM deliveries WHERE webhook = ? AND due IS NOT NULL"
-        due: float | None = self._database.value(sql, webhook)
-        return due
-
     def delivered(self, delivery: Delivery) -> None:
         with self._database.transaction():
             self._database.execute(f"DELETE FROM deliveries WHERE {_PENDING}", delivery.webhook, delivery.event.number)

@@ -1,0 +1,30 @@
+"""`airtally run`: the daemon."""
+
+import argparse
+import asyncio
+from functools import partial
+
+from monitor.config import load_config
+from monitor.daemon.daemon import Daemon
+from monitor.daemon.keeper import Keeper
+from monitor.daemon.lock import sole_daemon
+from monitor.delivery.sender import Sender
+from monitor.logs import configure_logging
+from store.index import Index
+from store.journal import Journal
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "SIGHUP reloads the streams and webhooks. SIGTERM or Ctrl-C stops."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    load = partial(load_config, arguments.config, arguments.data)
+    config = load()
+    for webhook in config.webhooks:  # Refuse a bad secret or catalogue before anything is stored.
+        Sender(webhook)
+    Index(config.data).snapshot()
+    configure_logging(config.log_level)
+    with sole_daemon(config.data), Journal(config.data) as journal, Keeper(journal) as keeper:
+        asyncio.run(Daemon(config, load, keeper).run())
+    return 0

@@ -1,0 +1,189 @@
+"""The main process: it joins the listeners, the journal, the webhooks and the HTTP server, and obeys signals."""
+
+import asyncio
+import contextlib
+import itertools
+import shutil
+import signal
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Protocol, Self, TypeVar
+
+import structlog
+from msgspec.structs import replace
+
+from monitor.config import Config
+from monitor.config.streams import StreamConfig
+from monitor.daemon.event_log import EventLog
+from monitor.daemon.intake import Intake
+from monitor.daemon.keeper import Keeper
+from monitor.daemon.messages import Message
+from monitor.daemon.notify import notify
+from monitor.daemon.pool import WorkerPool
+from monitor.daemon.status import StatusBoard
+from monitor.delivery.dispatcher import Dispatcher
+from monitor.delivery.sender import Sender
+from monitor.ledger import Ledger, Logbook
+from monitor.web.live import NodeStatus, StreamStatus, WorkerStatus
+from monitor.web.server import serve
+from store.errors import AirtallyError
+from store.journal import Journal, JournalError
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+_BEAT_S = 0.25
+_PRUNE_EVERY_BEATS = 2400
+_LEAST_FREE_BYTES = 1 << 20  # SQLite reuses its log's pages, so it notices a full disk only later.
+
+
+class Listeners(Protocol):
+    """Where streams are listened to. Leaving the context stops that, and hands over the last messages."""
+
+    async def __aenter__(self) -> Self: ...
+
+    async def __aexit__(self, *_: object) -> None: ...
+
+    def set_streams(self, streams: Iterable[StreamConfig]) -> None: ...
+
+    def workers(self) -> Sequence[WorkerStatus]: ...
+
+    def nodes(self) -> Sequence[NodeStatus]: ...
+
+    def troubles(self) -> Sequence[str]: ...
+
+
+class Daemon:
+    """`load` reads the config anew, for SIGHUP."""
+
+    def __init__(self, config: Config, load: Callable[[], Config], keeper: Keeper) -> None:
+        self.config = config
+        self._load = load
+        self._keeper = keeper
+        self._board = StatusBoard()
+        self._dispatcher = Dispatcher(keeper.call)
+        self.intake = Intake(keeper, self._dispatcher.wake)
+        self._listeners: Listeners = WorkerPool(config, self.consume)
+        self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
+        self._rejection: str | None = None
+
+    def consume(self, messages: Sequence[Message]) -> None:
+        self._board.take(messages)
+        self.intake.submit(messages)
+
+    def streams(self) -> list[StreamStatus]:
+        return list(self._board.streams.values())
+
+    def workers(self) -> Sequence[WorkerStatus]:
+        return self._listeners.workers()
+
+    def nodes(self) -> Sequence[NodeStatus]:
+        return self._listeners.nodes()
+
+    def troubles(self) -> list[str]:
+        """What keeps the daemon itself from doing its job. A station that is down is not among them."""
+        found = [*filter(None, [self.intake.trouble]), *self._listeners.troubles()]
+        if self.config.streams and not self._board.streams:
+            found.append("starting")
+        try:
+            if shutil.disk_usage(self.config.data).free < _LEAST_FREE_BYTES:
+                found.append(f"the disk of {self.config.data} is full")
+        except OSError as error:
+            found.append(f"{self.config.data}: {error.strerror}")
+        return found
+
+    async def write(self, change: Callable[[Journal], T]) -> T:
+        result = await self._keeper.call(change)
+        self._dispatcher.wake()
+        return result
+
+    async def run(self) -> None:
+        """Until SIGTERM or SIGINT."""
+        for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
+            asyncio.get_running_loop().add_signal_handler(number, self._signals.put_nowait, number)
+        events = EventLog(self._keeper, await self._keeper.call(lambda journal: journal.events.last_number()))
+        async with serve(self) as url:
+            log.info("listening", url=url, data=self.config.data, streams=len(self.config.streams))
+            try:
+                await self._monitor(events)
+            except BaseExceptionGroup as group:
+                raise _first(group) from None
+        await events.show()
+        if self.intake.trouble:
+            raise AirtallyError(f"{self.intake.trouble}; the time since it last worked is an outage")
+        log.info("stopped")
+
+    async def _monitor(self, events: EventLog) -> None:
+        await self._keeper.call(partial(_declare, config=self.config))  # Webhooks must not miss what recovery raises.
+        await self._keeper.call(_recover)
+        async with self._dispatcher, asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.intake.run())
+            async with self._listeners:
+                await self._apply(self.config)
+                housekeeping = tasks.create_task(self._keep_house(events))
+                while await self._signals.get() == signal.SIGHUP:
+                    await self._reload()
+                housekeeping.cancel()
+                notify("STOPPING=1")
+            self.intake.close()
+
+    async def _apply(self, config: Config) -> None:
+        """Whatever can fail comes before anything changes."""
+        senders = [Sender(webhook) for webhook in config.webhooks]
+        await self._keeper.call(partial(_declare, config=config))
+        self.config = config
+        self._board.set_streams(stream.name for stream in config.streams)
+        self._listeners.set_streams(config.streams)
+        await self._dispatcher.set_senders(senders)
+
+    async def _reload(self) -> None:
+        try:
+            wanted = await asyncio.to_thread(self._load)
+            await self._apply(replace(self.config, streams=wanted.streams, webhooks=wanted.webhooks))
+        except AirtallyError as error:
+            self._rejection = f"the new config was rejected: {error}"
+            log.error("config rejected; the old one stays", cause=error)
+            return
+        self._rejection = None
+        if unapplied := [key for key in Config.__struct_fields__ if getattr(wanted, key) != getattr(self.config, key)]:
+            log.warning("these settings change only at a restart", settings=", ".join(unapplied))
+        log.info("config reloaded", streams=len(wanted.streams), webhooks=len(wanted.webhooks))
+
+    async def _keep_house(self, events: EventLog) -> None:
+        """The watchdog is fed only after a call to the journal's thread, so that it notices if either is stuck."""
+        ready = False
+        for beat in itertools.count(1):
+            with contextlib.suppress(JournalError):  # The intake reports a journal that does not work.
+                await events.show()
+                if beat % _PRUNE_EVERY_BEATS == 0:
+                    await events.prune()
+            if not ready and not self._listeners.troubles():
+                ready = True
+                notify("READY=1")
+                log.info("ready")
+            if beat % 4 == 0:
+                notify(f"WATCHDOG=1\nSTATUS={self._summary()}")
+            await asyncio.sleep(_BEAT_S)
+
+    def _summary(self) -> str:
+        up = sum(stream.state in ("up", "silent") for stream in self._board.streams.values())
+        parts = [f"{up} of {len(self._board.streams)} streams up", *self.troubles(), self._rejection]
+        return "; ".join(filter(None, parts)).replace("\n", " ")
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _declare(journal: Journal, config: Config) -> None:
+    with journal.transaction():
+        journal.outbox.set_webhooks([webhook.name for webhook in config.webhooks])
+        for stream in config.streams:
+            journal.streams.declare(stream.name, stream.timezone)
+
+
+def _recover(journal: Journal) -> None:
+    Logbook(journal).recover()
+    Ledger(journal).recover(time.time())

@@ -1,0 +1,118 @@
+"""One stream's way from its source's events to messages for the journal. No I/O and no clock."""
+
+import secrets
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+
+from monitor.config.streams import StreamConfig
+from monitor.daemon.dead_air import DeadAir
+from monitor.daemon.messages import Connected, Down, Heard, Message, Sighted, Silence, Titled
+from monitor.ledger import Run, placed
+from monitor.recognizer import Matcher, Recognizer
+from monitor.samples import RATE_HZ
+from monitor.sighting import Sighting
+from monitor.sources import events
+
+_ANNOUNCED_GAP_S = 2.0  # A shorter one is on record too, but wakes nobody.
+_ANCHOR_ERROR_S = 0.1
+_MOST_ANCHORS = 512  # With a sender's clock 0.1% off they reach 14 hours back, and times before that are extrapolated.
+
+
+class _Stretch:
+    """Audio without a gap, its recogniser, and when each second of it was on the air."""
+
+    def __init__(self, stream: StreamConfig, start: float, recognizer: Recognizer) -> None:
+        self.run = Run(secrets.token_hex(6), stream.name, start)
+        self.recognizer = recognizer
+        self.dead_air = DeadAir(stream.silence_db, stream.silence_s)
+        self.reported_until = self.end = start
+        self._sample_count = 0
+        self._anchors_s = [0.0]
+        self._origins = [start]
+
+    def feed(self, audio: events.Audio) -> list[Sighting]:
+        self._sample_count += len(audio.samples)
+        self.end = audio.end
+        fed_s = self._sample_count / RATE_HZ
+        if abs(audio.end - fed_s - self._origins[-1]) > _ANCHOR_ERROR_S:
+            self._anchors_s = [*self._anchors_s[-_MOST_ANCHORS:], fed_s]
+            self._origins = [*self._origins[-_MOST_ANCHORS:], audio.end - fed_s]
+        return self.recognizer.feed(audio.samples)
+
+    def instant_of(self, audio_s: float) -> float:
+        return audio_s + self._origins[max(0, bisect_right(self._anchors_s, audio_s) - 1)]
+
+
+class Follower:
+    """`tell` gets the messages. `Heard` comes before any other message, and whenever `report` is called."""
+
+    def __init__(
+        self,
+        stream: StreamConfig,
+        matcher: Matcher,
+        searched_below: int,
+        threshold: float,
+        tell: Callable[[Sequence[Message]], None],
+    ) -> None:
+        self._stream = stream
+        self._matcher = matcher
+        self._searched_below = searched_below
+        self._threshold = threshold
+        self._tell = tell
+        self._stretch: _Stretch | None = None
+        self._lag_s = 0.0
+
+    def take(self, event: events.SourceEvent, lag_s: float = 0) -> None:
+        name = self._stream.name
+        match event:
+            case events.Audio():
+                self._lag_s = lag_s
+                self._hear(event)
+            case events.Up(at, _, connected_at):
+                self._say(Connected(name, at if connected_at is None else connected_at, connected_at is not None))
+            case events.Down(_, cause):
+                self.stop(cause, announce=True)
+            case events.Gap(start, end, cause):
+                self.stop(cause, announce=end - start >= _ANNOUNCED_GAP_S)
+            case events.Title(at, text):
+                self._say(Titled(name, at, text))
+
+    def use(self, matcher: Matcher, searched_below: int) -> None:
+        self.report()
+        self._matcher, self._searched_below = matcher, searched_below
+        if self._stretch:
+            self._stretch.recognizer.use(matcher)
+
+    def report(self) -> None:
+        if (stretch := self._stretch) and stretch.end > stretch.reported_until:
+            span = (stretch.reported_until, stretch.end)
+            self._tell([Heard(self._stream.name, *span, self._searched_below, stretch.dead_air.level_db, self._lag_s)])
+            stretch.reported_until = stretch.end
+
+    def stop(self, cause: str, *, announce: bool) -> None:
+        """The audio stops here. More may follow later."""
+        if stretch := self._stretch:
+            self.report()
+            self._stretch = None
+            self._sighted(stretch, stretch.recognizer.finish(), stretch.end)
+        self._say(Down(self._stream.name, cause, announce))
+
+    def _hear(self, audio: events.Audio) -> None:
+        first = self._stretch is None
+        if self._stretch is None:
+            self._stretch = _Stretch(self._stream, audio.start, Recognizer(self._matcher, self._threshold))
+        edges = self._stretch.dead_air.feed(audio.samples, audio.start)
+        self._sighted(self._stretch, self._stretch.feed(audio))
+        for edge in edges:
+            self._say(Silence(self._stream.name, edge.at, edge.silent))
+        if first:
+            self.report()
+
+    def _sighted(self, stretch: _Stretch, sightings: list[Sighting], stopped_at: float | None = None) -> None:
+        if sightings:
+            dated = tuple(placed(sighting, stretch.instant_of) for sighting in sightings)
+            self._say(Sighted(self._stream.name, stretch.run, dated, stopped_at))
+
+    def _say(self, message: Message) -> None:
+        self.report()
+        self._tell([message])

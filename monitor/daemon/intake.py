@@ -1,0 +1,105 @@
+"""Entering the listeners' messages in the journal: in batches, in order, and again until the disk takes them."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import structlog
+
+from monitor.daemon.backlog import Backlog
+from monitor.daemon.keeper import Keeper
+from monitor.daemon.messages import Connected, Down, Heard, Message, Sighted, Silence, Titled
+from monitor.ledger import Ledger, Logbook
+from store.journal import Journal, JournalError
+from store.journal.records import Searched
+
+log = structlog.get_logger()
+
+_BEAT_S = 1.0
+_COMPLAINT_S = 60.0
+
+
+class Intake:
+    """`written` is called after each batch."""
+
+    def __init__(self, keeper: Keeper, written: Callable[[], None]) -> None:
+        self._keeper = keeper
+        self._written = written
+        self._backlog = Backlog()
+        self._waiters: list[asyncio.Event] = []
+        self._urgent = asyncio.Event()
+        self._closing = False
+        self._complained_at = 0.0
+        self.trouble: str | None = None
+
+    def submit(self, messages: Iterable[Message]) -> None:
+        self._backlog.extend(messages)
+        self._urgent.set()
+
+    async def committed(self) -> None:
+        """Wait until all that was submitted is on the disk."""
+        self._waiters.append(done := asyncio.Event())
+        self._urgent.set()
+        await done.wait()
+
+    def close(self) -> None:
+        """`run` returns after one more batch."""
+        self._closing = True
+        self._urgent.set()
+
+    async def run(self) -> None:
+        while True:
+            self._urgent.clear()
+            last = self._closing
+            await self._write()
+            if last:
+                return
+            if self.trouble:
+                await asyncio.sleep(_BEAT_S)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0 if self.trouble else _BEAT_S):
+                    await self._urgent.wait()
+
+    async def _write(self) -> None:
+        batch, self._backlog = self._backlog, Backlog()
+        waiters, self._waiters = self._waiters, []
+        try:
+            await self._keeper.call(partial(enter, messages=batch))
+        except JournalError as error:
+            batch.extend(self._backlog)
+            self._backlog = batch
+            self._waiters += waiters
+            if not self.trouble or time.monotonic() - self._complained_at > _COMPLAINT_S:
+                self._complained_at = time.monotonic()
+                log.critical("cannot write the journal; plays are held in memory until it works again", cause=error)
+            self.trouble = f"cannot write {error}"
+            return
+        if self.trouble:
+            log.warning("the journal can be written again")
+            self.trouble = None
+        for waiter in waiters:
+            waiter.set()
+        self._written()
+
+
+def enter(journal: Journal, messages: Iterable[Message]) -> None:
+    """One transaction. It also ends the plays that have waited long enough for news."""
+    ledger, logbook = Ledger(journal), Logbook(journal)
+    with journal.transaction():
+        for message in messages:
+            match message:
+                case Heard(stream, start, end, below):
+                    logbook.heard(stream, start, end, Searched(below, below))
+                case Sighted(_, run, sightings, stopped_at):
+                    ledger.observe(run, sightings, stopped_at=stopped_at)
+                case Connected(stream, at, greeted=True):
+                    logbook.connected(stream, at)
+                case Down(stream, cause, announce):
+                    logbook.down(stream, cause, announce=announce)
+                case Silence(stream, at, silent):
+                    (logbook.silence_started if silent else logbook.silence_ended)(stream, at)
+                case Titled(stream, at, title):
+                    logbook.title(stream, at, title)
+        ledger.settle()

@@ -1,0 +1,188 @@
+"""Worker processes: spreading streams over them, and replacing those that die or hang."""
+
+import asyncio
+import contextlib
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+import msgspec
+import structlog
+
+from monitor.config import Config
+from monitor.config.streams import StreamConfig
+from monitor.daemon.messages import CHANGED, REMOVED, Down, Message
+from monitor.daemon.wire import Drop, Listen, Order, Report, Setup, Wire
+from monitor.parallel import cores
+from monitor.web.live import NodeStatus, WorkerStatus
+
+log = structlog.get_logger()
+
+_STREAMS_BEFORE_ANOTHER_WORKER = 16  # They fill a small part of a core, and a worker costs more memory than they do.
+_START_S = 600.0  # A first start compiles the kernels, maybe on a busy machine.
+_HUNG_S = 60.0
+_STOP_S = 10.0
+_RESTART_WAITS_S = (0, 1, 2, 5, 10, 30)
+_SETTLED_S = 10.0  # A worker that lasted this long is restarted at once.
+
+Consumer = Callable[[Sequence[Message]], None]
+
+
+class WorkerPool:
+    """Listens to the streams that it is given, and hands what it hears to `consume`. Leaving it stops the workers."""
+
+    def __init__(self, config: Config, consume: Consumer) -> None:
+        self._config = msgspec.structs.replace(config, streams=(), webhooks=(), cluster=None)
+        self._consume = consume
+        self._workers: list[_Worker] = []
+        self._homes: dict[str, _Worker] = {}
+        self._tasks = asyncio.TaskGroup()
+
+    async def __aenter__(self) -> Self:
+        await self._tasks.__aenter__()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for worker in self._workers:
+            worker.stop()
+        await self._tasks.__aexit__(None, None, None)
+
+    def add(self, stream: StreamConfig) -> None:
+        """Start a stream, or restart it if its settings differ."""
+        home = self._homes.get(stream.name)
+        worker = self._owner_of(stream.device) or home or self._roomiest()
+        if home and home is not worker:
+            self.remove(stream.name, CHANGED)
+        self._homes[stream.name] = worker
+        if worker.streams.get(stream.name) != stream:
+            worker.streams[stream.name] = stream
+            worker.send(Listen(stream))
+
+    def remove(self, name: str, cause: str = REMOVED) -> None:
+        """Its last messages follow, ending with a `Down` that gives `cause`."""
+        if worker := self._homes.pop(name, None):
+            del worker.streams[name]
+            worker.send(Drop(name, cause))
+
+    def set_streams(self, streams: Iterable[StreamConfig]) -> None:
+        wanted = {stream.name: stream for stream in streams}
+        for name in self._homes.keys() - wanted.keys():
+            self.remove(name)
+        for stream in wanted.values():
+            self.add(stream)
+
+    def workers(self) -> list[WorkerStatus]:
+        return [WorkerStatus(w.name, len(w.streams), w.load, w.restarts) for w in self._workers]
+
+    def nodes(self) -> list[NodeStatus]:
+        return []
+
+    def troubles(self) -> list[str]:
+        return [f"{w.name} is {'restarting' if w.restarts else 'starting'}" for w in self._workers if not w.ready]
+
+    def generation(self) -> int | None:
+        """The oldest catalogue that a running worker matches against."""
+        return min((worker.generation for worker in self._workers if worker.ready), default=None)
+
+    def _owner_of(self, device: str | None) -> "_Worker | None":
+        """Only one process can open a sound card."""
+        owners = (w for w in self._workers for stream in w.streams.values() if stream.device == device)
+        return next(owners, None) if device else None
+
+    def _roomiest(self) -> "_Worker":
+        roomiest = min(self._workers, key=lambda worker: len(worker.streams), default=None)
+        enough = 1 if self._config.workers else _STREAMS_BEFORE_ANOTHER_WORKER
+        if roomiest and (len(roomiest.streams) < enough or len(self._workers) >= (self._config.workers or cores())):
+            return roomiest
+        worker = _Worker(f"worker-{len(self._workers) + 1}", self._config, self._consume)
+        self._workers.append(worker)
+        self._tasks.create_task(worker.keep_running())
+        return worker
+
+
+class _Worker:
+    """A place for a process, which outlasts the processes that fill it."""
+
+    def __init__(self, name: str, config: Config, consume: Consumer) -> None:
+        self.name = name
+        self.streams: dict[str, StreamConfig] = {}
+        self.ready = False
+        self.load = 0.0
+        self.generation = 0
+        self.restarts = 0
+        self._config = config
+        self._consume = consume
+        self._wire: Wire[Report] | None = None
+        self._deadline: asyncio.Timeout | None = None
+        self._stopping = asyncio.Event()
+
+    def send(self, order: Order) -> None:
+        if self._wire and not self._stopping.is_set():
+            self._wire.send(order)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._wire and self._deadline and not self._deadline.expired():
+            self._wire.finish()
+            self._deadline.reschedule(asyncio.get_running_loop().time() + (_STOP_S if self.ready else 0))
+
+    async def keep_running(self) -> None:
+        failures = 0
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            try:
+                fate = await self._run_process()
+            except OSError as error:
+                fate = f"could not start: {error}"
+            if self._stopping.is_set():
+                return
+            self.restarts += 1
+            log.error("worker lost", worker=self.name, cause=fate, streams=len(self.streams))
+            self._consume([Down(name, f"its worker {fate}") for name in self.streams])
+            failures = 0 if time.monotonic() - began > _SETTLED_S else min(failures + 1, len(_RESTART_WAITS_S))
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), _RESTART_WAITS_S[max(0, failures - 1)])
+
+    async def _run_process(self) -> str:
+        """Returns what became of it."""
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            # In its own session, so that Ctrl-C reaches only this process, which then stops the workers in order.
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "monitor.daemon.worker", str(theirs.fileno())),
+                stdin=asyncio.subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+            theirs.close()
+            wire: Wire[Report] = await Wire.open(ours, Report)
+            try:
+                async with asyncio.timeout(0 if self._stopping.is_set() else _START_S) as deadline:
+                    await self._converse(wire, deadline, process.pid)
+                    status = await process.wait()
+                return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            except TimeoutError:
+                return "stopped answering"
+            finally:
+                self._wire, self.ready, self.load = None, False, 0.0
+                if process.returncode is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        process.kill()
+                await process.wait()
+                with contextlib.suppress(ConnectionError):
+                    await wire.close()
+
+    async def _converse(self, wire: Wire[Report], deadline: asyncio.Timeout, pid: int) -> None:
+        self._wire, self._deadline = wire, deadline
+        wire.send(Setup(self._config))
+        for stream in self.streams.values():
+            wire.send(Listen(stream))
+        async for report in wire:
+            if not self.ready:
+                log.info("worker ready", worker=self.name, pid=pid, streams=len(self.streams))
+            self.ready, self.load, self.generation = True, report.load, report.generation
+            self._consume(report.messages)
+            if not self._stopping.is_set() and not deadline.expired():
+                deadline.reschedule(asyncio.get_running_loop().time() + _HUNG_S)

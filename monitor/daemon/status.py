@@ -1,0 +1,43 @@
+"""What each stream is doing right now, as its messages tell it."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+from monitor.daemon.messages import Connected, Down, Heard, Message, Silence, Titled
+from monitor.web.live import StreamStatus
+
+
+class StatusBoard:
+    def __init__(self) -> None:
+        self.streams: dict[str, StreamStatus] = {}
+        self._connected: set[str] = set()
+
+    def set_streams(self, names: Iterable[str]) -> None:
+        self.streams = {name: self.streams.get(name) or StreamStatus(name, "connecting", time.time()) for name in names}
+        self._connected &= self.streams.keys()
+
+    def take(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            if status := self.streams.get(message.stream):
+                self.streams[message.stream] = self._after(status, message)
+
+    def _after(self, status: StreamStatus, message: Message) -> StreamStatus:
+        match message:
+            case Heard():
+                if status.state in ("down", "connecting"):
+                    status = replace(status, state="up", since=message.start, cause=None)
+                return replace(status, level_db=message.level_db, lag_s=message.lag_s)
+            case Down(cause=cause, announce=announce):
+                state = "down" if announce else "connecting"
+                since = status.since if status.state == state else time.time()
+                return replace(status, state=state, since=since, cause=cause, level_db=None, lag_s=None, title=None)
+            case Silence(at=at, silent=silent):
+                return replace(status, state="silent" if silent else "up", since=at, cause=None)
+            case Titled(title=title):
+                return replace(status, title=title)
+            case Connected() if status.name in self._connected:
+                return replace(status, reconnections=status.reconnections + 1)
+            case Connected():
+                self._connected.add(status.name)
+        return status

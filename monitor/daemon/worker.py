@@ -1,0 +1,166 @@
+"""A worker process: one event loop that listens to many streams. It ends when its wire does, so with its parent."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from monitor.config import Config
+from monitor.config.streams import StreamConfig
+from monitor.daemon.backlog import Backlog
+from monitor.daemon.follower import Follower
+from monitor.daemon.messages import CHANGED, STOPPED, Down, Message
+from monitor.daemon.wire import Drop, Listen, Order, Report, Setup, Wire
+from monitor.logs import configure_logging
+from monitor.recognizer import Matcher, warm_up
+from monitor.sources.listener import Listener
+from monitor.sources.timebase import Timebase
+from store.errors import AirtallyError
+from store.index import Index
+
+log = structlog.get_logger()
+
+_HEARTBEAT_S = 2.0  # Each costs the main process a write for each stream. A kill -9 adds at most this to an outage.
+_GATHER_S = 0.1  # Messages that come this close together share one write to the disk.
+_CATALOGUE_POLL_S = 0.5
+_RECOVERY_S = 5.0
+
+
+@dataclass(slots=True)
+class _Stream:
+    task: asyncio.Task[None]
+    follower: Follower | None = None
+
+
+class Worker:
+    def __init__(self, config: Config, timebase: Timebase) -> None:
+        self._config = config
+        self._timebase = timebase
+        self._index = Index(config.data)
+        self._matcher: Matcher
+        self._searched_below = 0
+        self._generation = -1
+        self._ready = asyncio.Event()
+        self._streams: dict[str, _Stream] = {}
+        self._outgoing = Backlog()
+        self._news = asyncio.Event()
+
+    async def run(self, wire: Wire[Order]) -> None:
+        """Obey orders until the wire ends."""
+        async with asyncio.TaskGroup() as tasks:
+            chores = [tasks.create_task(self._watch_catalogue()), tasks.create_task(self._report(wire))]
+            async for order in wire:
+                match order:
+                    case Listen(stream):
+                        self._drop(stream.name, CHANGED)
+                        self._streams[stream.name] = _Stream(tasks.create_task(self._follow(stream)))
+                    case Drop(name, cause):
+                        self._drop(name, cause)
+            for name in list(self._streams):
+                self._drop(name, STOPPED)
+            for chore in chores:
+                chore.cancel()
+            self._send(wire, 0)
+            with contextlib.suppress(ConnectionError):
+                await wire.flush()
+
+    def _drop(self, name: str, cause: str) -> None:
+        if stream := self._streams.pop(name, None):
+            stream.task.cancel()
+            if stream.follower:
+                stream.follower.stop(cause, announce=False)
+
+    async def _follow(self, stream: StreamConfig) -> None:
+        await self._ready.wait()
+        place = self._streams[stream.name]
+        while True:
+            follower = Follower(stream, self._matcher, self._searched_below, self._config.threshold, self._tell)
+            place.follower = follower
+            listener = Listener(stream, self._timebase)
+            try:
+                async with contextlib.aclosing(listener.events()) as events:
+                    async for event in events:
+                        follower.take(event, listener.lag_s)
+            except Exception:  # A bug that one stream runs into must not take the others down.
+                log.exception("internal error; the stream starts afresh", stream=stream.name)
+                place.follower = None
+                self._tell([Down(stream.name, "an internal error; see the log")])
+            await self._timebase.sleep(_RECOVERY_S)
+
+    def _followers(self) -> list[Follower]:
+        return [stream.follower for stream in self._streams.values() if stream.follower]
+
+    async def _watch_catalogue(self) -> None:
+        while True:
+            try:
+                if self._index.generation() != self._generation:
+                    await self._load_catalogue()
+            except (AirtallyError, OSError) as error:
+                log.error("cannot read the catalogue", cause=error)
+                await asyncio.sleep(_RECOVERY_S)
+            await asyncio.sleep(_CATALOGUE_POLL_S)
+
+    async def _load_catalogue(self) -> None:
+        snapshot = await asyncio.to_thread(self._index.snapshot)
+        matcher = await asyncio.to_thread(Matcher, snapshot)
+        await asyncio.to_thread(warm_up, matcher)
+        self._matcher, self._searched_below, self._generation = matcher, snapshot.next_number, snapshot.generation
+        for follower in self._followers():
+            follower.use(matcher, self._searched_below)
+        log.info("catalogue loaded", references=len(snapshot))
+        self._news.set()
+        self._ready.set()
+
+    def _tell(self, messages: Sequence[Message]) -> None:
+        self._outgoing.extend(messages)
+        self._news.set()
+
+    async def _report(self, wire: Wire[Order]) -> None:
+        await self._ready.wait()
+        load, beat_at, used_s = 0.0, time.monotonic(), time.process_time()
+        while True:
+            if (passed_s := time.monotonic() - beat_at) >= _HEARTBEAT_S:
+                load, beat_at, used_s = (time.process_time() - used_s) / passed_s, time.monotonic(), time.process_time()
+                for follower in self._followers():
+                    follower.report()
+            self._send(wire, load)
+            with contextlib.suppress(ConnectionError):  # The wire's end then ends the worker.
+                await wire.flush()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), beat_at + _HEARTBEAT_S - time.monotonic())
+                await asyncio.sleep(_GATHER_S)
+
+    def _send(self, wire: Wire[Order], load: float) -> None:
+        wire.send(Report(list(self._outgoing), load, self._generation))
+        self._outgoing = Backlog()
+        self._news.clear()
+
+
+async def _serve(end: socket.socket) -> None:
+    wire: Wire[Order] = await Wire.open(end, Order)
+    if isinstance(setup := await anext(wire, None), Setup):
+        configure_logging(setup.config.log_level)
+        await Worker(setup.config, Timebase()).run(wire)
+    os._exit(0)  # A thread may be compiling, or waiting on a dead server.
+
+
+def main() -> None:
+    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:  # Sent to the whole service, they are for the parent.
+        signal.signal(number, signal.SIG_IGN)
+    with contextlib.suppress(ValueError):  # Some systems allow less than the hard limit that they state.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    gc.freeze()  # The libraries' objects need not be searched for cycles again and again.
+    asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
+
+
+if __name__ == "__main__":
+    main()
