@@ -34,6 +34,11 @@ class Converter:
         self._run = run
         return np.concatenate([before, run.convert(channels)])
 
+    @property
+    def held_s(self) -> float:
+        """How much has been fed and not yet given."""
+        return self._run.held_s if self._run else 0
+
     def finish(self) -> Samples:
         """Give what was held back. The converter can then start anew."""
         run, self._run = self._run, None
@@ -56,6 +61,12 @@ class _Run:
         self._held = np.empty((channel_count, 0), np.float32)
         self._downmix = Downmix(rate_hz)
         self._resampler = None if rate_hz == RATE_HZ else soxr.ResampleStream(rate_hz, RATE_HZ, 1, quality="MQ")
+
+    @property
+    def held_s(self) -> float:
+        return float(
+            self._held.shape[1] / self.shape[0] + (self._resampler.delay() / RATE_HZ if self._resampler else 0)
+        )
 
     def convert(self, channels: NDArray[np.float32]) -> Samples:
         if self._held.size:

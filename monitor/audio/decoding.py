@@ -7,7 +7,6 @@ from typing import Any
 
 import av
 import numpy as np
-from av.audio.stream import AudioStream
 from numpy.typing import NDArray
 
 from monitor.audio.conversion import Converter
@@ -19,14 +18,23 @@ _MAX_PACKET_S = 2  # A damaged packet that claims to be longer is not believed.
 class Decoder:
     """Decodes one track. A damaged packet becomes silence of its length, so that what follows keeps its time."""
 
-    def __init__(self, track: AudioStream) -> None:
-        self._context = track.codec_context
-        self._context.thread_count = 1
-        self._frames = av.AudioFifo()
+    def __init__(self, context: av.AudioCodecContext) -> None:
+        self.switch(context)
         self._converter = Converter()
         self._ready: list[Samples] = []
         self.sound_packets = 0
         self.damaged_packets = 0
+
+    def switch(self, context: av.AudioCodecContext) -> None:
+        """The packets from now on are for another codec."""
+        self._context = context
+        self._context.thread_count = 1
+        self._frames = av.AudioFifo()
+
+    @property
+    def held_s(self) -> float:
+        """How much has been decoded and not yet given."""
+        return self._converter.held_s
 
     def decode(self, packets: Iterable[av.Packet[Any]]) -> Samples:
         """Decode the next packets. A call costs as much as several packets, so bring many."""

@@ -96,7 +96,7 @@ def _decode(file: io.BufferedReader) -> Iterator[Samples]:
     head, count = file.peek(1), 0
     for container in open_links(_Input(file), head):
         track = choose_track(container)
-        decoder, packets, end_s = Decoder(track), container.demux(track), 0.0
+        decoder, packets, end_s = Decoder(track.codec_context), container.demux(track), 0.0
         try:
             while batch := list(islice(packets, _BATCH_PACKETS)):
                 yield (samples := decoder.decode(batch))

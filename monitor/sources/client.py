@@ -1,0 +1,155 @@
+"""The HTTP client of one attempt. All HTTP goes through here, and none through FFmpeg, which verifies nothing."""
+
+import asyncio
+import base64
+import functools
+import os
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from yarl import URL
+
+from monitor.sources.transport import Attempt, SourceError
+
+MOST_PLAYLIST_BYTES = 8 << 20  # A day of two-second segments with long addresses.
+
+_USER_AGENT = f"airtally/{version('airtally')}"
+_PUBLIC_HEADERS = ("user-agent", "referer", "origin", "accept", "accept-language", "icy-metadata")
+_MOST_REDIRECTS = 10
+_CONNECT_S = 5
+
+
+class Client:
+    """Credentials and headers that may be secret go only to the server in the config, wherever that points next."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        assert attempt.url is not None
+        stream, url = attempt.stream, locate(URL(), attempt.url.reveal())
+        self.url = url.with_user(None)
+        self._headers = {name: value.reveal() for name, value in stream.headers.items()}
+        if stream.username is not None:
+            self._headers |= _basic(stream.username, stream.password.reveal() if stream.password else "")
+        elif url.user or url.password:
+            self._headers |= _basic(url.user or "", url.password or "")
+        self._ca_file = stream.ca_file
+        self._session = aiohttp.ClientSession(
+            connector=_Connector(),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_S),
+            headers={"User-Agent": _USER_AGENT},
+            cookie_jar=aiohttp.CookieJar(unsafe=True),  # "Unsafe" only lets a bare IP address set cookies.
+            middlewares=[self._prepare],
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    @asynccontextmanager
+    async def get(self, url: URL, headers: Mapping[str, str] | None = None) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A successful response. Whatever fails, also while it is read, is a `SourceError`."""
+        try:
+            async with self._session.get(url, headers=headers, max_redirects=_MOST_REDIRECTS) as response:
+                if response.status not in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
+                    phrase = next((status.phrase for status in HTTPStatus if status == response.status), "")
+                    raise SourceError(f"the server answers {response.status} {phrase}")
+                yield response
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, UnicodeError) as error:
+            raise SourceError(_cause(error)) from None
+
+    async def _prepare(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        """Runs for every request, each redirection included."""
+        url, home = request.url, self.url
+        upgraded = url.scheme == "https" and url.is_default_port() and home.is_default_port()
+        trusted = url.host == home.host and ((url.scheme, url.port) == (home.scheme, home.port) or upgraded)
+        for name, value in self._headers.items():
+            if trusted or name.lower() in _PUBLIC_HEADERS:
+                request.headers[name] = value
+        if self._ca_file and url.scheme == "https":
+            request._ssl = _trusting(self._ca_file)
+        return await send(request)
+
+
+def locate(base: URL, reference: str) -> URL:
+    """The address that a playlist means. It must be on the web."""
+    try:
+        # Signed addresses must be sent exactly as they are written, so only what needs quoting is quoted.
+        url = base.join(URL(reference, encoded=reference.isascii() and " " not in reference))
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url
+    except ValueError:
+        pass
+    raise SourceError("the playlist points to something other than an http or https address")
+
+
+async def read_all(response: aiohttp.ClientResponse, most_bytes: int, what: str, head: bytes = b"") -> bytes:
+    data = bytearray(head)
+    async for chunk in response.content.iter_any():
+        data += chunk
+        if len(data) > most_bytes:
+            raise SourceError(f"{what} is larger than the limit of {most_bytes:,} bytes")
+    return bytes(data)
+
+
+def _basic(user: str, password: str) -> dict[str, str]:
+    return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
+
+
+@functools.cache
+def _trusting(ca_file: Path) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise SourceError(f"cannot use the ca_file {ca_file}: {cause}") from None
+
+
+def _cause(error: Exception) -> str:
+    """aiohttp's own messages quote the URL and the server's words, so none is passed on."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as reason):
+            return f"the server's certificate is not trusted: {reason.verify_message}"
+        case aiohttp.ClientSSLError():
+            return "the TLS handshake failed"
+        case aiohttp.ClientConnectorDNSError():
+            return f"the host {error.host} is not known"
+        case aiohttp.ClientConnectorError():
+            reason = os.strerror(error.errno) if error.errno else "none of its addresses answers"
+            return f"cannot connect to {error.host}:{error.port}: {reason}"
+        case TimeoutError():
+            return "there is no answer"
+        case aiohttp.TooManyRedirects():
+            return f"the server redirects more than {_MOST_REDIRECTS} times"
+        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError() | UnicodeError():
+            return "the server points to something other than an http or https address"
+        case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
+            return "the server's answer is not HTTP, or its headers are too long"
+    return "the connection was broken off"
+
+
+class _IcyHandler(ResponseHandler):
+    """Takes SHOUTcast 1's status line, `ICY 200 OK`, for HTTP."""
+
+    _start: bytes | None = b""
+
+    def data_received(self, data: bytes) -> None:
+        if self._start is not None:
+            data = self._start = self._start + data
+            if len(data) < len(b"ICY "):
+                return
+            data, self._start = b"HTTP/1.0" + data[3:] if data.startswith(b"ICY ") else data, None
+        super().data_received(data)
+
+
+class _Connector(aiohttp.TCPConnector):
+    def __init__(self) -> None:
+        super().__init__()
+        self._factory = functools.partial(_IcyHandler, loop=asyncio.get_running_loop())

@@ -1,0 +1,112 @@
+"""Working out when each block of one connection was on the air. No I/O, and no clock of its own.
+
+Audio can arrive late but never early, so the smallest lateness of recent blocks tells the true time. Blocks that come
+at an unexpected time (the burst at connection, or after a stall) are held until the lateness has settled. A backlog
+that was caught up then keeps its true times, and audio that the sender never sent shows as a jump.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+from monitor.sources.transport import Block
+
+JUMP_S = 1.5
+"""A smaller error is worked off gradually. A larger one means that audio is missing."""
+
+MOST_BACKLOG_S = 120
+"""No more than this is dated back from the time of its arrival."""
+
+_WINDOW_S = 15  # Long enough to hold one prompt block. A sender 1% off then errs by only 0.15 s.
+_SETTLE_S = 2
+_JITTER_S = 0.4  # Icecast sends 1,400 bytes at a time, which is 0.35 s at 32 kb/s.
+_CORRECTION_S = 5  # An error is worked off over about this long,
+_MOST_SLEW = 0.05  # but no block is stretched or squeezed by more than this.
+
+
+@dataclass(frozen=True, slots=True)
+class Dated:
+    block: Block
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class _Arrival:
+    at: float
+    origin: float
+    """When the connection's first sample aired, if this block was not delayed at all."""
+
+
+class StreamClock:
+    """`hold_s` is the longest that blocks are held while they arrive faster than real time."""
+
+    def __init__(self, hold_s: float) -> None:
+        self._hold_s = hold_s
+        self._received_s = 0.0
+        self._dated_s = 0.0
+        self._origin: float | None = None
+        self._held: list[Block] = []
+        self._unsettled: list[_Arrival] = []
+        self._promptest: deque[_Arrival] = deque()  # Rising in origin, so that the first is the window's least.
+
+    def push(self, block: Block, now: float) -> list[Dated]:
+        """Take a block that has just arrived, and give those whose times are now known."""
+        self._received_s += block.duration_s
+        self._held.append(block)
+        if block.stated_start is not None:
+            return self._release_as_stated(block.stated_start + block.duration_s - self._received_s)
+        arrival = _Arrival(now, now - self._received_s)
+        if self._origin is not None and arrival.origin < self._origin + JUMP_S:
+            return self._release(self._least_origin(arrival))
+        self._unsettled.append(arrival)
+        origin = self._settled_origin()
+        if origin is None:
+            return []
+        self._origin = origin
+        self._promptest = deque([_Arrival(now, origin)])
+        return self._release(origin)
+
+    def flush(self) -> list[Dated]:
+        """The connection has ended: give what is held, unless all that it ever brought was a trickle."""
+        if self._origin is None and self._unsettled:
+            origins = [arrival.origin for arrival in self._unsettled]
+            if origins[-1] > self._unsettled[0].at + JUMP_S:
+                return []
+            self._origin = min(origins)
+        return [] if self._origin is None else self._release(self._origin)
+
+    def _release_as_stated(self, origin: float) -> list[Dated]:
+        if self._origin is None or abs(origin - self._origin) > JUMP_S:
+            self._origin = origin
+        return self._release(origin)
+
+    def _least_origin(self, arrival: _Arrival) -> float:
+        while self._promptest and self._promptest[-1].origin >= arrival.origin:
+            self._promptest.pop()
+        self._promptest.append(arrival)
+        while self._promptest[0].at < arrival.at - _WINDOW_S:
+            self._promptest.popleft()
+        return self._promptest[0].origin
+
+    def _settled_origin(self) -> float | None:
+        first, last = self._unsettled[0], self._unsettled[-1]
+        least = last.origin
+        for earlier in reversed(self._unsettled):
+            least = min(least, earlier.origin)
+            if last.at - earlier.at >= _SETTLE_S and abs(last.origin - earlier.origin) <= _JITTER_S:
+                return least
+        held_s = self._received_s - self._dated_s
+        hurried = last.origin < first.origin and (last.at - first.at > self._hold_s or held_s > MOST_BACKLOG_S)
+        return last.origin if hurried else None
+
+    def _release(self, target_origin: float) -> list[Dated]:
+        assert self._origin is not None
+        dated = []
+        for block in self._held:
+            start = self._origin + self._dated_s
+            slew = (target_origin - self._origin) / _CORRECTION_S
+            self._origin += max(-_MOST_SLEW, min(slew, _MOST_SLEW)) * block.duration_s
+            self._dated_s += block.duration_s
+            dated.append(Dated(block, start, self._origin + self._dated_s))
+        self._held, self._unsettled = [], []
+        return dated

@@ -1,0 +1,70 @@
+"""Running one attempt: choosing its kind of source, giving up when it brings nothing, and naming what went wrong."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+import structlog
+
+from monitor.config.secrets import redact
+from monitor.sources.cards import card_pieces
+from monitor.sources.http import http_pieces
+from monitor.sources.realtime import realtime_pieces
+from monitor.sources.transport import Attempt, Pieces, SourceError
+from store.errors import AirtallyError
+
+_TRICKLE = "the audio arrives more slowly than it plays"
+_GRACE_S = 3
+_MOST_CAUSE_CHARACTERS = 300
+
+
+def pieces_of(attempt: Attempt) -> Pieces:
+    if attempt.url is None:
+        return card_pieces(attempt)
+    return http_pieces(attempt) if attempt.url.scheme in ("http", "https") else realtime_pieces(attempt)
+
+
+class Watchdog:
+    """Runs the work of an attempt for as long as that keeps feeding it."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._fed_at = attempt.timebase.steady()
+        self._audio_at: float | None = None
+
+    def feed(self, usable: bool) -> None:
+        """Audio has come. Unless it is the first, it counts only if it could be given a time."""
+        now = self._attempt.timebase.steady()
+        if usable or self._audio_at is None:
+            self._fed_at = now
+        self._audio_at = now
+
+    async def run(self, work: Coroutine[Any, Any, None]) -> str | None:
+        """Gives the cause if the work failed or starved, fit for a log: short, on one line and without secrets."""
+        task = asyncio.create_task(work)
+        try:
+            await self._watch(task)
+        except AirtallyError as error:
+            cause = str(error)
+        except Exception as error:  # No sender may end the monitoring of its stream, whatever it has provoked.
+            structlog.get_logger().exception("source failed unexpectedly", stream=self._attempt.stream.name)
+            cause = f"unexpected {type(error).__name__}"
+        else:
+            return None
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        return "".join(filter(str.isprintable, redact(" ".join(cause.split()))))[:_MOST_CAUSE_CHARACTERS]
+
+    async def _watch(self, task: asyncio.Task[None]) -> None:
+        attempt, timebase = self._attempt, self._attempt.timebase
+        excused_until = 0.0
+        while not task.done():
+            deadline = max(self._fed_at + attempt.stream.timeout_s + attempt.patience_s, excused_until)
+            if timebase.steady() >= deadline:
+                trickling = self._audio_at is not None and self._audio_at > deadline - attempt.stream.timeout_s / 2
+                raise SourceError(_TRICKLE if trickling else attempt.symptom)
+            await asyncio.wait([task], timeout=(deadline - timebase.steady()) / timebase.speed)
+            if timebase.steady() > deadline + 1:  # It is we who were held up: see first what has come meanwhile.
+                excused_until = timebase.steady() + _GRACE_S
+        task.result()

@@ -1,0 +1,107 @@
+"""Bytes in, packets out.
+
+FFmpeg pulls its input and blocks, so it gets a thread. The thread runs only while `feed` waits for it. It never waits
+for the network, and hundreds of them never compete for the interpreter's lock.
+"""
+
+import threading
+from queue import SimpleQueue
+
+import av
+
+from monitor.audio.errors import AudioError
+from monitor.audio.links import open_links
+from monitor.sources.tracks import LIVE_OPTIONS, Choice, Run, Track
+from monitor.sources.transport import RUBBISH, SourceError
+
+_ID3_HEADER_BYTES = 10
+_MOST_HEAD_BYTES = 8 << 20
+_JOINABLE_FORMATS = ("mp3", "aac", "loas", "ac3", "eac3", "mpegts")
+
+
+def id3_bytes(head: bytes) -> int:
+    """The length of the ID3 tag at the start of `head`, or 0."""
+    if not head.startswith(b"ID3") or len(head) < _ID3_HEADER_BYTES:
+        return 0
+    size = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(reversed(head[6:10])))
+    return size + _ID3_HEADER_BYTES * (2 if head[5] & 0x10 else 1)
+
+
+class Demuxer:
+    """Must be closed."""
+
+    def __init__(self, choice: Choice) -> None:
+        self._choice = choice
+        self._given: SimpleQueue[bytes] = SimpleQueue()
+        self._hungry: SimpleQueue[None] = SimpleQueue()
+        self._unread = memoryview(b"")
+        self._head: bytearray | None = bytearray()
+        self._runs: list[Run] = []
+        self._closed = self._stopped = False
+        self.failure: Exception | None = None
+        """Why it has stopped, if it has before being closed."""
+        self.joinable = False
+        """Whether the format is one that can be joined at any byte."""
+        threading.Thread(target=self._work, name="demuxer", daemon=True).start()
+        self._hungry.get()
+
+    def feed(self, data: bytes) -> list[Run]:
+        """The packets that these bytes complete."""
+        return self._turn(data) if data else []
+
+    def close(self) -> list[Run]:
+        """The packets that were held back."""
+        return self._turn(b"")
+
+    def read(self, size: int, /) -> bytes:
+        """For FFmpeg, in the thread."""
+        if not self._unread:
+            self._unread = memoryview(self._more())
+        data, self._unread = bytes(self._unread[:size]), self._unread[size:]
+        return data
+
+    def _turn(self, data: bytes) -> list[Run]:
+        if not self._stopped:
+            self._given.put(data)
+            self._hungry.get()
+        runs, self._runs = self._runs, [Run(run.track) for run in self._runs[-1:]]
+        return runs
+
+    def _more(self) -> bytes:
+        if self._closed:
+            return b""
+        self._hungry.put(None)
+        data = self._given.get()
+        self._closed = not data
+        if self._head is not None and len(self._head) < _MOST_HEAD_BYTES:
+            self._head += data
+        return data
+
+    def _work(self) -> None:
+        try:
+            for container in open_links(self, self._skip_tags(), LIVE_OPTIONS):
+                self.joinable = container.format.name in _JOINABLE_FORMATS
+                track, self._head = Track(container, self._choice, bytes(self._head or b"")), None
+                self._runs.append(Run(track))
+                for packet in container.demux(track.stream):
+                    if packet.size:
+                        self._runs[-1].packets.append(packet)
+            raise SourceError("the stream ended")
+        except (av.FFmpegError, AudioError):
+            self.failure = SourceError(RUBBISH)
+        except Exception as error:
+            self.failure = error
+        self._stopped = True
+        self._hungry.put(None)
+
+    def _skip_tags(self) -> bytes:
+        """Pass over ID3 tags, whose pictures would hide the format, and give the bytes that follow."""
+        head, skip = b"", 0
+        while more := self._more():
+            head, skip = head + more[skip:], max(0, skip - len(more))
+            while size := id3_bytes(head):
+                head, skip = head[size:], max(0, size - len(head))
+            if len(head) >= _ID3_HEADER_BYTES:
+                break
+        self._unread = memoryview(head)
+        return head

@@ -1,0 +1,72 @@
+"""From the bytes of a live connection to blocks of audio."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+from typing import Self
+
+from monitor.sources.demuxer import Demuxer
+from monitor.sources.tracks import BlockDecoder, Choice, Run
+from monitor.sources.transport import RUBBISH, STALLED, Attempt, Block, SourceError
+
+_MOST_UNHEARD_BYTES = 16 << 20  # Over three seconds of a whole television multiplex.
+_SUSPECT_BYTES = 8 << 10
+_SUSPECT_S = 3  # Audio in MPEG-TS comes at least every 0.7 s.
+_TURN_BLOCKS = 16  # About 20 ms of work.
+
+
+async def decode(decoder: BlockDecoder, runs: Iterable[Run]) -> AsyncGenerator[Block, None]:
+    """Lets other streams take turns, since a few bytes can hold hours of silence."""
+    for count, block in enumerate((block for run in runs for block in decoder.blocks(run)), 1):
+        yield block
+        if count % _TURN_BLOCKS == 0:
+            await asyncio.sleep(0)
+
+
+class Feed:
+    """When the bytes stop making sense, their format is probed afresh: a server may have switched to another codec."""
+
+    def __init__(self, attempt: Attempt, choice: Choice | None = None) -> None:
+        self._attempt = attempt
+        self._choice = choice or Choice(attempt.stream.programme, attempt.stream.track)
+        self._demuxer = Demuxer(self._choice)
+        self._unheard = bytearray()
+        self._unheard_since = 0.0
+        self._rejoinable = False
+        self.decoder = BlockDecoder()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._demuxer.close()
+
+    async def blocks(self, data: bytes) -> AsyncGenerator[Block, None]:
+        now = self._attempt.timebase.steady()
+        if not self._unheard:
+            self._unheard_since = now
+        self._unheard += data
+        suspect = len(self._unheard) > _SUSPECT_BYTES and now - self._unheard_since > _SUSPECT_S
+        if self._rejoinable and (suspect or self._demuxer.failure):
+            self._renew()
+            data = bytes(self._unheard)
+        elif suspect:
+            self._attempt.symptom = RUBBISH
+        async for block in decode(self.decoder, self._demuxer.feed(data)):
+            self._unheard.clear()
+            self._rejoinable, self._attempt.symptom = self._demuxer.joinable, STALLED
+            yield block
+        if self._demuxer.failure and not self._rejoinable:
+            raise self._demuxer.failure
+        if len(self._unheard) > _MOST_UNHEARD_BYTES:
+            raise SourceError(RUBBISH)
+
+    async def drain(self) -> AsyncGenerator[Block, None]:
+        """The container has ended. Any further bytes start a new one."""
+        async for block in decode(self.decoder, self._renew()):
+            yield block
+        self._unheard.clear()
+
+    def _renew(self) -> list[Run]:
+        runs = self._demuxer.close()
+        self._demuxer, self._rejoinable = Demuxer(self._choice), False
+        return runs

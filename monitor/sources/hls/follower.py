@@ -1,0 +1,108 @@
+"""Following an HLS stream: reloading its playlist, and feeding its segments to one lasting decoder."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+
+from yarl import URL
+
+from monitor.sources.client import MOST_PLAYLIST_BYTES, Client, locate, read_all
+from monitor.sources.feed import Feed
+from monitor.sources.hls.cursor import Cursor, Due
+from monitor.sources.hls.download import Downloader
+from monitor.sources.hls.playlist import MediaPlaylist, Rendition, parse
+from monitor.sources.tracks import Choice
+from monitor.sources.transport import RUBBISH, Attempt, Block, Loss, Pieces, SourceError
+
+_RELOAD_S = 1  # How late a new segment can be noticed, and so the most that this adds to the error of its time.
+_SLICE_BYTES = 1 << 20
+_LONG_PLAYLIST_CHARACTERS = 1 << 15  # Longer ones take milliseconds to parse, so other streams must not wait.
+_FROZEN = "the HLS playlist has stopped advancing"
+
+
+async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> Pieces:
+    stream, timebase = attempt.stream, attempt.timebase
+    playlist, track = await _parse(text, stream.track), stream.track
+    base = url
+    if isinstance(playlist, Rendition):
+        url, track = locate(url, playlist.uri), playlist.track
+        base, playlist = await _load(client, url)
+    cursor: Cursor = attempt.memory.setdefault("hls", Cursor(stream.program_date_time))
+    cursor.resume(playlist)
+    attempt.symptom = _FROZEN
+    with Feed(attempt, Choice(stream.programme, track)) as feed:
+        player = _Player(attempt, Downloader(attempt, client), feed)
+        while True:
+            attempt.patience_s, loaded_at = playlist.target_s, timebase.steady()
+            fresh = cursor.due(playlist, timebase.now())
+            for due in fresh:
+                if playlist.ended and due.segment.aired_at is None:
+                    await timebase.sleep(due.start + due.segment.duration_s - timebase.now())
+                async for piece in player.play(base, due, newest=due is fresh[-1]):
+                    yield piece
+                cursor.done(due)
+            if playlist.ended:
+                raise SourceError("the HLS playlist has ended")
+            timed = fresh and fresh[-1].segment.aired_at is None  # Only then is the next segment known to be far off.
+            rest_s = fresh[-1].segment.duration_s - _RELOAD_S if timed else 0
+            await timebase.sleep(loaded_at + max(rest_s, _RELOAD_S) - timebase.steady())
+            try:
+                async with asyncio.timeout(stream.timeout_s / 2 / timebase.speed):
+                    base, playlist = await _load(client, url)
+            except (SourceError, TimeoutError) as error:  # The next try may succeed before any segment is gone.
+                attempt.symptom = f"cannot reload the HLS playlist: {str(error) or 'there is no answer'}"
+
+
+async def _parse(text: str, track: int | str | None) -> Rendition | MediaPlaylist:
+    return parse(text, track) if len(text) < _LONG_PLAYLIST_CHARACTERS else await asyncio.to_thread(parse, text, track)
+
+
+async def _load(client: Client, url: URL) -> tuple[URL, MediaPlaylist]:
+    async with client.get(url) as response:
+        data = await read_all(response, MOST_PLAYLIST_BYTES, "the playlist")
+    playlist = await _parse(data.decode("utf-8-sig", "replace"), None)
+    if isinstance(playlist, Rendition):
+        raise SourceError("the HLS master playlist points to another")
+    return response.url, playlist
+
+
+class _Player:
+    def __init__(self, attempt: Attempt, downloader: Downloader, feed: Feed) -> None:
+        self._attempt, self._downloader, self._feed = attempt, downloader, feed
+        self._position: float | None = None
+        self._pending = False
+
+    async def play(self, base: URL, due: Due, newest: bool) -> Pieces:
+        segment, attempt = due.segment, self._attempt
+        loss = "HLS segments were gone before they could be fetched" if due.after_loss else None
+        try:
+            if segment.absent:
+                raise SourceError("the sender marks it as a gap")
+            data = await self._downloader.segment(base, segment, attempt.stream.timeout_s * (0.75 if newest else 0.5))
+        except SourceError as error:
+            data, loss = b"", f"an HLS segment is missing: {error}"
+        if loss or segment.discontinuous:
+            async for block in self._dated(self._feed.drain()):
+                yield block
+            self._pending = False
+        if loss:
+            attempt.symptom = loss
+            yield Loss(loss)
+        if not data:
+            return
+        if not self._pending:  # Or else the demuxer still holds the segment before, which its next block starts with.
+            self._position, self._pending = due.start, True
+        for at in range(0, len(data), _SLICE_BYTES):
+            async for block in self._dated(self._feed.blocks(data[at : at + _SLICE_BYTES])):
+                yield block
+        if segment.header:  # FFmpeg's index of an endless MP4 grows for ever, so each segment is a file of its own.
+            async for block in self._dated(self._feed.drain()):
+                yield block
+        attempt.symptom = RUBBISH if self._pending else _FROZEN
+
+    async def _dated(self, blocks: AsyncGenerator[Block, None]) -> AsyncGenerator[Block, None]:
+        async for block in blocks:
+            assert self._position is not None
+            yield replace(block, stated_start=self._position - block.held_s)
+            self._position += block.duration_s
+            self._pending = False

@@ -1,0 +1,100 @@
+"""Audio over HTTP: Icecast and SHOUTcast, reached directly or through playlists, and the way in to HLS."""
+
+import asyncio
+from contextlib import aclosing
+
+import aiohttp
+from yarl import URL
+
+from monitor.sources import playlists
+from monitor.sources.client import MOST_PLAYLIST_BYTES, Client, locate, read_all
+from monitor.sources.feed import Feed
+from monitor.sources.hls.follower import hls_pieces
+from monitor.sources.icy import IcySplitter
+from monitor.sources.transport import POLL_S, STALLED, Attempt, Pieces, SourceError
+
+_MOST_NESTED = 3
+_MORE_WAITS_BYTES = 48 << 10  # A read this large may have been cut short by the socket's buffer.
+_FILE = "the address gives a file, not a live stream, and it has been heard to its end"
+
+
+async def http_pieces(attempt: Attempt) -> Pieces:
+    async with Client(attempt) as client, aclosing(_follow(attempt, client, client.url, 0)) as pieces:
+        async for piece in pieces:
+            yield piece
+
+
+async def _follow(attempt: Attempt, client: Client, url: URL, depth: int) -> Pieces:
+    async with client.get(url, {"Icy-MetaData": "1", "Accept-Encoding": "identity"}) as response:
+        attempt.symptom, head = "the server answers, but sends nothing", b""
+        while len(head) < playlists.HEAD_BYTES and (more := await response.content.readany()):
+            head += more
+        if playlists.is_playlist(head, response.content_type, response.url.suffix.lower()):
+            attempt.symptom = "the playlist never ends"
+            text = (await read_all(response, MOST_PLAYLIST_BYTES, "the playlist", head)).decode("utf-8-sig", "replace")
+            if playlists.is_hls(text):
+                source = hls_pieces(attempt, client, response.url, text)
+            else:
+                source = _entries(attempt, client, response.url, playlists.entries(text), depth)
+        else:
+            source = _stream(attempt, response, head)
+        async with aclosing(source) as pieces:
+            async for piece in pieces:
+                yield piece
+
+
+async def _entries(attempt: Attempt, client: Client, base: URL, entries: list[str], depth: int) -> Pieces:
+    """Play the first entry that gives audio. The next attempt starts after it, as it may have been only a greeting."""
+    if depth == _MOST_NESTED:
+        raise SourceError(f"playlists are nested more than {_MOST_NESTED} deep")
+    for left in reversed(range(len(entries))):
+        turn = attempt.memory[f"entry {depth}"] = attempt.memory.get(f"entry {depth}", -1) + 1
+        heard = False
+        try:
+            url = locate(base, entries[turn % len(entries)])
+            async with aclosing(_follow(attempt, client, url, depth + 1)) as pieces:
+                async for piece in pieces:
+                    heard = True
+                    yield piece
+        except SourceError:
+            if heard or not left or depth:  # Only the outermost list is gone through, or tries would multiply.
+                raise
+
+
+async def _stream(attempt: Attempt, response: aiohttp.ClientResponse, data: bytes) -> Pieces:
+    file = (response.url.path, response.content_length, hash(data[: playlists.HEAD_BYTES]))
+    if attempt.memory.get("file") == file:
+        raise SourceError(_FILE)
+    interval = response.headers.get("icy-metaint", "").strip()
+    splitter = IcySplitter(int(interval[:12]) if interval.isdecimal() else 0, attempt.stream.title_encoding)
+    attempt.symptom = STALLED
+    with Feed(attempt) as feed:
+        while data:
+            for part in splitter.split(data):
+                if isinstance(part, str):
+                    feed.decoder.title = part
+                elif part:
+                    async for block in feed.blocks(part):
+                        yield block
+            await _rest(attempt, response, POLL_S if len(data) < _MORE_WAITS_BYTES else 0)
+            data = await response.content.readany()
+        async for block in feed.drain():
+            yield block
+    if response.content_length:
+        attempt.memory["file"] = file
+        raise SourceError(_FILE)
+    raise SourceError("the server closed the connection")
+
+
+async def _rest(attempt: Attempt, response: aiohttp.ClientResponse, duration_s: float) -> None:
+    """Leave what arrives to the kernel for a while. Waking for every packet would cost as much as decoding."""
+    transport = response.connection.transport if response.connection else None
+    if not duration_s or transport is None or not transport.is_reading():
+        await asyncio.sleep(0)
+        return
+    transport.pause_reading()
+    try:
+        await attempt.timebase.sleep(duration_s)
+    finally:
+        if not transport.is_closing():
+            transport.resume_reading()

@@ -1,0 +1,62 @@
+"""Trying each of a stream's addresses once."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.config.streams import StreamConfig
+from monitor.sources.connection import Watchdog, pieces_of
+from monitor.sources.events import Packets
+from monitor.sources.timebase import Timebase
+from monitor.sources.transport import Attempt, Block
+
+_ENOUGH_S = 1
+_FLOOR_DB = -120
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    source: str
+    """The URL, without its secrets, or the device."""
+    failure: str | None
+    """The cause, if no audio came."""
+    format: str = ""
+    """Such as "mp3, 44100 Hz, 2 channels"."""
+    level_db: float = _FLOOR_DB
+    title: str | None = None
+
+
+async def probe(stream: StreamConfig, timebase: Timebase | None = None) -> list[Trial]:
+    """One trial for the url or device, and then one for each fallback. They run at the same time."""
+    attempts = [Attempt(stream, url, timebase or Timebase()) for url in stream.urls or (None,)]
+    return await asyncio.gather(*map(_try, attempts))
+
+
+async def _try(attempt: Attempt) -> Trial:
+    blocks: list[Block] = []
+
+    async def collect() -> None:
+        async with aclosing(pieces_of(attempt)) as pieces:
+            async for piece in pieces:
+                if isinstance(piece, Block):
+                    blocks.append(piece)
+                    if sum(block.duration_s for block in blocks) >= _ENOUGH_S:
+                        return
+
+    if failure := await Watchdog(attempt).run(collect()):
+        return Trial(attempt.source, failure)
+    original = blocks[-1].original
+    if isinstance(original, Packets):
+        codec, channel_count = original.track.codec_context.codec.canonical_name, original.channel_count
+    else:
+        codec, channel_count = "pcm", original.frames.shape[1]
+    power = float(np.mean(np.concatenate([block.samples for block in blocks]) ** 2))
+    return Trial(
+        attempt.source,
+        None,
+        f"{codec}, {original.rate_hz} Hz, {channel_count} channel{'s' * (channel_count > 1)}",
+        float(10 * np.log10(power + 10 ** (_FLOOR_DB / 10))),
+        next((block.title for block in reversed(blocks) if block.title), None),
+    )

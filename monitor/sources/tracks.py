@@ -1,0 +1,113 @@
+"""Choosing a live container's audio track, and decoding its packets into blocks."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+
+from monitor.audio.containers import choose_track, tags_of
+from monitor.audio.decoding import Decoder
+from monitor.sources import mpegts
+from monitor.sources.events import Packets
+from monitor.sources.transport import Block, SourceError
+
+LIVE_OPTIONS = {
+    "analyzeduration": "500000",
+    "formatprobesize": "8192",  # FFmpeg would take 8 s to be sure of MP3 that starts in mid-frame.
+    "indexmem": "1024",  # The index for seeking would grow to a megabyte a stream.
+    "ignore_editlist": "1",  # Or each fMP4 segment would lose the codec's delay anew.
+}
+_BLOCK_PACKETS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Which audio the user wants. By default it is the first track."""
+
+    programme: int | None = None
+    track: int | str | None = None
+
+
+class Track:
+    """The chosen track of a container, usable after that has closed. `head` is the container's first bytes."""
+
+    def __init__(self, container: InputContainer, choice: Choice, head: bytes = b"") -> None:
+        self.stream = choose_track(container, _chosen(container, choice, head))
+        self.context = context = self.stream.codec_context
+        self.setup = (context.name, context.extradata, context.sample_rate, context.channels)
+        self.template = av.open(io.BytesIO(), "w", "null").add_stream_from_template(self.stream)
+        self.title: str | None = None
+        if container.format.name == "ogg":
+            tags = tags_of(self.stream)
+            self.title = " - ".join(tags[name] for name in ("artist", "title") if name in tags)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Consecutive packets of one track."""
+
+    track: Track
+    packets: list[av.Packet[Any]] = field(default_factory=list)
+
+
+class BlockDecoder:
+    """Keeps one decoder going from container to container, for as long as the codec's set-up stays the same."""
+
+    def __init__(self) -> None:
+        self._decoder: Decoder | None = None
+        self._track: Track | None = None
+        self._decoded: Track | None = None
+        self.title: str | None = None
+        """Goes out with the next block."""
+
+    def blocks(self, run: Run) -> Iterator[Block]:
+        """Packets that are mostly damaged give no block: they are no audio, and must not count as time monitored."""
+        decoder, track = self._prepare(run.track)
+        for at in range(0, len(run.packets), _BLOCK_PACKETS):
+            packets = run.packets[at : at + _BLOCK_PACKETS]
+            held_s, damaged_before = decoder.held_s, decoder.damaged_packets
+            samples = decoder.decode(packets)
+            if len(samples) and 2 * (decoder.damaged_packets - damaged_before) < len(packets):
+                original = Packets(track.template, packets, track.context.sample_rate, track.context.channels)
+                title, self.title = self.title, None
+                yield Block(samples, original, held_s, title)
+
+    def _prepare(self, track: Track) -> tuple[Decoder, Track]:
+        if track is not self._track and track.title is not None:
+            self.title = track.title
+        self._track = track
+        if self._decoder is None or self._decoded is None:
+            self._decoder, self._decoded = Decoder(track.context), track
+        elif track.setup != self._decoded.setup:
+            self._decoder.switch(track.context)
+            self._decoded = track
+        return self._decoder, self._decoded
+
+
+def pick(wanted: int | str, labels: list[set[str]]) -> int:
+    """The place of the track that the user means, among tracks with these languages and names."""
+    for place, names in enumerate(labels):
+        if wanted == place + 1 or str(wanted).casefold() in {name.casefold() for name in names}:
+            return place
+    known = ", ".join(" ".join([str(place + 1), *sorted(names - {""})]) for place, names in enumerate(labels))
+    raise SourceError(f"there is no audio track {wanted!r}; there are: {known}")
+
+
+def _chosen(container: InputContainer, choice: Choice, head: bytes) -> AudioStream:
+    tracks = list(container.streams.audio)
+    if choice.programme is not None:
+        programmes = mpegts.programmes(head) if container.format.name == "mpegts" else {}
+        if choice.programme not in programmes:
+            known = ", ".join(map(str, sorted(programmes))) or "none"
+            raise SourceError(f"there is no programme {choice.programme}; there are: {known}")
+        tracks = [track for pid in programmes[choice.programme] for track in tracks if track.id == pid]
+    if not tracks:
+        raise SourceError("the stream has no audio track")
+    labels = [{track.language or "", track.metadata.get("title", "")} for track in tracks]
+    return tracks[pick(choice.track or 1, labels)]

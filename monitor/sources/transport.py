@@ -1,0 +1,69 @@
+"""What every kind of source is given, and what it gives: an endless async generator of `Piece`s."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from typing import Any
+
+from monitor.config.secrets import Url
+from monitor.config.streams import StreamConfig
+from monitor.samples import RATE_HZ, Samples
+from monitor.sources.events import Packets, Pcm
+from monitor.sources.timebase import Timebase
+from store.errors import AirtallyError
+
+POLL_S = 0.7
+"""How often a source takes what has arrived. Each time costs as much as decoding a third of a second of MP3."""
+
+STALLED = "the sender has stopped sending"
+RUBBISH = "what the sender sends is not audio"
+
+
+class SourceError(AirtallyError):
+    """A connection cannot go on. The message is the outage's cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Decoded audio that has no time yet."""
+
+    samples: Samples
+    original: Packets | Pcm
+    held_s: float
+    """How much of `samples` comes from before `original`."""
+    title: str | None = None
+    """The now-playing text, if the sender has just stated it."""
+    stated_start: float | None = None
+    """When it aired, if the source knows better than its arrival can tell."""
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / RATE_HZ
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """Some audio is missing here."""
+
+    cause: str
+
+
+Pieces = AsyncGenerator[Block | Loss, None]
+
+
+@dataclass
+class Attempt:
+    """One try at one of a stream's addresses."""
+
+    stream: StreamConfig
+    url: Url | None
+    timebase: Timebase
+    memory: dict[str, Any] = field(default_factory=dict)
+    """What the source keeps from one try at this address to the next."""
+    symptom: str = "there is no answer"
+    """The cause to give if no audio comes. The source keeps it up to date."""
+    patience_s: float = 0
+    """How long this source may be silent when all is well."""
+
+    @property
+    def source(self) -> str:
+        return str(self.url or self.stream.device)

@@ -1,0 +1,134 @@
+"""What a listener makes of a station that misbehaves."""
+
+import asyncio
+import threading
+from contextlib import aclosing
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from monitor.sources.events import Audio, Down, Gap, Up
+from monitor.sources.listener import Listener
+from monitor.sources.timebase import Timebase
+from tests.support.encoding import encode, live_mp3, position_s, sweep
+from tests.support.listening import Story, listen, stream_config
+from tests.support.station import Station
+
+
+async def test_a_burst_at_connection_is_dated_back(station, timebase, mp3):
+    mount = station.mount("/live", mp3, 120, burst_s=25)
+    story = await listen(mount.url, timebase, 30)
+    assert story.outline == "Up"
+    assert story[0].connected_at == story[0].at == pytest.approx(mount.started_at, abs=2, rel=0)
+    assert story.worst_error_s(mount.aired_at) < 2
+
+
+async def test_each_fault_is_an_outage_with_its_cause_within_15_s(station, timebase, mp3):
+    async def suffer(fault, cause):
+        mount = station.mount(f"/{fault}", mp3, 120, faults={8: fault, 24: None})
+        story = await listen(mount.url, timebase, Story.recovered)
+        assert story.outline == "Up Down Up", fault
+        (down,) = story.of(Down)
+        assert cause in down.cause
+        assert story.told_at[id(down)] - mount.aired_at(8) < 15
+        assert mount.aired_at(6) < down.at < mount.aired_at(13)
+        assert story.worst_error_s(mount.aired_at) < 2
+
+    causes = {"drop": "closed", "page": "closed", "stall": "stopped", "trickle": "slowly", "rubbish": "not audio"}
+    await asyncio.gather(*(suffer(*item) for item in causes.items()))
+
+
+async def test_a_short_stall_loses_nothing_but_audio_left_out_is_a_gap(station, timebase, mp3):
+    stalling, skipping = (station.mount(f"/{f}", mp3, 120, faults={7: f, 12: None}) for f in ("stall", "skip"))
+    whole, holed = await asyncio.gather(listen(stalling.url, timebase, 18), listen(skipping.url, timebase, 13))
+    assert whole.outline == "Up"
+    assert whole.worst_error_s(stalling.aired_at) < 2
+    assert holed.outline == "Up Gap"
+    (gap,) = holed.of(Gap)
+    assert (gap.start, gap.end) == pytest.approx((skipping.aired_at(7), skipping.aired_at(12)), abs=2, rel=0)
+
+
+async def test_what_a_server_replays_is_heard_once(station, timebase, mp3):
+    mount = station.mount("/live", mp3, 120, burst_s=10, faults={15: "drop", 18: None})
+    story = await listen(mount.url, timebase, 22)
+    assert story.outline == "Up Down Up"
+    assert story.of(Up)[1].at == pytest.approx(story.of(Down)[0].at, abs=0.01, rel=0)
+    assert position_s(story.samples[-4000:]) == pytest.approx(story.heard_s, abs=2)
+
+
+async def test_retries_back_off_with_jitter_and_the_outage_is_told_once(mp3):
+    with Station(timebase := Timebase(speed=50)) as station:
+        mount = station.mount("/live", mp3, 120, burst_s=5, faults={0: "drop"})
+        listening = asyncio.create_task(listen(mount.url, timebase, lambda story: story.of(Up), timeout_s=600))
+        while len(mount.requests) < 8:
+            await timebase.sleep(1)
+        listening.cancel()
+    waits = [later - earlier for earlier, later in pairwise(mount.requests)]
+    assert all(wait >= least for wait, least in zip(waits, [0.5, 1, 2, 4, 8, 8, 8], strict=False))
+    assert min(waits[4:]) < 32
+    assert max(waits[4:]) - min(waits[4:]) > 0.01
+
+
+async def test_a_fallback_takes_over(station, timebase, mp3):
+    first, second = station.mount("/a", mp3, 120, faults={6: "drop"}), station.mount("/b", mp3, 120, burst_s=0)
+    fallbacks = [station.url("/missing"), second.url]
+    story = await listen(first.url, timebase, Story.recovered, fallback_urls=fallbacks)
+    assert [up.source for up in story.of(Up)] == [first.url, second.url]
+
+
+async def test_a_stream_that_never_worked_is_down_from_the_start(station, timebase):
+    began_at = timebase.now()
+    (down,) = await listen(station.url("/missing"), timebase, len)
+    assert down.cause == "the server answers 404 Not Found"
+    assert began_at <= down.at <= timebase.now()
+
+
+async def test_the_codec_can_change_within_a_connection(station, timebase):
+    first, second = live_mp3(sweep(8)), encode(sweep(30, start_s=8), codec="mp2", format="mp2", to_hz=24000)
+    third = encode(sweep(30, start_s=16), codec="ac3", format="ac3", to_hz=32000)
+    mount = station.mount("/live", first + second[: len(first)] + third, 46)
+    story = await listen(mount.url, timebase, 24)
+    assert "Down" not in story.outline
+    assert story[-1].original.track.codec_context.name == "ac3"
+    assert story.worst_error_s(mount.aired_at) < 2
+
+
+async def test_a_file_is_heard_once_and_not_billed_again_at_each_retry(station, timebase):
+    url = station.file("/offline.mp3", live_mp3(sweep(5)))
+    listening = asyncio.create_task(listen(url, timebase, lambda story: len(story.of(Up)) > 1, retry_s=0.2))
+    while len(station.requests) < 5:
+        await timebase.sleep(1)
+    assert not listening.done()
+    listening.cancel()
+    assert "a file, not a live stream" in (await listen(url, timebase, lambda story: story.of(Down)))[-1].cause
+
+
+async def test_a_consumer_that_falls_behind_gets_a_gap_and_sees_its_lag(station, timebase, mp3):
+    mount = station.mount("/live", mp3, 120)
+    listener, story, lags = Listener(stream_config(mount.url, max_lag_s=4), timebase), Story(), []
+    async with aclosing(listener.events()) as events:
+        async for event in events:
+            story.append(event)
+            if story.of(Gap) and isinstance(event, Audio):
+                break
+            lags.append(listener.lag_s)
+            await timebase.sleep(3)
+    story.check_whole()
+    assert "cannot keep up" in story.of(Gap)[0].cause
+    assert max(lags) > 3
+    assert story.worst_error_s(mount.aired_at) < 2
+
+
+async def test_a_stereo_feed_with_one_channel_inverted_is_not_silence(station, timebase):
+    mount = station.mount("/live", live_mp3(np.stack([sweep(30), -sweep(30)], axis=1)), 30, burst_s=5)
+    assert (await listen(mount.url, timebase, 4)).samples.std() > 0.15
+
+
+async def test_closing_leaves_no_thread_or_task(station, timebase, mp3):
+    threads, tasks = set(threading.enumerate()), asyncio.all_tasks()
+    await listen(station.mount("/live", mp3, 120).url, timebase, 1)
+    assert asyncio.all_tasks() == tasks
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(30)
+        assert not thread.is_alive()

@@ -1,0 +1,84 @@
+"""Listening to a source in a test, and checking the story that it tells."""
+
+import asyncio
+from contextlib import aclosing
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+import pytest
+
+from monitor.config.secrets import typed
+from monitor.config.streams import StreamConfig
+from monitor.samples import RATE_HZ
+from monitor.sources.events import Audio, Down, Gap, Title, Up
+from monitor.sources.listener import Listener
+from monitor.sources.probe import probe
+from tests.support.encoding import position_s
+
+
+def stream_config(url=None, **settings):
+    return msgspec.convert({"name": "radio", "url": url, **settings}, StreamConfig, dec_hook=typed)
+
+
+async def trial(url=None, timebase=None, **settings):
+    (only,) = await probe(stream_config(url, **settings), timebase)
+    return only
+
+
+class Story(list):
+    """A listener's events."""
+
+    def __init__(self):
+        self.told_at = {}
+
+    def of(self, kind):
+        return [event for event in self if isinstance(event, kind)]
+
+    @property
+    def heard_s(self):
+        return sum(len(audio.samples) for audio in self.of(Audio)) / RATE_HZ
+
+    @property
+    def samples(self):
+        return np.concatenate([audio.samples for audio in self.of(Audio)])
+
+    @property
+    def outline(self):
+        """Such as "Up Down Up Gap"."""
+        return " ".join(type(event).__name__ for event in self.of(Up | Down | Gap))
+
+    def recovered(self):
+        """Whether some seconds of audio have followed an outage."""
+        return bool(self.of(Down | Gap)) and len(self) > 4 and all(isinstance(event, Audio) for event in self[-4:])
+
+    def worst_error_s(self, aired_at):
+        """For a `sweep`, of which second `s` aired at `aired_at(s)`."""
+        long_enough = [audio for audio in self.of(Audio) if len(audio.samples) > RATE_HZ / 4]
+        return max(abs((audio.start + audio.end) / 2 - aired_at(position_s(audio.samples))) for audio in long_enough)
+
+    def check_whole(self):
+        """Each moment is told once and in order, as audio or as an outage."""
+        for before, after in pairwise(event for event in self if not isinstance(event, Title)):
+            end = before.at if isinstance(before, Up | Down) else before.end
+            start = after.at if isinstance(after, Up | Down) else after.start
+            if isinstance(before, Down):
+                assert isinstance(after, Up) and (before is self[0] or start >= end - 2e-3)
+            else:
+                assert start == pytest.approx(end, abs=2e-3, rel=0)
+
+
+async def listen(url, timebase, until, **settings):
+    """Listen until `until(story)` holds, or for that many seconds of audio."""
+    story = Story()
+    try:
+        async with asyncio.timeout(60), aclosing(Listener(stream_config(url, **settings), timebase).events()) as events:
+            async for event in events:
+                story.append(event)
+                story.told_at[id(event)] = timebase.now()
+                if until(story) if callable(until) else story.heard_s >= until:
+                    break
+    except TimeoutError:
+        pytest.fail(f"still waiting after {story.heard_s:.1f} s of audio and {story.of(Up | Down | Gap)}")
+    story.check_whole()
+    return story
