@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     for webhook in config.webhooks:  # Refuse a bad secret or catalogue before anything is stored.
         Sender(webhook)
     Index(config.data).snapshot()
-    configure_logging(config.log_level)
     with sole_daemon(config.data), Journal(config.data) as journal, Keeper(journal) as keeper:
+        configure_logging(config.log_level)
         asyncio.run(Daemon(config, load, keeper).run())
     return 0
