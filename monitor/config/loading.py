@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,15 +50,26 @@ def _read(file: Path) -> dict[str, Any]:
             content = opened.read(_MOST_BYTES + 1)
         if len(content) > _MOST_BYTES:
             raise UsageError(f"{file}: a config can be at most {_MOST_BYTES >> 20} MB")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"{file}: {error.strerror}") from None
     except UnicodeError:
         raise UsageError(f"{file}: not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
-        raise UsageError(f"{file}: not valid TOML: {error}") from None
+        raise UsageError(f"{file}: not valid TOML: {error}{_odd_character(text, str(error))}") from None
     except RecursionError:
         raise UsageError(f"{file}: not valid TOML: nested too deeply") from None
+
+
+def _odd_character(text: str, complaint: str) -> str:
+    """Curly quotes and invisible spaces come with pasted text, and are hard to see."""
+    place = re.search(r"line (\d+), column (\d+)", complaint)
+    character = text.split("\n")[int(place[1]) - 1].removesuffix("\r")[int(place[2]) - 1 :][:1] if place else ""
+    if character.isascii() and character.isprintable():
+        return ""
+    name = "carriage return" if character == "\r" else unicodedata.name(character, "control character").lower()
+    return f"; there is a {name} there"
 
 
 def _check_names(value: object, expected: inspect.Type, path: str) -> None:
@@ -95,6 +107,6 @@ def _in_toml_terms(message: str, table: dict[str, Any]) -> str:
         section, number = entry[1], int(entry[2])
         item = table[section][number]
         name = item.get("name") if isinstance(item, dict) else None
-        label = repr(name) if isinstance(name, str) else f"number {number + 1}"
+        label = repr(name) if name and isinstance(name, str) else f"number {number + 1}"
         path = f"[[{section}]] {label}, {path[entry.end() :]}".removesuffix(", ")
     return f"{path}: {cause}" if path else cause

@@ -66,6 +66,8 @@ def test_the_shipped_config_is_valid_also_with_every_example_switched_on(tmp_pat
         (HOOK.replace("127.0.0.1", "joe:hunter2/x@127.0.0.1"), "not a valid URL"),
         (HOOK.replace("http://", ""), "not a URL"),
         ("data = data", "not valid TOML: Invalid value (at line 1, column 8)"),
+        ("data = “here”", "(at line 1, column 8); there is a left double quotation mark there"),
+        ('data =\N{NO-BREAK SPACE}"here"', "there is a no-break space there"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ('data = "é"'.encode("latin-1"), "not UTF-8"),
     ],
