@@ -43,6 +43,11 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
+def plain_line(text: str) -> str:
+    """Text that cannot break a line or command a terminal."""
+    return _CONTROLS.sub(" ", text)
+
+
 def _csv_cell(value: object) -> str:
     text = cell_text(value)
     return f"'{text}" if text[:1] in _FORMULA_STARTS else text
@@ -70,9 +75,9 @@ def _table(batches: Iterable[list[Row]], columns: Sequence[str]) -> Iterator[str
     widths: list[int] = []
     numeric: list[bool] = []
     for batch in batches:
-        lines = [[_CONTROLS.sub(" ", cell_text(row.get(column))) for column in columns] for row in batch]
+        lines = [[plain_line(cell_text(row.get(column))) for column in columns] for row in batch]
         if not widths:
-            lines.insert(0, [_CONTROLS.sub(" ", column) for column in columns])
+            lines.insert(0, [plain_line(column) for column in columns])
             widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
             numeric = [any(type(row.get(column)) in (int, float) for row in batch) for column in columns]
         yield "".join("  ".join(map(_padded, line, widths, numeric)).rstrip() + "\n" for line in lines)

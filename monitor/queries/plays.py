@@ -5,8 +5,9 @@ Each query names its index: which is best depends on what SQLite cannot know, su
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 from monitor.play_data import PlayData, play_data
@@ -62,6 +63,29 @@ class Selection:
         while keys := self._keys(_BATCH_PLAYS, after, newest_first=False):
             yield from self._load(keys)
             after = keys[-1]
+
+    def extent(self) -> Window | None:
+        """From the start of the first play to the start of the last."""
+        first, last = (self._keys(1, None, newest_first) for newest_first in (False, True))
+        return Window(first[0][0], last[0][0]) if first and last else None
+
+    def daily_counts(self, days: Sequence[date]) -> dict[tuple[date, str], int]:
+        """How many final plays the chosen references had on each day and stream, apart or not. Reads only an index."""
+        if not self.editions:
+            raise UsageError("counts by day need a reference")
+        names = {number: name for name, number in self.stream_numbers.items()}
+        counts: dict[tuple[date, str], int] = {}
+        for zone in set(self.zones.values()):
+            streams = listed(self.stream_numbers[name] for name in self.zones if self.zones[name] == zone)
+            sql = (
+                "SELECT stream, count(*) FROM plays p INDEXED BY plays_by_reference WHERE status = 'final' "
+                f"AND {self.editions.of_reference} AND start >= ? AND start < ? AND +stream IN {streams} GROUP BY 1"
+            )
+            for day in days:
+                window = replace(self.filter, start=day, end=day).window(zone)
+                rows = self.journal.database.rows(sql, window.start, window.end)
+                counts.update(((day, names[stream]), count) for stream, count in rows)
+        return counts
 
     def data(self, play: Play) -> PlayData:
         return play_data(play, self.zones[play.stream])

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -98,6 +98,24 @@ class Plays:
         """A stream's plays of any status that reach into a stretch of time, in order."""
         condition = f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ? ORDER BY p.start"
         return list(self.where(condition, stream, start - _LONGEST_PLAY_S, end, start))
+
+    def of_references(self, stream: str, ids: Collection[str], start: float, end: float) -> list[Play]:
+        """A stream's open and final plays of these references or of their copies, in order."""
+        named = "SELECT value FROM json_each(?4)"
+        condition = (
+            f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ?2 AND ?3 AND +p.status IN ('open', 'final') "
+            f"AND (+p.reference IN (SELECT number FROM reference_ids WHERE id IN ({named})) OR (p.copies IS NOT NULL "
+            f"AND EXISTS (SELECT 1 FROM json_each(p.copies) WHERE value IN ({named})))) ORDER BY p.start"
+        )
+        return list(self.where(condition, stream, start, end, msgspec.json.encode(list(ids)).decode()))
+
+    def references(self, kind: Kind) -> Iterator[Reference]:
+        """Every edition of one kind that has played, the oldest first."""
+        sql = (
+            "SELECT id, kind, duration_s, metadata FROM editions e CROSS JOIN reference_ids r ON r.number = reference "
+            "WHERE kind = ? ORDER BY e.number"
+        )
+        return (stored_reference(*row) for row in self._database.rows(sql, kind))
 
     def open(self) -> list[Play]:
         return list(self.where("p.status = 'open' ORDER BY p.start", index="plays_by_time"))

@@ -1,9 +1,10 @@
 """Counting final plays by reference, from monthly sums where that saves reading the plays."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
+from store.index.records import Kind
 from store.journal.database import Database
 from store.journal.records import Play
 
@@ -14,6 +15,7 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 MIN_MUSIC_S = 30.0
 """What rights societies commonly count as a play. The stored sums depend on it: to change it, add a migration."""
 
+_FAR = 1e10
 _MILLISECONDS = "CAST(round((p.end - p.start) * 1000) AS INTEGER)"
 
 
@@ -45,38 +47,51 @@ def tally(database: Database, sign: int, condition: str, *parameters: object) ->
     database.execute(_TALLY.format(condition), sign, *parameters)
 
 
-def totals(
-    database: Database, stream: int, start: float, end: float, min_music_s: float, condition: str
-) -> Iterator[Any]:
-    """For each reference with final plays that start in a stretch of time, a row of numbers.
+def sums_by_reference(
+    database: Database, stream: int, start: float, end: float, min_music_s: float, kind: Kind | None, condition: str
+) -> list[Any]:
+    """A row for each reference with final plays that start in a stretch of time, the most played first.
 
-    A row is its newest edition, then the plays and the milliseconds of each of `CATEGORIES`. `condition` may use
-    `p.reference` and `p.edition`.
+    A row is the id, the kind and the metadata of its newest edition among them, and then the plays and the seconds of
+    each of `CATEGORIES`. `condition` may use `p.reference` and `p.edition`.
     """
+    start, end = max(start, 0.0), min(end, _FAR)
+    first, last = _nearest_month(start), _nearest_month(end)
+    summed = min_music_s == MIN_MUSIC_S and abs(first - start) + abs(last - end) < (end - start) * 0.75
+    return list(database.rows(_sums_sql(min_music_s, summed, condition), stream, start, end, first, last, kind))
 
-    def plays(low: float, high: float) -> str:
-        sign = 1 if low < high else -1
+
+@lru_cache(maxsize=8)
+def _sums_sql(min_music_s: float, summed: bool, condition: str) -> str:
+    def plays(low: str, high: str) -> str:
+        """They count against the sums where the stretch runs backwards."""
+        sign = f"iif({low} < {high}, 1, -1)"
         return (
             f"SELECT reference, edition, {_category_sql(min_music_s)} AS category, {sign} AS plays, "
-            f"{sign} * {_MILLISECONDS} AS milliseconds FROM plays p WHERE p.stream = {stream} AND +p.status = 'final' "
-            f"AND p.start >= {min(low, high)!r} AND p.start < {max(low, high)!r} AND {condition}"
+            f"{sign} * {_MILLISECONDS} AS milliseconds FROM plays p WHERE p.stream = ?1 AND +p.status = 'final' "
+            f"AND p.start >= min({low}, {high}) AND p.start < max({low}, {high}) AND +{condition}"
         )
 
-    first, last = _nearest_month(start), _nearest_month(end)
-    source = plays(start, end)
-    if min_music_s == MIN_MUSIC_S and abs(first - start) + abs(last - end) < (end - start) * 0.75:
+    source = plays("?2", "?3")
+    if summed:
         source = (
-            "SELECT reference, edition, category, sum(plays) AS plays, sum(milliseconds) AS milliseconds FROM ("
             "SELECT reference, edition, category, plays, milliseconds FROM tallies p "
-            f"WHERE p.stream = {stream} AND month >= {first} AND month < {last} AND {condition} "
-            f"UNION ALL {plays(start, first)} UNION ALL {plays(last, end)}) GROUP BY 1, 2, 3 HAVING sum(plays) > 0"
+            f"WHERE p.stream = ?1 AND month >= ?4 AND month < ?5 AND +{condition} "
+            f"UNION ALL {plays('?2', '?4')} UNION ALL {plays('?5', '?3')}"
         )
-    sums = ", ".join(
-        f"coalesce(sum({column}) FILTER (WHERE category = '{name}'), 0)"
-        for name in CATEGORIES
-        for column in ("plays", "milliseconds")
+    grouped = (
+        "SELECT reference, edition, category, sum(plays) AS plays, sum(milliseconds) AS milliseconds "
+        f"FROM ({source}) GROUP BY 1, 2, 3 HAVING sum(plays) > 0"
     )
-    return database.rows(f"SELECT max(edition), {sums} FROM ({source}) GROUP BY reference")
+    sums = ", ".join(
+        f"sum(iif(category = '{name}', plays, 0)) AS {name}, sum(iif(category = '{name}', milliseconds, 0)) / 1000.0"
+        for name in CATEGORIES
+    )
+    return f"""
+        SELECT r.id, e.kind, e.metadata, s.* FROM (
+            SELECT {sums}, max(edition) AS newest FROM ({grouped}) GROUP BY reference
+        ) s CROSS JOIN editions e ON e.number = s.newest CROSS JOIN reference_ids r ON r.number = e.reference
+        WHERE ?6 IS NULL OR e.kind = ?6 ORDER BY s.counted DESC, r.id"""
 
 
 def _nearest_month(instant: float) -> float:

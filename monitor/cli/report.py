@@ -1,0 +1,70 @@
+"""`airtally report`: airplay, proof of play, orders against the air, cue sheets and uptime."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import get_args
+
+from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter
+from monitor.cli.output import print_rows
+from monitor.config import load_config
+from monitor.reports import KINDS, Options, make_report, printable_page
+from monitor.reports.dates import DateOrder
+from monitor.reports.report import By
+from monitor.tabular import FORMATS, plain_line
+from store.errors import UsageError
+from store.journal import Journal
+
+_ONLY_FOR = {
+    "by": ("airplay", "uptime"),
+    "detail": ("uptime",),
+    "bundle": ("proof",),
+    "schedule": ("reconcile",),
+    "date_order": ("reconcile",),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    usual = Options()
+    parser.add_argument("report", choices=KINDS, metavar="KIND", help=", ".join(KINDS))
+    add_filter_options(parser)
+    parser.add_argument("--format", choices=[*FORMATS, "html"], default="table", help="html is a printable page")
+    parser.add_argument("--by", choices=get_args(By), help="default: day for airplay, total for uptime")
+    shorter = "shorter music is totalled apart (default: %(default)g)"
+    parser.add_argument("--min-seconds", type=float, default=usual.min_seconds, metavar="S", help=shorter)
+    parser.add_argument("--detail", action="store_true", help="uptime: list each outage and each stretch of dead air")
+    bundle = "proof: write the page, its clips and their checksums to a new folder or .zip file"
+    parser.add_argument("--bundle", type=Path, metavar="PATH", help=bundle)
+    orders = parser.add_argument_group("reconcile")
+    orders.add_argument("--schedule", type=Path, metavar="FILE", help="the orders, as CSV or xlsx")
+    orders.add_argument("--date-order", choices=get_args(DateOrder), help="how to read a date such as 03/04/2026")
+    single = "how far a spot may be from a time that has no window (default: %(default)g)"
+    orders.add_argument("--tolerance", type=float, default=usual.tolerance_minutes, metavar="MINUTES", help=single)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    for name, kinds in _ONLY_FOR.items():
+        if getattr(arguments, name) and arguments.report not in kinds:
+            raise UsageError(f"--{name.replace('_', '-')} is for {' and '.join(kinds)}, not {arguments.report}")
+    options = Options(
+        filter=chosen_filter(arguments),
+        columns=chosen_columns(arguments),
+        by=arguments.by,
+        min_seconds=arguments.min_seconds,
+        detail=arguments.detail,
+        schedule=arguments.schedule,
+        date_order=arguments.date_order,
+        tolerance_minutes=arguments.tolerance,
+    )
+    data = load_config(arguments.config, arguments.data).data
+    with Journal(data, create=False) as journal:
+        report = make_report(data, journal, arguments.report, options)
+        if arguments.format == "html":
+            sys.stdout.writelines(printable_page(report))
+        elif arguments.format == "table":
+            print_rows(report.rows, report.brief_columns, "table")
+            print("", *map(plain_line, report.statement()), sep="\n")
+        else:  # Standard output holds rows alone, so that programs can read it.
+            print_rows(report.rows, report.columns, arguments.format)
+            print(*map(plain_line, report.statement()), sep="\n", file=sys.stderr)
+    return 0

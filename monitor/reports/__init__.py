@@ -1,0 +1,36 @@
+"""The reports that people bill from. The command line, the API and the dashboard all call `make_report`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from monitor.queries.columns import projected, resolve_columns
+from monitor.reports.airplay import airplay
+from monitor.reports.listings import cue_sheet, proof
+from monitor.reports.page import printable_page
+from monitor.reports.reconcile import reconcile
+from monitor.reports.report import Options, Report, Request
+from monitor.reports.uptime import uptime
+from store.errors import UsageError
+from store.journal import Journal
+
+__all__ = ["KINDS", "Options", "Report", "make_report", "printable_page"]
+
+_MAKERS: dict[str, Callable[[Request], Report]] = {
+    "airplay": airplay,
+    "proof": proof,
+    "reconcile": reconcile,
+    "cue-sheet": cue_sheet,
+    "uptime": uptime,
+}
+KINDS = tuple(_MAKERS)
+
+
+def make_report(data_dir: Path, journal: Journal, kind: str, options: Options) -> Report:
+    """Bad options and a bad schedule are raised here, before any row is made."""
+    if kind not in _MAKERS:
+        raise UsageError(f"there is no report {kind!r}: there are {', '.join(KINDS)}")
+    report = _MAKERS[kind](Request(data_dir, journal, options))
+    if columns := resolve_columns(journal, options.columns, [*report.columns, *report.further_columns]):
+        return replace(report, columns=columns, brief_columns=columns, rows=projected(report.rows, columns))
+    return report

@@ -1,0 +1,85 @@
+"""The air that a report is about, and how much of it was not monitored."""
+
+import time
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from math import inf
+
+from monitor.instants import day_of, instant_of
+from monitor.queries import Selection, Window
+from monitor.reports.wording import counted, length
+from store.journal.records import Outage
+
+_LIVE_WITHIN_S = 60.0
+"""A stream that was heard this recently, and has not gone down, is behind the clock rather than in an outage."""
+_STREAMS_NAMED = 10
+
+
+class Coverage:
+    def __init__(self, selection: Selection, windows: dict[str, Window] | None = None) -> None:
+        self._selection = selection
+        self._air = selection.journal.air
+        self.now = time.time()
+        self.spans = {
+            stream: self._span(stream, window)
+            for stream, window in (selection.windows if windows is None else windows).items()
+        }
+        """Each stream's window, from its first record where it has no start, and no further than the present."""
+        self._on_day = lru_cache(maxsize=2 * len(self.spans) + 1)(self._unmonitored_on)
+
+    def outages(self, stream: str, window: Window) -> list[Outage]:
+        span = self.spans[stream]
+        return self._air.outages(stream, max(window.start, span.start), min(window.end, span.end))
+
+    def unmonitored_s(self, stream: str, window: Window) -> float:
+        return round(sum((outage.end - outage.start for outage in self.outages(stream, window)), 0.0), 3)
+
+    def unmonitored_that_day_s(self, stream: str, instant: float) -> float:
+        return self._on_day(stream, day_of(instant, self._selection.zones[stream], self._selection.filter.day_start))
+
+    def statement(self) -> list[str]:
+        lost = {stream: self.unmonitored_s(stream, span) for stream, span in self.spans.items()}
+        worst = sorted((stream for stream in lost if lost[stream]), key=lambda stream: -lost[stream])
+        named = [f"{stream} {length(lost[stream])}" for stream in worst[:_STREAMS_NAMED]]
+        if len(worst) > _STREAMS_NAMED:
+            named.append(f"and less on each of {counted(len(worst) - _STREAMS_NAMED, 'other stream')}")
+        whole_s = sum(span.end - span.start for span in self.spans.values())
+        share = f"{length(sum(lost.values()))} of {length(whole_s)}"
+        return [
+            f"Not monitored: {share}" + (f" ({', '.join(named)})." if named else "."),
+            *(f"Not monitored at all: no stream is named {name!r}." for name in self._selection.unknown_streams),
+        ]
+
+    def scope(self) -> str:
+        """A sentence that says what the filter chose."""
+        filter = self._selection.filter
+        streams = ", ".join(self.spans) if 0 < len(self.spans) <= _STREAMS_NAMED else counted(len(self.spans), "stream")
+        chosen = {
+            "reference": ", ".join(filter.references),
+            "kind": filter.kind,
+            "advertiser": filter.advertiser,
+            "campaign": filter.campaign,
+            "search": filter.search,
+        }
+        start, end = _spelled(filter.start, "the first record"), _spelled(filter.end, "now")
+        only = "".join(f"; {name} {value}" for name, value in chosen.items() if value)
+        days = f"Days begin at {filter.day_start:%H:%M} in each stream's zone."
+        return f"Air: {streams}, from {start} to {end}{only}. {days}"
+
+    def _span(self, stream: str, window: Window) -> Window:
+        until, fault = self._air.monitored_until(stream), self._air.last_fault(stream)
+        is_up = fault is None or fault.end is not None
+        present = until if until and is_up and until > self.now - _LIVE_WITHIN_S else max(self.now, until or 0)
+        end = min(window.end, present)
+        start = window.start if window.start > -inf else self._air.first_on_record(stream) or end
+        return Window(min(start, end), end)
+
+    def _unmonitored_on(self, stream: str, day: date) -> float:
+        zone, day_start = self._selection.zones[stream], self._selection.filter.day_start
+        return self.unmonitored_s(stream, Window(*(instant_of(d, zone, day_start) for d in (day, day + timedelta(1)))))
+
+
+def _spelled(moment: date | None, default: str) -> str:
+    if isinstance(moment, datetime):
+        return moment.isoformat(" ")
+    return moment.isoformat() if moment else default

@@ -1,0 +1,58 @@
+"""What a report is asked for, and what it gives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from monitor.queries import Filter
+from monitor.reports.dates import DateOrder
+from monitor.tabular import Row
+from store.errors import UsageError
+from store.journal import Journal
+from store.journal.tallies import MIN_MUSIC_S
+
+By = Literal["day", "week", "month", "total"]
+
+_DAY_S = 86400
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    filter: Filter = field(default_factory=Filter)
+    columns: tuple[str, ...] = ()
+    by: By | None = None
+    """Default: `day` for airplay, and `total` for uptime."""
+    min_seconds: float = MIN_MUSIC_S
+    detail: bool = False
+    """For uptime: a row for each outage and each stretch of dead air."""
+    schedule: Path | None = None
+    date_order: DateOrder | None = None
+    tolerance_minutes: float = 15.0
+    """How far from an order's time its spot may start, where the order gives one time and no window."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_seconds <= _DAY_S:
+            raise UsageError(f"min-seconds must be between 0 and {_DAY_S:,}, not {self.min_seconds:g}")
+        if not 0 <= self.tolerance_minutes <= _DAY_S / 60:
+            raise UsageError(f"the tolerance must be between 0 and 1,440 minutes, not {self.tolerance_minutes:g}")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    data_dir: Path
+    journal: Journal
+    options: Options
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    title: str
+    columns: tuple[str, ...]
+    brief_columns: tuple[str, ...]
+    """Those that fit a terminal or a page."""
+    further_columns: tuple[str, ...] = ()
+    """Others that the rows hold, apart from the metadata."""
+    rows: Iterator[Row]
+    statement: Callable[[], list[str]]
+    """Sentences that say what was counted and what was not monitored. Call it once the rows have been read."""

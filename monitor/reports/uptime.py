@@ -1,0 +1,93 @@
+"""Monitored time, outages and dead air for each stream."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from monitor.instants import rfc3339
+from monitor.queries import Selection, Window
+from monitor.reports.coverage import Coverage
+from monitor.reports.periods import periods
+from monitor.reports.report import By, Report, Request
+from monitor.reports.wording import length
+from monitor.tabular import Row
+
+_DETAIL_COLUMNS = ("stream", "type", "start", "end", "seconds", "cause")
+_AMOUNTS = ("monitored_seconds", "monitored_percent", "outages", "outage_seconds", "silences", "dead_air_seconds")
+
+
+def uptime(request: Request) -> Report:
+    selection = Selection(request.journal, request.options.filter)
+    air = _Air(selection)
+    by = request.options.by or "total"
+    if request.options.detail:
+        return Report(
+            title="Outages and dead air",
+            columns=_DETAIL_COLUMNS,
+            brief_columns=_DETAIL_COLUMNS,
+            rows=air.details(),
+            statement=air.statement,
+        )
+    which = ("stream",) if by == "total" else ("period", "stream")
+    return Report(
+        title="Uptime" if by == "total" else f"Uptime by {by}",
+        columns=(*which, "start", "end", *_AMOUNTS, "causes"),
+        brief_columns=(*which, *_AMOUNTS, "causes"),
+        rows=air.summaries(by),
+        statement=air.statement,
+    )
+
+
+class _Air:
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._coverage = Coverage(selection)
+
+    def summaries(self, by: By) -> Iterator[Row]:
+        spans = self._coverage.spans
+        extent = Window(min(s.start for s in spans.values()), max(s.end for s in spans.values())) if spans else None
+        for period, stream, window in periods(self._selection, spans, by, extent):
+            outages, silences = self._coverage.outages(stream, window), self._silences(stream, window)
+            whole_s, lost_s = window.end - window.start, self._coverage.unmonitored_s(stream, window)
+            changes_of_cause = sum(earlier.end == later.start for earlier, later in pairwise(outages))
+            yield {
+                "period": period,
+                "stream": stream,
+                **self._times(stream, window.start, window.end),
+                "monitored_seconds": round(max(0.0, whole_s - lost_s), 3),
+                # Rounded down, so that 100 means that nothing was lost.
+                "monitored_percent": int(max(0.0, 1 - lost_s / whole_s) * 100_000) / 1000 if whole_s else None,
+                "outages": len(outages) - changes_of_cause,
+                "outage_seconds": lost_s,
+                "silences": len(silences),
+                "dead_air_seconds": round(sum((silence.end - silence.start for silence in silences), 0.0), 3),
+                "causes": list(dict.fromkeys(outage.cause for outage in outages)),
+            }
+
+    def details(self) -> Iterator[Row]:
+        for stream, span in self._coverage.spans.items():
+            outages = [(o.start, o.end, "outage", o.cause) for o in self._coverage.outages(stream, span)]
+            silences = [(s.start, s.end, "dead_air", "") for s in self._silences(stream, span)]
+            for start, end, type, cause in sorted(outages + silences):
+                yield {"stream": stream, "type": type, **self._times(stream, start, end), "cause": cause or None}
+
+    def statement(self) -> list[str]:
+        spans = self._coverage.spans
+        dead_s = sum(s.end - s.start for stream, span in spans.items() for s in self._silences(stream, span))
+        return [
+            self._coverage.scope(),
+            f"Counted: every second, as either monitored or an outage. Dead air is monitored time: {length(dead_s)}.",
+            *self._coverage.statement(),
+        ]
+
+    def _silences(self, stream: str, window: Window) -> list[Window]:
+        air = self._selection.journal.air
+        heard_until = air.monitored_until(stream) or window.start
+        clipped = (
+            Window(max(silence.start, window.start), min(silence.end or heard_until, window.end))
+            for silence in air.silences(stream, window.start, window.end)
+        )
+        return [silence for silence in clipped if silence.start < silence.end]
+
+    def _times(self, stream: str, start: float, end: float) -> Row:
+        zone = self._selection.zones[stream]
+        return {"start": rfc3339(start, zone), "end": rfc3339(end, zone), "seconds": round(end - start, 3)}
