@@ -25,9 +25,11 @@ def open_bytes(reader: Readable, options: Mapping[str, str] | None = None) -> In
     """Open a demuxer on whatever format the bytes turn out to have."""
     confined = {**(options or {}), "protocol_whitelist": "none", "format_whitelist": _FORMATS}
     try:
-        return av.open(reader, "r", container_options=confined, metadata_errors="replace")
+        container = av.open(reader, "r", container_options=confined, metadata_errors="replace")
     except av.FFmpegError as error:
         raise AudioError("it is not audio in a known format, or it is damaged or cut off") from error
+    container.flags &= ~av.container.Flags.gen_pts.value  # Only video needs it, and it queues every packet.
+    return container
 
 
 def choose_track(container: InputContainer, track: AudioStream | None = None) -> AudioStream:

@@ -26,13 +26,22 @@ class Converter:
 
         Floats have full scale at 1, and integers at the limits of their type. Up to 0.3 s is held back.
         """
-        channels = _as_channels(np.asarray(audio))
-        if self._run and self._run.shape == (rate_hz, len(channels)):
-            return self._run.convert(channels)
-        run = _Run(rate_hz, len(channels))
+        array = np.asarray(audio)
+        if array.ndim not in (1, 2) or not 1 <= len(planes := np.atleast_2d(array.T)) <= _MAX_CHANNELS:
+            raise AudioError(
+                f"audio must have the shape (frames,) or (frames, channels), with 1 to {_MAX_CHANNELS} channels, "
+                f"not {array.shape}"
+            )
+        return self.feed_planes(list(planes), rate_hz)
+
+    def feed_planes(self, planes: list[NDArray[Any]], rate_hz: float) -> Samples:
+        """The same for one array a channel."""
+        if self._run and self._run.shape == (rate_hz, len(planes)):
+            return self._run.convert(planes)
+        run = _Run(rate_hz, len(planes))
         before = self.finish()
         self._run = run
-        return np.concatenate([before, run.convert(channels)])
+        return np.concatenate([before, run.convert(planes)])
 
     @property
     def held_s(self) -> float:
@@ -68,9 +77,12 @@ class _Run:
             self._held.shape[1] / self.shape[0] + (self._resampler.delay() / RATE_HZ if self._resampler else 0)
         )
 
-    def convert(self, channels: NDArray[np.float32]) -> Samples:
-        if self._held.size:
-            channels = np.concatenate([self._held, channels], axis=1)
+    def convert(self, planes: list[NDArray[Any]]) -> Samples:
+        held = self._held.shape[1]
+        channels = np.empty((len(planes), held + len(planes[0])), np.float32)
+        channels[:, :held] = self._held
+        for plane, channel in zip(planes, channels, strict=True):
+            _scale(plane, channel[held:])
         ready = channels.shape[1] - (channels.shape[1] % BLOCK_FRAMES if len(channels) > 1 else 0)
         self._held = channels[:, ready:].copy()
         return self._resample(channels[:, :ready], last=False)
@@ -83,25 +95,16 @@ class _Run:
         return self._resampler.resample_chunk(mono, last=last) if self._resampler else mono
 
 
-def _as_channels(audio: NDArray[Any]) -> NDArray[np.float32]:
-    """A copy of shape (channels, frames), with full scale at 1 and no wild value."""
-    if audio.ndim == 1:
-        audio = audio[:, np.newaxis]
-    if audio.ndim != 2 or not 1 <= audio.shape[1] <= _MAX_CHANNELS:
-        raise AudioError(
-            f"audio must have the shape (frames,) or (frames, channels), with 1 to {_MAX_CHANNELS} channels, "
-            f"not {audio.shape}"
-        )
-    channels = np.empty(audio.T.shape, np.float32)
-    if audio.dtype.kind == "f":
-        audio.T.clip(-_CEILING, _CEILING, out=channels)
-        if np.isnan(channels.max(initial=0)):
-            np.nan_to_num(channels, copy=False)
-    elif audio.dtype.kind in "iu" and audio.itemsize <= 4:
-        channels[:] = audio.T
-        channels *= np.float32(2.0 ** (1 - 8 * audio.itemsize))
-        if audio.dtype.kind == "u":
-            channels -= 1
+def _scale(plane: NDArray[Any], out: NDArray[np.float32]) -> None:
+    """Copy one channel, with full scale at 1 and no wild value."""
+    if plane.dtype.kind == "f":
+        plane.clip(-_CEILING, _CEILING, out=out)
+        if np.isnan(out @ out):
+            np.nan_to_num(out, copy=False)
+    elif plane.dtype.kind in "iu" and plane.itemsize <= 4:
+        out[:] = plane
+        out *= np.float32(2.0 ** (1 - 8 * plane.itemsize))
+        if plane.dtype.kind == "u":
+            out -= 1
     else:
-        raise AudioError(f"samples must be floats, or integers of 8 to 32 bits, not {audio.dtype}")
-    return channels
+        raise AudioError(f"samples must be floats, or integers of 8 to 32 bits, not {plane.dtype}")

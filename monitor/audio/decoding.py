@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.conversion import Converter
+from monitor.audio.errors import AudioError
 from monitor.samples import Samples
 
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}
 _MAX_PACKET_S = 2  # A damaged packet that claims to be longer is not believed.
 
 
@@ -74,14 +76,19 @@ class Decoder:
 
     def _convert(self) -> None:
         if frame := self._frames.read():
-            self._ready.append(self._converter.feed(_as_array(frame), frame.sample_rate))
+            self._ready.append(self._converter.feed_planes(_planes(frame), frame.sample_rate))
 
     def _take(self) -> Samples:
         ready, self._ready = self._ready, []
         return ready[0] if len(ready) == 1 else np.concatenate([np.empty(0, np.float32), *ready])
 
 
-def _as_array(frame: av.AudioFrame) -> NDArray[Any]:
-    """A frame's samples, of shape (frames, channels)."""
-    planes = frame.to_ndarray()
-    return planes.T if frame.format.is_planar else planes.reshape(frame.samples, -1)
+def _planes(frame: av.AudioFrame) -> list[NDArray[Any]]:
+    """A view of each channel's samples. `to_ndarray` would copy them."""
+    sample_type = _SAMPLE_TYPES.get(frame.format.packed.name)
+    if sample_type is None:
+        raise AudioError("its samples are 64-bit integers, which cannot be read")
+    if frame.format.is_planar:
+        return [np.frombuffer(memoryview(plane), sample_type, frame.samples) for plane in frame.planes]
+    woven = np.frombuffer(memoryview(frame.planes[0]), sample_type, frame.samples * frame.layout.nb_channels)
+    return list(woven.reshape(frame.samples, -1).T)

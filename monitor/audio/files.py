@@ -1,16 +1,22 @@
 """Reading recordings and their tags, from files or standard input."""
 
+from __future__ import annotations
+
 import io
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import av
 import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
 
 from monitor.audio.containers import choose_track, open_bytes, tags_of
 from monitor.audio.decoding import Decoder
@@ -19,6 +25,8 @@ from monitor.audio.links import open_links
 from monitor.audio.truncation import check_whole
 from monitor.samples import RATE_HZ, Samples
 
+_HEAD_BYTES = 4096
+_MOST_FAILURES = 100
 _BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.
 
 
@@ -41,8 +49,8 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30) -> Iterator[S
     pieces: list[Samples] = []
     count, failure = 0, None
     try:
-        with _opened(path) as file:
-            for piece in _decode(file):
+        with _opened(path) as source:
+            for piece in _decode(source):
                 pieces.append(piece)
                 count += len(piece)
                 if count >= chunk_s * RATE_HZ:
@@ -58,32 +66,25 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30) -> Iterator[S
 
 def read_tags(path: str | os.PathLike[str]) -> dict[str, str]:
     """A recording's tags, under FFmpeg's names in lower case: `title`, `artist`, `album`, `publisher`, `isrc`…"""
-    with _opened(path) as file, open_bytes(_Input(file)) as container:
+    with _opened(path) as source, open_bytes(source) as container:
         return tags_of(choose_track(container))
 
 
-@contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
-    """Open a file, and put its name to whatever goes wrong with it."""
-    name = "standard input" if path == "-" else os.fspath(path)
-    try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-            if not file.peek(1):
-                raise AudioError("it is empty")
-            yield cast(io.BufferedReader, file)
-    except AudioError as error:
-        raise type(error)(f"{name}: {error}") from error
-    except (OSError, av.FFmpegError) as error:
-        raise AudioError(f"{name}: {error.strerror}") from error
-
-
 class _Input:
-    """A file as FFmpeg gets it."""
+    """A file or a pipe as FFmpeg gets it, whose `head` has been looked at."""
 
-    def __init__(self, file: io.BufferedReader) -> None:
-        self.name = "audio" + Path(str(file.name)).suffix  # Formats with no header are known by their suffix.
-        self.read, self.tell, self.seekable = file.read1, file.tell, file.seekable
-        self._file = file
+    def __init__(self, file: io.BufferedIOBase, suffix: str) -> None:
+        self.name = "audio" + suffix  # Formats with no header are known by their suffix.
+        self.tell, self.seekable, self._file = file.tell, file.seekable, file
+        self.head = self._unread = file.read(_HEAD_BYTES)
+        self.size_bytes: int | None = None
+        if file.seekable():
+            self.size_bytes, self._unread = file.seek(0, os.SEEK_END), b""
+            file.seek(0)
+
+    def read(self, size: int, /) -> bytes:
+        data, self._unread = self._unread[:size], self._unread[size:]
+        return data or self._file.read1(size)
 
     def seek(self, offset: int, whence: int) -> int:
         try:
@@ -92,24 +93,58 @@ class _Input:
             return -1
 
 
-def _decode(file: io.BufferedReader) -> Iterator[Samples]:
-    head, count = file.peek(1), 0
-    for container in open_links(_Input(file), head):
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[_Input]:
+    """Open a file, and put its name to whatever goes wrong with it."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+            source = _Input(file, Path(path).suffix)
+            if not source.head:
+                raise AudioError("it is empty")
+            if file.seekable() or source.head[4:8] != b"ftyp" or b"moov" in source.head:
+                yield source
+                return
+            with tempfile.TemporaryFile() as copy:  # This MP4 has its index at the end, out of a pipe's reach.
+                shutil.copyfileobj(source, copy)
+                copy.seek(0)
+                yield _Input(copy, "")
+    except AudioError as error:
+        raise type(error)(f"{name}: {error}") from error
+    except (OSError, av.FFmpegError) as error:
+        raise AudioError(f"{name}: {error.strerror}") from error
+
+
+def _decode(source: _Input) -> Iterator[Samples]:
+    count = 0
+    for container in open_links(source, source.head):
         track = choose_track(container)
-        decoder, packets, end_s = Decoder(track.codec_context), container.demux(track), 0.0
-        try:
-            while batch := list(islice(packets, _BATCH_PACKETS)):
-                yield (samples := decoder.decode(batch))
-                count += len(samples)
-                end_s = max([end_s, *(float(p.pts * p.time_base) for p in batch[-2:] if p.pts and p.time_base)])
-        except av.FFmpegError as error:
-            yield decoder.finish()
-            raise CutOffError(f"it is damaged or cut off after {count / RATE_HZ:.1f} s") from error
+        decoder, end_s = Decoder(track.codec_context), 0.0
+        for batch in _batches(container, track):
+            yield (samples := decoder.decode(batch))
+            count += len(samples)
+            end_s = max([end_s, *(float(p.pts * p.time_base) for p in batch[-2:] if p.pts and p.time_base)])
         yield (samples := decoder.finish())
         count += len(samples)
         if decoder.damaged_packets > decoder.sound_packets:
             raise AudioError("most of its audio is damaged")
-        if file.seekable():
-            check_whole(track, head, os.fstat(file.fileno()).st_size, max(end_s, count / RATE_HZ))
+        if source.size_bytes:
+            check_whole(track, source.head, source.size_bytes, max(end_s, count / RATE_HZ))
     if not count:
         raise AudioError("it holds no audio")
+
+
+def _batches(container: InputContainer, track: AudioStream) -> Iterator[list[av.Packet[Any]]]:
+    """The track's packets. After damage the demuxer is asked again, since most formats find their way back."""
+    packets, failures = container.demux(track), 0
+    while failures < _MOST_FAILURES:
+        batch: list[av.Packet[Any]] = []
+        try:
+            batch.extend(islice(packets, _BATCH_PACKETS))
+        except (av.InvalidDataError, BlockingIOError):
+            packets, failures = container.demux(track), 1 if batch else failures + 1
+        else:
+            if not batch:
+                return
+        yield batch
+    raise CutOffError("it is damaged or cut off")

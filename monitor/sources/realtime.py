@@ -95,6 +95,8 @@ def _opened(attempt: Attempt, format_name: str) -> Iterator[InputContainer]:
     }
     if ca_file := stream.ca_file or ssl.get_default_verify_paths().cafile:
         options["ca_file"] = str(ca_file)
+    if attempt.url and urlsplit(attempt.url.reveal()).hostname in ("127.0.0.1", "localhost"):
+        options["localaddr"] = "127.0.0.1"  # FFmpeg would take datagrams from every network.
     # The thread must have let go of its port by the time that the watchdog starts another.
     timeout_s = (stream.timeout_s - 1) / attempt.timebase.speed
     try:

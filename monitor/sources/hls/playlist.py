@@ -92,7 +92,7 @@ def _media(data: dict[str, Any]) -> MediaPlaylist:
         aired_at = stated.replace(tzinfo=stated.tzinfo or UTC).timestamp() if stated else None
         absent = bool(entry["gap_tag"])
         segments.append(Segment(sequence, entry["duration"], media, header, aired_at, entry["discontinuity"], absent))
-    target_s = max((segment.duration_s for segment in segments), default=data["targetduration"])
+    target_s = max((segment.duration_s for segment in segments), default=1)
     return MediaPlaylist(segments, min(max(math.ceil(target_s), 1), _MOST_SEGMENT_S), data["is_endlist"])
 
 

@@ -1,0 +1,98 @@
+"""The stream's clock and the timebase, on simulated time."""
+
+import random
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.samples import RATE_HZ
+from monitor.sources.clock import StreamClock
+from monitor.sources.events import Gap, Pcm
+from monitor.sources.timebase import Timebase
+from monitor.sources.timeline import Timeline
+from monitor.sources.transport import Block
+
+SECOND = Block(np.zeros(RATE_HZ, np.float32), Pcm(np.zeros((RATE_HZ, 1), np.float32), RATE_HZ), 0)
+
+
+def dates(arrivals):
+    clock = StreamClock(hold_s=5.5)
+    return [dated for at in arrivals for dated in clock.push(SECOND, at)] + clock.flush()
+
+
+@pytest.mark.parametrize("rate", [0.99, 0.999, 1.001, 1.01])
+def test_a_sender_whose_clock_is_off_does_not_drift(rate):
+    jitter = random.Random(1)
+    dated = dates((second + 1) / rate + jitter.uniform(0, 0.7) for second in range(10000))
+    assert max(abs(each.start - second / rate) for second, each in enumerate(dated)) < 0.8
+    assert all(before.end == after.start for before, after in pairwise(dated))
+
+
+@given(
+    burst_s=st.integers(0, 100),
+    lump_s=st.integers(1, 5),
+    stall=st.tuples(st.integers(20, 100), st.floats(0, 8)),
+    catch_up=st.floats(20, 1000),
+)
+def test_late_audio_keeps_its_true_time(burst_s, lump_s, stall, catch_up):
+    arrivals, stall_at = [burst_s], burst_s + stall[0]
+    for second in range(1, 300):
+        sent_at = -(-second // lump_s) * lump_s
+        sent_at = max(sent_at, stall_at + stall[1]) if sent_at >= stall_at else sent_at
+        arrivals.append(max(sent_at, arrivals[-1] + 1 / catch_up))
+    dated = dates(arrivals[1:])
+    assert len(dated) == 299
+    assert max(abs(each.start - second) for second, each in enumerate(dated)) < 2
+    assert all(before.end == after.start for before, after in pairwise(dated))
+
+
+def test_a_trickle_from_the_start_is_never_taken_for_audio():
+    assert dates(range(4, 40, 4)) == []
+
+
+def test_a_stated_time_that_falls_far_back_is_followed_not_waited_out():
+    clock, timeline, events = StreamClock(hold_s=5), Timeline(0), []
+    for start in 5000, 5001, 1402, 1403:
+        (dated,) = clock.push(Block(SECOND.samples, SECOND.original, 0, stated_start=start), 0)
+        events += timeline.add(dated, "hls", greets=True)
+    assert [event.start for event in events[1:] if not isinstance(event, Gap)] == [5000, 5001, 1402, 1403]
+    assert "set back" in events[3].cause
+
+
+class Machine:
+    """A system clock that can be stepped, and time that passes on demand."""
+
+    def __init__(self, monkeypatch):
+        self.true, self.error = 1.8e9, 0
+        monkeypatch.setattr(time, "monotonic", lambda: self.true - 1.7e9)
+        self.timebase = Timebase(system_clock=lambda: self.true + self.error)
+
+    def readings(self, seconds):
+        """Each second's reading, less the true time."""
+        found = []
+        for _ in range(seconds):
+            self.true += 1
+            found.append(self.timebase.now() - self.true)
+        return found
+
+
+@pytest.mark.parametrize("step_s", [-3600, -5, 5, 3600])
+def test_a_step_of_the_system_clock_that_is_undone_leaves_no_trace(monkeypatch, step_s):
+    machine = Machine(monkeypatch)
+    machine.error = step_s
+    readings = machine.readings(100)
+    machine.error = 0
+    assert readings + machine.readings(200) == pytest.approx([0] * 300, abs=1e-3)
+
+
+@pytest.mark.parametrize(("step_s", "in_order"), [(3600, True), (-30, True), (-3600, False)])
+def test_a_step_that_lasts_is_followed(monkeypatch, step_s, in_order):
+    machine = Machine(monkeypatch)
+    machine.error = step_s
+    readings = machine.readings(900)
+    assert readings[-1] == pytest.approx(step_s, abs=1e-3)
+    assert (min(np.diff(readings)) > -0.06) == in_order
