@@ -15,6 +15,7 @@ _FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,eac3,flac,flv,g722,gsm,loas,matroska,mov,mp3,mpc,mpc8,mpeg,mpegts,"
     "mxf,nistsphere,nsv,nut,ogg,oma,rm,sox,tak,truehd,tta,voc,w64,wav,wv"
 )
+_GENERATE_TIMESTAMPS = 0x0001  # AVFMT_FLAG_GENPTS, which PyAV always sets.
 
 
 class Readable(Protocol):
@@ -28,7 +29,7 @@ def open_bytes(reader: Readable, options: Mapping[str, str] | None = None) -> In
         container = av.open(reader, "r", container_options=confined, metadata_errors="replace")
     except av.FFmpegError as error:
         raise AudioError("it is not audio in a known format, or it is damaged or cut off") from error
-    container.flags &= ~av.container.Flags.gen_pts.value  # Only video needs it, and it queues every packet.
+    container.flags &= ~_GENERATE_TIMESTAMPS  # Only video needs it, and it queues every packet.
     return container
 
 

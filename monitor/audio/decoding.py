@@ -71,7 +71,7 @@ class Decoder:
         if self._frames.samples_written and packet.duration and packet.time_base:
             self._convert()
             rate_hz, channel_count = self._frames.sample_rate, self._frames.layout.nb_channels
-            frame_count = round(min(max(packet.duration * packet.time_base, 0), _MAX_PACKET_S) * rate_hz)
+            frame_count = round(min(max(packet.duration * float(packet.time_base), 0), _MAX_PACKET_S) * rate_hz)
             self._ready.append(self._converter.feed(np.zeros((frame_count, channel_count), np.float32), rate_hz))
 
     def _convert(self) -> None:

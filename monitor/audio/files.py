@@ -106,7 +106,8 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[_Input]:
                 yield source
                 return
             with tempfile.TemporaryFile() as copy:  # This MP4 has its index at the end, out of a pipe's reach.
-                shutil.copyfileobj(source, copy)
+                copy.write(source.head)
+                shutil.copyfileobj(file, copy)
                 copy.seek(0)
                 yield _Input(copy, "")
     except AudioError as error:

@@ -38,9 +38,8 @@ class Client:
             self._headers |= _basic(stream.username, stream.password.reveal() if stream.password else "")
         elif url.user or url.password:
             self._headers |= _basic(url.user or "", url.password or "")
-        self._ca_file = stream.ca_file
         self._session = aiohttp.ClientSession(
-            connector=_Connector(),
+            connector=_Connector(_trusting(stream.ca_file) if stream.ca_file else True),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_S),
             headers={"User-Agent": _USER_AGENT},
             cookie_jar=aiohttp.CookieJar(unsafe=True),  # "Unsafe" only lets a bare IP address set cookies.
@@ -73,8 +72,6 @@ class Client:
         for name, value in self._headers.items():
             if trusted or name.lower() in _PUBLIC_HEADERS:
                 request.headers[name] = value
-        if self._ca_file and url.scheme == "https":
-            request._ssl = _trusting(self._ca_file)
         return await send(request)
 
 
@@ -115,8 +112,8 @@ def _trusting(ca_file: Path) -> ssl.SSLContext:
 def _cause(error: Exception) -> str:
     """aiohttp's own messages quote the URL and the server's words, so none is passed on."""
     match error:
-        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as reason):
-            return f"the server's certificate is not trusted: {reason.verify_message}"
+        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as refusal):
+            return f"the server's certificate is not trusted: {refusal.verify_message}"
         case aiohttp.ClientSSLError():
             return "the TLS handshake failed"
         case aiohttp.ClientConnectorDNSError():
@@ -150,6 +147,6 @@ class _IcyHandler(ResponseHandler):
 
 
 class _Connector(aiohttp.TCPConnector):
-    def __init__(self) -> None:
-        super().__init__()
-        self._factory = functools.partial(_IcyHandler, loop=asyncio.get_running_loop())
+    def __init__(self, trust: ssl.SSLContext | bool) -> None:
+        super().__init__(ssl=trust)
+        self._factory = functools.partial[ResponseHandler](_IcyHandler, loop=asyncio.get_running_loop())

@@ -45,6 +45,10 @@ class Demuxer:
         threading.Thread(target=self._work, name="demuxer", daemon=True).start()
         self._hungry.get()
 
+    @property
+    def opened(self) -> bool:
+        return self._head is None
+
     def feed(self, data: bytes) -> list[Run]:
         """The packets that these bytes complete."""
         return self._turn(data) if data else []

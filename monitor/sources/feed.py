@@ -40,25 +40,32 @@ class Feed:
     def __exit__(self, *_: object) -> None:
         self._demuxer.close()
 
+    @property
+    def probing(self) -> bool:
+        """Whether bytes are held until their format is known."""
+        return bool(self._unheard) and not self._demuxer.opened
+
     async def blocks(self, data: bytes) -> AsyncGenerator[Block, None]:
         now = self._attempt.timebase.steady()
         if not self._unheard:
             self._unheard_since = now
         self._unheard += data
-        suspect = len(self._unheard) > _SUSPECT_BYTES and now - self._unheard_since > _SUSPECT_S
-        if self._rejoinable and (suspect or self._demuxer.failure):
+        while True:
+            async for block in decode(self.decoder, self._demuxer.feed(data)):
+                self._unheard.clear()
+                self._rejoinable, self._attempt.symptom = self._demuxer.joinable, STALLED
+                yield block
+            suspect = len(self._unheard) > _SUSPECT_BYTES and now - self._unheard_since > _SUSPECT_S
+            if not (self._rejoinable and (suspect or self._demuxer.failure)):
+                break
             self._renew()
             data = bytes(self._unheard)
-        elif suspect:
-            self._attempt.symptom = RUBBISH
-        async for block in decode(self.decoder, self._demuxer.feed(data)):
-            self._unheard.clear()
-            self._rejoinable, self._attempt.symptom = self._demuxer.joinable, STALLED
-            yield block
-        if self._demuxer.failure and not self._rejoinable:
+        if self._demuxer.failure:
             raise self._demuxer.failure
         if len(self._unheard) > _MOST_UNHEARD_BYTES:
             raise SourceError(RUBBISH)
+        if suspect:
+            self._attempt.symptom = RUBBISH
 
     async def drain(self) -> AsyncGenerator[Block, None]:
         """The container has ended. Any further bytes start a new one."""

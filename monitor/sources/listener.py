@@ -13,7 +13,7 @@ from monitor.sources.backlog import Backlog
 from monitor.sources.clock import JUMP_S, Dated, StreamClock
 from monitor.sources.connection import Watchdog, pieces_of
 from monitor.sources.events import SourceEvent
-from monitor.sources.timebase import Timebase
+from monitor.sources.timebase import SLEW, Timebase
 from monitor.sources.timeline import Timeline
 from monitor.sources.transport import Attempt, Loss, SourceError
 
@@ -29,8 +29,8 @@ class Listener:
         self._timebase = timebase or Timebase()
         self._backlog = Backlog(stream.max_lag_s, self._timebase)
         self._timeline = Timeline(self._timebase.now())
-        self._last_now = self._timebase.now()
-        self._set_back = False
+        self._read_at = self._timebase.now(), self._timebase.steady()
+        self._stepped = False
         self._heard_at = 0.0
 
     @property
@@ -59,9 +59,9 @@ class Listener:
             cause = await watchdog.run(self._hear(attempt, watchdog)) or "the stream ended"
             for event in self._timeline.disconnect(cause):
                 self._backlog.put(event)
-            if self._set_back:
+            if self._stepped:
                 self._timeline.forget()
-                self._set_back, memories = False, [{} for _ in urls]
+                self._stepped, memories = False, [{} for _ in urls]
             failures = 0 if self._heard_at - began_at > _HEALTHY_S else failures + 1
             doublings = min(rounds, _MOST_DOUBLINGS) if failures else 0
             wait_s = 0 if failures % len(urls) else self._stream.retry_s * 2**doublings * random.uniform(0.5, 1)
@@ -96,11 +96,14 @@ class Listener:
             self._publish(clock.flush(), attempt, self._timebase.now())
 
     def _now(self) -> float:
-        before, self._last_now = self._last_now, self._timebase.now()
-        if self._last_now < before - JUMP_S:
-            self._set_back = True
-            raise SourceError("the system clock was set back")
-        return self._last_now
+        """No play may span a step of the clock, so that ends the connection."""
+        now, steady = self._timebase.now(), self._timebase.steady()
+        passed_s, waited_s = now - self._read_at[0], steady - self._read_at[1]
+        self._read_at = now, steady
+        if abs(passed_s - waited_s) > JUMP_S + SLEW * waited_s:
+            self._stepped = True
+            raise SourceError(f"the system clock was set {'back' if passed_s < waited_s else 'forward'}")
+        return now
 
     def _publish(self, blocks: list[Dated], attempt: Attempt, now: float) -> None:
         greets = attempt.url is not None and attempt.url.scheme not in ("udp", "rtp")

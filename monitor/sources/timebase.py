@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Callable
 
+_READING_S = 0.005
 _STEP_S = 1  # A smaller difference is the system's ordinary adjustment.
 _PROBATION_S = 120  # A step that is undone within this time was a mistake, and leaves no trace.
-_SLEW = 0.05
+SLEW = 0.05
 _MOST_SLEWED_S = 60  # Twenty minutes' worth of slewing.
 
 
@@ -27,7 +28,9 @@ class Timebase:
         """Unix seconds."""
         steady = time.monotonic()
         error = self._system_clock() - steady - self._offset
-        most = (steady - self._read_at) * self.speed * _SLEW
+        if time.monotonic() - steady > _READING_S:  # We were held up between the two clocks, so they seem to differ.
+            return self.now()
+        most = (steady - self._read_at) * self.speed * SLEW
         believed = (steady - self._agreed_at) * self.speed > _PROBATION_S
         if abs(error) < _STEP_S:
             self._offset += max(error, -most)

@@ -7,6 +7,7 @@ from monitor.sources.clock import MOST_BACKLOG_S, Dated
 from monitor.sources.events import Audio, Down, Gap, Packets, Pcm, SourceEvent, Title, Up
 
 _ROUNDING_S = 1e-3
+_MOST_TITLE_CHARACTERS = 500
 _MOST_REPLAYED_S = 5 * MOST_BACKLOG_S  # Audio that is dated further back is no replay: a clock was set back.
 
 
@@ -27,7 +28,7 @@ class Timeline:
         if self._connected_at is None:
             self._connected_at = audio.start
         if block.title is not None:
-            self._stated_title = block.title
+            self._stated_title = " ".join(block.title[:_MOST_TITLE_CHARACTERS].replace("\0", " ").split())
         if self._end is not None and _ROUNDING_S < self._end - audio.start < _MOST_REPLAYED_S:
             if audio.end <= self._end + _ROUNDING_S:
                 return []
@@ -53,7 +54,7 @@ class Timeline:
         return [] if was_up is False else [Down(self._began_at if self._end is None else self._end, cause)]
 
     def forget(self) -> None:
-        """Our own clock was set back, so audio with earlier times than before is not a replay."""
+        """Our own clock was stepped, so audio with earlier times than before is not a replay."""
         self._end = None
 
 

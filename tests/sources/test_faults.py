@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from contextlib import aclosing
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from monitor.sources.events import Audio, Down, Gap, Up
 from monitor.sources.listener import Listener
 from monitor.sources.timebase import Timebase
 from tests.support.encoding import encode, live_mp3, position_s, sweep
-from tests.support.listening import Story, listen, stream_config
+from tests.support.listening import Story, hear, listen, stream_config
 from tests.support.station import Station
 
 
@@ -118,6 +119,25 @@ async def test_a_consumer_that_falls_behind_gets_a_gap_and_sees_its_lag(station,
     assert "cannot keep up" in story.of(Gap)[0].cause
     assert max(lags) > 3
     assert story.worst_error_s(mount.aired_at) < 2
+
+
+@pytest.mark.parametrize("step_s", [-3600, 3600])
+async def test_a_step_of_the_system_clock_moves_no_time_until_it_has_lasted(mp3, step_s):
+    error_s = 0
+    true, ours = Timebase(speed=40), Timebase(speed=40, system_clock=lambda: time.time() + error_s)
+
+    def step(story):
+        nonlocal error_s
+        error_s = step_s * bool(story.heard_s)
+        return story.of(Down) and story.recovered()
+
+    with Station(true) as station:
+        story = await hear(station.mount("/live", mp3, 120, repeat=True).url, ours, step, timeout_s=200)
+        assert story[-1].end == pytest.approx(true.now() + step_s, abs=100, rel=0)
+    (down,) = story.of(Down)
+    assert "system clock" in down.cause
+    Story(story[: list(map(type, story)).index(Down)]).check_whole()
+    assert 100 < down.at - story[0].at < 300
 
 
 async def test_a_stereo_feed_with_one_channel_inverted_is_not_silence(station, timebase):

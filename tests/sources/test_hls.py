@@ -1,6 +1,7 @@
 """HLS as FFmpeg packages it, served as a live window."""
 
 import asyncio
+import random
 import subprocess
 from datetime import UTC, datetime
 
@@ -16,7 +17,7 @@ from tests.support.encoding import encode, position_s, sweep
 from tests.support.listening import Story, listen, trial
 from tests.support.programs import require
 
-AAC = "-c:a aac -aac_coder fast -b:a 24k"
+AAC = "-c:a copy"
 HLS = "-f hls -hls_time 2 -hls_list_size 0"
 FORMS = {
     "ts": f"{AAC} {HLS} ts.m3u8",
@@ -34,10 +35,10 @@ FORMS = {
 @pytest.fixture(scope="session")
 def packaged(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hls")
-    (folder / "in.wav").write_bytes(encode(sweep(70), codec="pcm_s16le", format="wav"))
+    (folder / "in.m4a").write_bytes(encode(sweep(56), codec="aac", format="ipod", bit_rate=24000))
     (folder / "aes.key").write_bytes(bytes(range(16)))
     (folder / "key.txt").write_text("aes.key\naes.key\n")
-    inputs = "-v error -i in.wav -f lavfi -i color=s=32x32:r=5:d=70"
+    inputs = "-v error -i in.m4a -f lavfi -i color=s=32x32:r=5:d=56"
     outputs = " ".join(form if "-map" in form else f"-map 0:a {form}" for form in FORMS.values())
     subprocess.run([require("ffmpeg"), *inputs.split(), *outputs.split()], cwd=folder, check=True)
     return folder
@@ -82,7 +83,7 @@ async def test_each_form_is_heard_without_a_break_and_on_time(station, timebase,
         assert last_s - first_s == pytest.approx(story.heard_s - 1, abs=0.35 if then else 0.1), form
         return {audio.original.track for audio in story.of(Audio)}
 
-    tracks = await asyncio.gather(*map(hear, FORMS), hear("ts", then="mp2"), hear("fmp4", then="packed"))
+    tracks = await asyncio.gather(*map(hear, FORMS), hear("ts", then="mp2"), hear("packed", then="fmp4"))
     assert [len(each) for each in tracks] == [1] * len(FORMS) + [2, 2]
 
 
@@ -127,10 +128,20 @@ async def test_a_late_segment_is_waited_for_and_one_that_is_gone_is_a_gap(statio
     assert gap.end - gap.start == pytest.approx(2, abs=1)
 
 
+@pytest.mark.parametrize(("form", "name"), [("ts", "/ts6.ts"), ("fmp4", "/fmp46.m4s")])
+async def test_a_segment_of_rubbish_costs_only_its_own_time(station, timebase, packaged, form, name):
+    window = Window(station, packaged, form, dated=0, size=9)
+    station.file(name, random.Random(0).randbytes(5000))
+    story = await listen(window.url, timebase, 12)
+    assert story.outline in ("Up Gap", "Up Down Up")
+    assert story.of(Audio)[-1].end - story[0].at - story.heard_s == pytest.approx(2, abs=0.5)
+    assert story.worst_error_s(window.aired_at) < 1
+
+
 async def test_a_playlist_that_has_ended_is_heard_once(station, timebase, packaged):
     Window(station, packaged, "ts")
     story = await listen(station.url("/aes.m3u8"), timebase, lambda story: story.of(Down))
-    assert story.heard_s == pytest.approx(70, abs=0.5)
+    assert story.heard_s == pytest.approx(56, abs=0.5)
     assert "has ended" in story[-1].cause
 
 

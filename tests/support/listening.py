@@ -29,7 +29,8 @@ async def trial(url=None, timebase=None, **settings):
 class Story(list):
     """A listener's events."""
 
-    def __init__(self):
+    def __init__(self, events=()):
+        super().__init__(events)
         self.told_at = {}
 
     def of(self, kind):
@@ -68,7 +69,7 @@ class Story(list):
                 assert start == pytest.approx(end, abs=2e-3, rel=0)
 
 
-async def listen(url, timebase, until, **settings):
+async def hear(url, timebase, until, **settings):
     """Listen until `until(story)` holds, or for that many seconds of audio."""
     story = Story()
     try:
@@ -80,5 +81,11 @@ async def listen(url, timebase, until, **settings):
                     break
     except TimeoutError:
         pytest.fail(f"still waiting after {story.heard_s:.1f} s of audio and {story.of(Up | Down | Gap)}")
+    return story
+
+
+async def listen(url, timebase, until, **settings):
+    """The same, checking that the story is whole."""
+    story = await hear(url, timebase, until, **settings)
     story.check_whole()
     return story

@@ -35,6 +35,8 @@ class Cursor:
         self._edge: int | None = None
         self._lateness: deque[float] = deque(maxlen=_RECENT)
         self._resumed = False
+        self.dated = False
+        """Whether the last playlist stated times that are believed."""
 
     def resume(self, playlist: MediaPlaylist) -> None:
         """A new connection starts with this playlist."""
@@ -47,7 +49,7 @@ class Cursor:
         segments = playlist.segments
         if not segments:
             return []
-        edge = segments[-1].sequence
+        edge, self.dated = segments[-1].sequence, self._stated(segments[-1], now) is not None
         grew = self._edge is not None and edge > self._edge
         restarted = self._next is not None and edge + len(segments) < self._next  # Less is only a stale cache.
         self._edge = edge if restarted or self._edge is None else max(edge, self._edge)
@@ -61,7 +63,8 @@ class Cursor:
         if not new or not (grew or playlist.ended or self._stated(new[0], now) is not None):
             return []
         lost = self._next is not None and new[0].sequence > self._next
-        start, found = self._start(new, now, lost, playlist.ended), []
+        start = self._start(new, now, lost, playlist.ended)
+        found: list[Due] = []
         for segment in new:
             start = self._stated(segment, now) or start
             found.append(Due(segment, start, lost and not found))

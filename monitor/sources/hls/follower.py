@@ -36,15 +36,21 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
             attempt.patience_s, loaded_at = playlist.target_s, timebase.steady()
             fresh = cursor.due(playlist, timebase.now())
             for due in fresh:
-                if playlist.ended and due.segment.aired_at is None:
+                if playlist.ended and not cursor.dated:
                     await timebase.sleep(due.start + due.segment.duration_s - timebase.now())
-                async for piece in player.play(base, due, newest=due is fresh[-1]):
-                    yield piece
+                try:
+                    async for piece in player.play(base, due, newest=due is fresh[-1]):
+                        yield piece
+                except SourceError:
+                    cursor.done(due)  # The next connection must not stumble over the same segment.
+                    raise
                 cursor.done(due)
             if playlist.ended:
                 raise SourceError("the HLS playlist has ended")
-            timed = fresh and fresh[-1].segment.aired_at is None  # Only then is the next segment known to be far off.
-            rest_s = fresh[-1].segment.duration_s - _RELOAD_S if timed else 0
+            if cursor.dated:
+                rest_s = playlist.target_s / 2
+            else:  # The moment at which the next segment appears is all that tells its time.
+                rest_s = fresh[-1].segment.duration_s - _RELOAD_S if fresh else 0
             await timebase.sleep(loaded_at + max(rest_s, _RELOAD_S) - timebase.steady())
             try:
                 async with asyncio.timeout(stream.timeout_s / 2 / timebase.speed):
@@ -69,8 +75,7 @@ async def _load(client: Client, url: URL) -> tuple[URL, MediaPlaylist]:
 class _Player:
     def __init__(self, attempt: Attempt, downloader: Downloader, feed: Feed) -> None:
         self._attempt, self._downloader, self._feed = attempt, downloader, feed
-        self._position: float | None = None
-        self._pending = False
+        self._position = 0.0
 
     async def play(self, base: URL, due: Due, newest: bool) -> Pieces:
         segment, attempt = due.segment, self._attempt
@@ -84,25 +89,23 @@ class _Player:
         if loss or segment.discontinuous:
             async for block in self._dated(self._feed.drain()):
                 yield block
-            self._pending = False
         if loss:
             attempt.symptom = loss
             yield Loss(loss)
         if not data:
             return
-        if not self._pending:  # Or else the demuxer still holds the segment before, which its next block starts with.
-            self._position, self._pending = due.start, True
+        if not self._feed.probing:  # While it is, the next block will start with an earlier segment.
+            self._position = due.start
+        attempt.symptom = RUBBISH
         for at in range(0, len(data), _SLICE_BYTES):
             async for block in self._dated(self._feed.blocks(data[at : at + _SLICE_BYTES])):
                 yield block
         if segment.header:  # FFmpeg's index of an endless MP4 grows for ever, so each segment is a file of its own.
             async for block in self._dated(self._feed.drain()):
                 yield block
-        attempt.symptom = RUBBISH if self._pending else _FROZEN
 
     async def _dated(self, blocks: AsyncGenerator[Block, None]) -> AsyncGenerator[Block, None]:
         async for block in blocks:
-            assert self._position is not None
             yield replace(block, stated_start=self._position - block.held_s)
             self._position += block.duration_s
-            self._pending = False
+            self._attempt.symptom = _FROZEN
