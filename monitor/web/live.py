@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from monitor.config import Config
-    from monitor.ledger import Ledger
+    from store.journal import Journal
 
 T = TypeVar("T")
 
@@ -65,5 +65,24 @@ class Daemon(Protocol):
     def nodes(self) -> Sequence[NodeStatus]:
         """Empty outside a cluster."""
 
-    async def write(self, change: Callable[["Ledger"], T]) -> T:
-        """Apply `change` where the ledger lives, and have its events delivered. Raises what it raises."""
+    def troubles(self) -> Sequence[str]:
+        """What keeps the daemon itself from doing its job."""
+
+    async def write(self, change: Callable[["Journal"], T]) -> T:
+        """Apply `change` where the journal is written, and have its events delivered. Raises what it raises."""
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    """The daemon at one moment, which a thread may read."""
+
+    config: "Config"
+    streams: dict[str, StreamStatus]
+    workers: tuple[WorkerStatus, ...]
+    nodes: tuple[NodeStatus, ...]
+    troubles: tuple[str, ...]
+
+    @classmethod
+    def of(cls, daemon: Daemon) -> "Live":
+        streams = {status.name: status for status in daemon.streams()}
+        return cls(daemon.config, streams, tuple(daemon.workers()), tuple(daemon.nodes()), tuple(daemon.troubles()))

@@ -3,31 +3,47 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from aiohttp import web
 
+from monitor.web.access import Access
+from monitor.web.api import index as api
+from monitor.web.backend import Backend
 from monitor.web.live import Daemon
+from monitor.web.pages import catalogue, day, manual, now, plays, reports
+from monitor.web.problems import answer_problems
+from monitor.web.routing import BACKEND
+from monitor.web.token import load_token
 from store.errors import AirtallyError
-
-
-async def _health(_request: web.Request) -> web.Response:
-    return web.json_response({"status": "ok"})
 
 
 @asynccontextmanager
 async def serve(daemon: Daemon) -> AsyncIterator[str]:
     """Serve for as long as the context lasts. Yields the server's URL."""
     http = daemon.config.http
-    app = web.Application()
-    app.router.add_get("/healthz", _health)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
+    with Backend(daemon) as backend:
+        # Without an access log, since a link that signs in holds the token.
+        runner = web.AppRunner(_application(backend), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        await runner.setup()
         try:
-            await web.TCPSite(runner, http.host, http.port).start()
-        except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-            raise AirtallyError(f"cannot listen on {http.listen}: {cause}") from None
-        yield f"http://{http.listen.rpartition(':')[0]}:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
+            try:
+                await web.TCPSite(runner, http.host, http.port).start()
+            except OSError as error:
+                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+                raise AirtallyError(f"cannot listen on {http.listen}: {cause}") from None
+            yield f"http://{http.listen.rpartition(':')[0]}:{runner.addresses[0][1]}"
+        finally:
+            await runner.cleanup()
+
+
+def _application(backend: Backend) -> web.Application:
+    app = web.Application(middlewares=[answer_problems])
+    app[BACKEND] = backend
+    app.on_shutdown.append(backend.stop)
+    Access(load_token(backend.daemon.config)).install(app)
+    app.router.add_static("/static", Path(__file__).with_name("static"))
+    for module in api, now, day, plays, catalogue, reports, manual:
+        for route in module.routes:
+            route.add_to(app)
+    return app

@@ -1,0 +1,71 @@
+"""The live feed: the journal's events as server-sent events."""
+
+import asyncio
+import contextlib
+import time
+from typing import Annotated
+
+from aiohttp import web
+from msgspec import Meta
+
+from monitor.web.backend import Backend
+from monitor.web.problems import Problem
+from monitor.web.routing import Input, Routes, checked
+from store.journal.records import Event, EventType
+
+routes = Routes()
+
+_POLL_S = 0.2  # The journal is asked, since other processes write events too.
+_KEEP_ALIVE_S = 15
+
+
+class EventQuery(Input, frozen=True, kw_only=True):
+    after: Annotated[int, Meta(ge=0, description="Begin after the event of this `id`; 0 gives all.")] | None = None
+    follow: Annotated[bool, Meta(description="If false, the answer ends when there are no more events.")] = True
+    type: tuple[EventType, ...] = ()
+    stream: Annotated[tuple[str, ...], Meta(description="Streams' names.")] = ()
+
+    def wants(self, event: Event) -> bool:
+        return (not self.type or event.type in self.type) and (not self.stream or event.stream in self.stream)
+
+
+@routes("GET", "/api/v1/events", answers={200: ("text/event-stream",)}, errors=(429,))
+async def follow_events(request: web.Request, backend: Backend, query: EventQuery) -> web.StreamResponse:
+    """Follow the events as they happen.
+
+    Each has a rising `id`, its type as `event`, and as `data` the JSON that a webhook gets. The feed begins with the
+    next event. To resume it without loss, send the last `id` as the header `Last-Event-ID`, as browsers do, or as
+    `after`. Events are kept for 30 days.
+    """
+    if backend.followers.locked():
+        raise Problem(429, "too many clients follow the events already", {"Retry-After": "10"})
+    resumed = request.headers.get("Last-Event-ID")
+    after = checked([("after", resumed)], EventQuery).after if resumed else query.after
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+    async with backend.followers:
+        last = await backend.feed_reader.read(lambda journal: journal.events.last_number())
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            await _send(response, backend, query, last if after is None else min(after, last))
+    return response
+
+
+async def _send(response: web.StreamResponse, backend: Backend, query: EventQuery, after: int) -> None:
+    written_at = -float(_KEEP_ALIVE_S)
+    while not backend.stopping:
+        # An id without data is no event. It gives a client that has had none yet a place from which to resume.
+        if time.monotonic() > written_at + _KEEP_ALIVE_S:
+            await response.write(b"id: %d\n\n" % after)
+            written_at = time.monotonic()
+        events = await backend.feed_reader.read(lambda journal: journal.events.after(after))  # noqa: B023
+        if events:
+            after = events[-1].number
+            await response.write(b"".join(map(_framed, filter(query.wants, events))))
+        elif query.follow:
+            await asyncio.sleep(_POLL_S)
+        else:
+            return
+
+
+def _framed(event: Event) -> bytes:
+    return b"id: %d\nevent: %s\ndata: %s\n\n" % (event.number, event.type.encode(), event.body)

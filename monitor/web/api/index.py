@@ -1,0 +1,22 @@
+"""All of the API's routes, and the one that describes them."""
+
+from functools import cache
+from typing import Any
+
+from monitor.web.api import events, plays, references, reports, service, streams
+from monitor.web.api.description import Json, describe
+from monitor.web.live import Live
+from monitor.web.routing import Routes
+
+routes = Routes(route for part in (plays, references, streams, events, reports, service) for route in part.routes)
+
+
+@routes("GET", "/api/v1/openapi.json")
+def get_description(live: Live) -> dict[str, Any]:
+    """Read this description of the API and the webhooks."""
+    return _description(live.config.http.max_upload_mb)
+
+
+@cache
+def _description(max_upload_mb: int) -> Json:
+    return describe(routes, max_upload_mb)

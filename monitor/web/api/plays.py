@@ -1,0 +1,171 @@
+"""Listing, exporting and correcting plays."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Literal
+
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from monitor.instants import instant_of, rfc3339
+from monitor.ledger import Corrections, UnknownPlayError
+from monitor.play_data import PlayData, play_data
+from monitor.queries import Selection
+from monitor.web import tasks
+from monitor.web.backend import Backend
+from monitor.web.downloads import MEDIA_TYPES, download
+from monitor.web.filters import Columns, PlayFilters, column_names, time_of
+from monitor.web.routing import Cursor, Input, Instant, Limit, Routes, json_response
+from store.journal import Journal
+from store.journal.records import Action, Play
+
+routes = Routes()
+
+Reason = Annotated[str, Meta(min_length=1, max_length=2000, description="Why. It stays in the journal.")]
+Time = Annotated[
+    str, Meta(description="In the stream's zone unless it has an offset.", examples=["2026-03-01T08:15:00"])
+]
+
+
+class PlayQuery(PlayFilters, frozen=True, kw_only=True):
+    order: Annotated[Literal["newest", "oldest"], Meta(description="Which come first, by their starts.")] = "newest"
+    limit: Limit = 100
+    cursor: Cursor | None = None
+
+
+class ExportQuery(PlayFilters, frozen=True, kw_only=True):
+    format: Literal["csv", "jsonl"] = "csv"
+    columns: Columns = ""
+
+
+class PlayPage(Struct):
+    items: list[PlayData]
+    next_cursor: str | None
+
+
+class Correction(Struct):
+    """`improved` is not an operator's: a later search of the recorded air found a better version."""
+
+    at: Instant
+    action: Action
+    reason: str
+    undone: bool
+    before: PlayData
+
+
+class History(Struct):
+    items: list[Correction]
+
+
+class Entry(Input, frozen=True, kw_only=True):
+    stream: str
+    reference: str
+    start: Time
+    end: Time
+    reason: Reason
+
+
+class MarkFalse(Input, frozen=True, kw_only=True, tag_field="action", tag="mark_false"):
+    """It was no play. It stays in the journal, and no longer counts."""
+
+    reason: Reason
+
+
+class Reassign(Input, frozen=True, kw_only=True, tag_field="action", tag="reassign"):
+    """It was a play of another reference."""
+
+    reference: str
+    reason: Reason
+
+
+class Undo(Input, frozen=True, kw_only=True, tag_field="action", tag="undo"):
+    """Take back the latest correction that is still in force."""
+
+    reason: Reason
+
+
+@routes("GET", "/api/v1/plays")
+def list_plays(journal: Journal, query: PlayQuery) -> PlayPage:
+    """List plays, a page at a time.
+
+    A play belongs to the day on which it starts, in its stream's zone.
+    """
+    selection = Selection(journal, query.filter(query.statuses()))
+    page = selection.page(query.limit, query.cursor, newest_first=query.order == "newest")
+    return PlayPage([selection.data(play) for play in page.plays], page.next_cursor)
+
+
+@routes("GET", "/api/v1/plays/export", answers={200: (MEDIA_TYPES["csv"], MEDIA_TYPES["jsonl"])})
+async def export_plays(request: web.Request, backend: Backend, query: ExportQuery) -> web.StreamResponse:
+    """Download all the plays that match, oldest first."""
+    filter = query.filter(query.statuses())
+    job = partial(tasks.export_plays, backend.data_dir, filter, column_names(query.columns), query.format)
+    return await download(request, backend, job, "plays", query.format)
+
+
+@routes("POST", "/api/v1/plays", answers={201: PlayData}, errors=(404, 409))
+async def enter_play(backend: Backend, body: Entry) -> web.Response:
+    """Enter a play that was heard by ear.
+
+    It raises `play.amended`, and can be undone like any correction.
+    """
+    reference, start, end = backend.catalogue.get(body.reference), time_of(body.start), time_of(body.end)
+
+    def enter(journal: Journal) -> Play:
+        zone = journal.streams.zone(body.stream)
+        span = instant_of(start, zone), instant_of(end, zone)
+        return Corrections(journal).enter(body.stream, reference, *span, body.reason)
+
+    play = await _write(backend, enter)
+    return json_response(play, 201, f"/api/v1/plays/{play['id']}")
+
+
+@routes("GET", "/api/v1/plays/{id}/corrections")
+def list_corrections(journal: Journal, id: str) -> History:
+    """List a play's corrections, oldest first."""
+    zone = journal.streams.zone(known_play(journal, id).stream)
+    return History(
+        [
+            Correction(rfc3339(entry.at, zone), entry.action, entry.reason, entry.undone, play_data(entry.before, zone))
+            for entry in journal.plays.amendments(id)
+        ]
+    )
+
+
+@routes("POST", "/api/v1/plays/{id}/corrections", errors=(409,))
+async def correct_play(backend: Backend, id: str, body: MarkFalse | Reassign | Undo) -> PlayData:
+    """Mark a play false, give it another reference, or undo.
+
+    The correction is journalled with its time and reason, and raises `play.amended`. The answer is the play as it
+    now stands.
+    """
+    match body:
+        case MarkFalse():
+            return await _write(backend, lambda journal: Corrections(journal).mark_false(id, body.reason))
+        case Reassign():
+            reference = backend.catalogue.get(body.reference)
+            return await _write(backend, lambda journal: Corrections(journal).reassign(id, reference, body.reason))
+        case Undo():
+            return await _write(backend, lambda journal: Corrections(journal).undo(id, body.reason))
+
+
+@routes("GET", "/api/v1/plays/{id}")
+def get_play(journal: Journal, id: str) -> PlayData:
+    """Get one play, of any status."""
+    return _data(journal, known_play(journal, id))
+
+
+def known_play(journal: Journal, id: str) -> Play:
+    if play := journal.plays.get(id):
+        return play
+    raise UnknownPlayError(f"no play has the id {id!r}")
+
+
+def _data(journal: Journal, play: Play) -> PlayData:
+    return play_data(play, journal.streams.zone(play.stream))
+
+
+async def _write(backend: Backend, change: Callable[[Journal], Play]) -> PlayData:
+    # A client that hangs up must not keep the event of its correction from being delivered.
+    return await asyncio.shield(backend.daemon.write(lambda journal: _data(journal, change(journal))))

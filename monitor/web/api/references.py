@@ -1,0 +1,159 @@
+"""Listing, uploading, editing and removing references, and identifying a clip against them."""
+
+from functools import partial
+from typing import Annotated
+
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from monitor.catalogue.records import Change
+from monitor.play_data import STANDARD_METADATA, PlayData
+from monitor.web import tasks
+from monitor.web.backend import Backend
+from monitor.web.problems import Problem
+from monitor.web.rendering import url
+from monitor.web.routing import Cursor, Input, Limit, Routes, json_response
+from monitor.web.uploads import Filename, Upload
+from store.index.records import Kind, Reference
+
+routes = Routes()
+
+
+class ReferenceData(Struct):
+    """A known recording."""
+
+    id: str
+    kind: Kind
+    duration: Annotated[float, Meta(description="In seconds.")]
+    metadata: Annotated[dict[str, str], Meta(description=f"{', '.join(STANDARD_METADATA)}, and any others.")]
+
+
+class Uploaded(ReferenceData):
+    change: Change
+    notes: Annotated[tuple[str, ...], Meta(description="Warnings, such as that another reference has this audio.")]
+
+
+class ReferencePage(Struct):
+    items: list[ReferenceData]
+    next_cursor: str | None
+    total: Annotated[int, Meta(description="How many match, on all pages.")]
+
+
+class Identified(Struct):
+    items: Annotated[list[PlayData], Meta(description="Their times are seconds into the clip.")]
+
+
+class ReferenceQuery(Input, frozen=True, kw_only=True):
+    search: Annotated[str, Meta(max_length=200, description="Words that are all in the id or metadata.")] = ""
+    kind: Kind | None = None
+    limit: Limit = 100
+    cursor: Cursor | None = None
+
+
+class FileQuery(Input, frozen=True, kw_only=True):
+    filename: Filename = ""
+
+
+class UploadQuery(FileQuery, frozen=True, kw_only=True):
+    id: Annotated[str, Meta(description="By default the file's name without its suffix.")] = ""
+    kind: Annotated[Kind, Meta(description="By default `spot` if it has an advertiser or Ad-ID.")] | None = None
+    replace: Annotated[bool, Meta(description="Whether other audio under this id may be replaced.")] = False
+    title: str = ""
+    artist: str = ""
+    album: str = ""
+    label: str = ""
+    isrc: str = ""
+    advertiser: str = ""
+    campaign: str = ""
+    ad_id: str = ""
+
+
+class Edit(Input, frozen=True, kw_only=True):
+    kind: Kind | None = None
+    metadata: Annotated[
+        dict[Annotated[str, Meta(min_length=1)], str | None],
+        Meta(description="Values to set. Null removes one, and those that are left out stay."),
+    ] = {}  # noqa: RUF012
+
+
+@routes("GET", "/api/v1/references")
+def list_references(backend: Backend, query: ReferenceQuery) -> ReferencePage:
+    """List references, in the order of their ids."""
+    page = backend.catalogue.page(query.search, query.kind, query.cursor, query.limit + 1)
+    items = [_data(reference) for reference in page.references[: query.limit]]
+    return ReferencePage(items, items[-1].id if len(page.references) > query.limit else None, page.total)
+
+
+@routes(
+    "POST",
+    "/api/v1/references",
+    answers={200: Uploaded, 201: Uploaded},
+    errors=(409,),
+    upload="The recording, as audio or video.",
+)
+async def upload_reference(backend: Backend, upload: Upload, query: UploadQuery) -> web.Response:
+    """Add a recording to the catalogue.
+
+    Metadata that is given here overrides the file's tags. The same audio again only updates the metadata and kind,
+    and is answered with 200. Other audio under a taken id is a conflict, unless `replace` is set.
+    """
+    name = upload.name or query.id
+    if not name:
+        raise Problem(400, "the reference needs a name: give 'id' or 'filename'")
+    metadata = {field: getattr(query, field) for field in STANDARD_METADATA}
+    added = await backend.jobs.run(
+        partial(tasks.add, backend.data_dir, upload.path, name, query.id or None, query.kind, metadata, query.replace)
+    )
+    data = _data(added.reference)
+    uploaded = Uploaded(data.id, data.kind, data.duration, data.metadata, added.change, added.notes)
+    return json_response(uploaded, 201 if added.change == "added" else 200, url("/api/v1/references", data.id))
+
+
+@routes("GET", "/api/v1/references/{id}/audio", answers={200: ("audio/flac",)})
+def get_reference_audio(backend: Backend, id: str) -> web.StreamResponse:
+    """Hear the catalogue's own copy of a reference, which is mono and of reduced quality."""
+    path = backend.catalogue.copy_path(id)
+    if not path.is_file():
+        raise Problem(404, f"the catalogue's copy of {id!r} is missing")
+    return web.FileResponse(path, headers={"Content-Type": "audio/flac"})
+
+
+@routes("GET", "/api/v1/references/{id}")
+def get_reference(backend: Backend, id: str) -> ReferenceData:
+    """Get one reference."""
+    return _data(backend.catalogue.get(id))
+
+
+@routes("PATCH", "/api/v1/references/{id}", errors=(422,))
+async def edit_reference(backend: Backend, id: str, body: Edit) -> ReferenceData:
+    """Change a reference's kind or metadata.
+
+    Past plays keep what they had.
+    """
+    backend.catalogue.get(id)
+    async with backend.editing:
+        return _data(await backend.jobs.run(partial(tasks.edit, backend.data_dir, id, body.kind, body.metadata)))
+
+
+@routes("DELETE", "/api/v1/references/{id}")
+async def remove_reference(backend: Backend, id: str) -> None:
+    """Stop listening for a reference.
+
+    Its past plays stay in the journal, with their titles.
+    """
+    backend.catalogue.get(id)
+    await backend.jobs.run(partial(tasks.remove, backend.data_dir, id))
+
+
+@routes("POST", "/api/v1/identify", upload="The clip, as audio or video.")
+async def identify_clip(backend: Backend, upload: Upload, query: FileQuery) -> Identified:
+    """Find the known recordings in a clip.
+
+    It gives what `airtally scan` would, and stores nothing.
+    """
+    name, threshold = upload.name or "clip", backend.daemon.config.threshold
+    return Identified(await backend.jobs.run(partial(tasks.identify, backend.data_dir, upload.path, name, threshold)))
+
+
+def _data(reference: Reference) -> ReferenceData:
+    return ReferenceData(reference.id, reference.kind, round(reference.duration_s, 3), reference.metadata)

@@ -1,0 +1,134 @@
+"""The reports, in the command line's formats and as one JSON document."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from monitor.reports import Options
+from monitor.reports.dates import DateOrder
+from monitor.reports.report import By
+from monitor.web import tasks
+from monitor.web.backend import Backend
+from monitor.web.downloads import MEDIA_TYPES, download
+from monitor.web.filters import Columns, Filters, column_names
+from monitor.web.problems import Problem
+from monitor.web.routing import Routes
+from monitor.web.tasks import ReportFormat
+from monitor.web.uploads import Filename, Upload
+
+routes = Routes()
+
+SUMMARIES = {
+    "airplay": "Plays and seconds for each reference and stream.",
+    "proof": "Each airing of an advertiser's or a campaign's spots.",
+    "reconcile": "A schedule of orders against what was on the air.",
+    "cue-sheet": "The music of a stretch of time, in order.",
+    "uptime": "Monitored time, outages and dead air for each stream.",
+}
+
+_USUAL = Options()
+
+
+class ReportData(Struct):
+    title: str
+    columns: list[str]
+    items: list[dict[str, Any]]
+    statement: Annotated[list[str], Meta(description="What was counted, and the time that was not monitored.")]
+
+
+class ReportKind(Struct):
+    kind: str
+    summary: str
+
+
+class ReportKinds(Struct):
+    items: list[ReportKind]
+
+
+class CommonQuery(Filters, frozen=True, kw_only=True):
+    format: Annotated[ReportFormat, Meta(description="`html` is a printable page.")] = "json"
+    columns: Columns = ""
+
+
+class ReportQuery(CommonQuery, frozen=True, kw_only=True):
+    by: Annotated[By, Meta(description="By default `day` for airplay, and `total` for uptime.")] | None = None
+    min_seconds: Annotated[float, Meta(ge=0, le=86400, description="Shorter music is totalled apart.")] = (
+        _USUAL.min_seconds
+    )
+    detail: Annotated[bool, Meta(description="For uptime: a row for each outage and stretch of dead air.")] = False
+
+    def options(self) -> Options:
+        columns = column_names(self.columns)
+        return Options(
+            filter=self.filter(), columns=columns, by=self.by, min_seconds=self.min_seconds, detail=self.detail
+        )
+
+
+class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
+    filename: Filename = ""
+    date_order: Annotated[DateOrder, Meta(description="How to read a date such as 03/04/2026.")] | None = None
+    tolerance: Annotated[
+        float, Meta(ge=0, le=1440, description="Minutes that a spot may be from a time that has no window.")
+    ] = _USUAL.tolerance_minutes
+
+    def options(self, schedule: Path) -> Options:
+        return Options(
+            filter=self.filter(),
+            columns=column_names(self.columns),
+            schedule=schedule,
+            date_order=self.date_order,
+            tolerance_minutes=self.tolerance,
+        )
+
+
+_FORMS = {200: (ReportData, *(media for format, media in MEDIA_TYPES.items() if format != "json"))}
+
+
+@routes("GET", "/api/v1/reports")
+async def list_reports() -> ReportKinds:
+    """List the kinds of report."""
+    return ReportKinds([ReportKind(*kind) for kind in SUMMARIES.items()])
+
+
+@routes("POST", "/api/v1/reports/reconcile", answers=_FORMS, upload="The schedule, as CSV or xlsx.")
+async def reconcile(
+    request: web.Request, backend: Backend, upload: Upload, query: ReconcileQuery
+) -> web.StreamResponse:
+    """Hold a schedule of orders against the air.
+
+    The schedule is not stored.
+    """
+    return await _send(request, backend, "reconcile", query.options(upload.path), query.format)
+
+
+@routes("GET", "/api/v1/reports/{report}", answers=_FORMS, errors=(405,))
+async def get_report(
+    request: web.Request,
+    backend: Backend,
+    report: Literal["airplay", "proof", "cue-sheet", "uptime"],
+    query: ReportQuery,
+) -> web.StreamResponse:
+    """Make a report.
+
+    Only final plays count. Days are those of each stream's zone. `csv` and `jsonl` hold the rows alone, and the
+    other formats also the statement of what was counted.
+    """
+    if known_report(report) == "reconcile":
+        raise Problem(405, "reconcile needs a schedule: send it with POST", {"Allow": "POST"})
+    return await _send(request, backend, report, query.options(), query.format)
+
+
+def known_report(kind: str) -> str:
+    if kind not in SUMMARIES:
+        raise Problem(404, f"there is no report {kind!r}: there are {', '.join(SUMMARIES)}")
+    return kind
+
+
+async def _send(
+    request: web.Request, backend: Backend, kind: str, options: Options, format: ReportFormat
+) -> web.StreamResponse:
+    job = partial(tasks.export_report, backend.data_dir, kind, options, format)
+    return await download(request, backend, job, kind, format)

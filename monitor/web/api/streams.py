@@ -1,0 +1,140 @@
+"""Each stream's state, what it is playing, and its outages."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from monitor.instants import rfc3339
+from monitor.play_data import PlayData, play_data
+from monitor.queries.timeline import outages
+from monitor.web.filters import Span
+from monitor.web.live import Live, StreamState, StreamStatus
+from monitor.web.problems import Problem
+from monitor.web.routing import Cursor, Input, Instant, Limit, Routes
+from store.journal import Journal
+from store.journal.records import Play
+from store.journal.streams import Zone
+
+routes = Routes()
+
+_HOUR_S = 3600
+
+
+class OutageData(Struct):
+    """Time that was not monitored."""
+
+    start: Instant
+    end: Instant
+    seconds: float
+    cause: str
+
+
+class StreamData(Struct):
+    """A stream of the config, as it is now."""
+
+    name: str
+    timezone: Annotated[str | None, Meta(description="Null is the machine's.")]
+    state: Annotated[StreamState, Meta(description="`silent` is dead air.")]
+    since: Instant
+    cause: Annotated[str | None, Meta(description="Why it is not up.")]
+    level_db: Annotated[float | None, Meta(description="Against full scale.")]
+    lag_s: Annotated[float | None, Meta(description="How far recognition is behind the audio that has arrived.")]
+    reconnections: Annotated[int, Meta(description="Since the daemon started.")]
+    title: Annotated[str | None, Meta(description="What the station itself says is playing.")]
+    node: Annotated[str | None, Meta(description="In a cluster, the node that listens to it.")]
+    now_playing: Annotated[list[PlayData], Meta(description="Its open plays.")]
+    outages: Annotated[list[OutageData], Meta(description="Those of the last hour.")]
+
+
+class StreamPage(Struct):
+    items: list[StreamData]
+    next_cursor: str | None
+
+
+class Outages(Struct):
+    items: list[OutageData]
+
+
+class StreamQuery(Input, frozen=True, kw_only=True):
+    state: StreamState | None = None
+    limit: Limit = 1000
+    cursor: Cursor = ""
+
+
+@routes("GET", "/api/v1/streams")
+def list_streams(journal: Journal, live: Live, query: StreamQuery) -> StreamPage:
+    """List the streams, in the order of their names.
+
+    Streams are defined only in the config.
+    """
+    names = sorted(s.name for s in live.streams.values() if s.name > query.cursor and query.state in (None, s.state))
+    items = _data(journal, [live.streams[name] for name in names[: query.limit]])
+    return StreamPage(items, items[-1].name if len(names) > query.limit else None)
+
+
+@routes("GET", "/api/v1/streams/{name}/outages")
+def list_outages(journal: Journal, name: str, query: Span) -> Outages:
+    """List a stream's outages, clipped to a stretch of time.
+
+    That ends now unless `to` is given, and is a day long unless `from` is given.
+    """
+    zone = known_zone(journal, name)
+    window = query.span().window(zone)
+    end = min(window.end, time.time())
+    return Outages(_outages(journal, name, zone, window.start if query.start else end - 24 * _HOUR_S, end))
+
+
+@routes("GET", "/api/v1/streams/{name}")
+def get_stream(journal: Journal, live: Live, name: str) -> StreamData:
+    """Get one stream."""
+    if name not in live.streams:
+        raise Problem(404, f"the config has no stream named {name!r}")
+    return _data(journal, [live.streams[name]])[0]
+
+
+def known_zone(journal: Journal, name: str) -> Zone:
+    """The zone of a stream that is monitored, or once was."""
+    zones = journal.streams.zones()
+    if name not in zones:
+        raise Problem(404, f"no stream is named {name!r}")
+    return zones[name]
+
+
+def open_plays(journal: Journal) -> dict[str, list[Play]]:
+    """By stream, the latest first."""
+    plays = defaultdict(list)
+    for play in reversed(journal.plays.open()):
+        plays[play.stream].append(play)
+    return plays
+
+
+def _data(journal: Journal, statuses: Iterable[StreamStatus]) -> list[StreamData]:
+    zones, playing, now = journal.streams.zones(), open_plays(journal), time.time()
+    return [
+        StreamData(
+            name=status.name,
+            timezone=zone.key if zone else None,
+            state=status.state,
+            since=rfc3339(status.since, zone),
+            cause=status.cause,
+            level_db=status.level_db,
+            lag_s=status.lag_s,
+            reconnections=status.reconnections,
+            title=status.title,
+            node=status.node,
+            now_playing=[play_data(play, zone) for play in playing[status.name]],
+            outages=_outages(journal, status.name, zone, now - _HOUR_S, now),
+        )
+        for status in statuses
+        for zone in [zones.get(status.name)]
+    ]
+
+
+def _outages(journal: Journal, name: str, zone: Zone, start: float, end: float) -> list[OutageData]:
+    return [
+        OutageData(rfc3339(gap.start, zone), rfc3339(gap.end, zone), round(gap.end - gap.start, 3), gap.cause)
+        for gap in outages(journal, name, start, end)
+    ]

@@ -1,0 +1,41 @@
+"""What handlers work with, for as long as the server runs."""
+
+import asyncio
+from typing import Self
+
+from aiohttp import web
+
+from monitor.catalogue import Catalogue
+from monitor.web.jobs import Jobs
+from monitor.web.live import Daemon
+from monitor.web.readers import Readers
+
+_MOST_FOLLOWERS = 100
+_MOST_UPLOADS = 4
+
+
+class Backend:
+    def __init__(self, daemon: Daemon) -> None:
+        self.daemon = daemon
+        self.data_dir = daemon.config.data
+        self.catalogue = Catalogue(self.data_dir)
+        self.jobs = Jobs()
+        self.readers = Readers(self.data_dir, threads=2)
+        self.feed_reader = Readers(self.data_dir, threads=1)
+        """Apart from the others, so that the live feed never waits for a query."""
+        self.followers = asyncio.Semaphore(_MOST_FOLLOWERS)
+        self.uploads = asyncio.Semaphore(_MOST_UPLOADS)
+        self.editing = asyncio.Lock()
+        """An edit reads a reference before it writes it."""
+        self.stopping = False
+
+    async def stop(self, _app: web.Application) -> None:
+        self.stopping = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.jobs.close()
+        self.readers.close()
+        self.feed_reader.close()

@@ -1,0 +1,82 @@
+"""The parameters by which the API and the pages choose plays: the command line's filters."""
+
+import re
+from datetime import date, datetime, time
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, field
+
+from monitor.instants import parse_day_start, parse_moment
+from monitor.queries import Filter
+from monitor.web.routing import Input
+from store.errors import UsageError
+from store.index.records import Kind
+from store.journal.records import Status
+
+_WHEN = "A date, or a date and time, which is in each stream's zone unless it has an offset."
+
+Start = Annotated[str, Meta(description=_WHEN, examples=["2026-03-01"])]
+End = Annotated[str, Meta(description=f"{_WHEN} A bare date includes its day.", examples=["2026-03-31"])]
+Columns = Annotated[str, Meta(description="The columns to give, between commas, from all the metadata.")]
+
+
+class Span(Input, frozen=True, kw_only=True):
+    start: Start | None = field(default=None, name="from")
+    end: End | None = field(default=None, name="to")
+
+    def span(self) -> Filter:
+        return Filter(start=_moment(self.start), end=_moment(self.end))
+
+
+class Filters(Span, frozen=True, kw_only=True):
+    day_start: Annotated[str, Meta(description="When the broadcast day begins.", examples=["06:00"])] | None = None
+    stream: Annotated[tuple[str, ...], Meta(description="Streams' names.")] = ()
+    reference: Annotated[tuple[str, ...], Meta(description="References' ids.")] = ()
+    kind: Kind | None = None
+    advertiser: str | None = None
+    campaign: str | None = None
+    search: Annotated[str, Meta(description="Words that are all in the reference's id or metadata.")] = ""
+
+    def filter(self, statuses: tuple[Status, ...] = ("final",)) -> Filter:
+        return Filter(
+            start=_moment(self.start),
+            end=_moment(self.end),
+            day_start=parse_day_start(self.day_start) if self.day_start else time(),
+            streams=self.stream,
+            references=self.reference,
+            kind=self.kind,
+            advertiser=self.advertiser,
+            campaign=self.campaign,
+            search=self.search,
+            statuses=statuses,
+        )
+
+
+class PlayFilters(Filters, frozen=True, kw_only=True):
+    status: Annotated[
+        tuple[Literal[Status, "all"], ...], Meta(description="By default `final`: the only plays that count.")
+    ] = ()
+
+    def statuses(self, default: tuple[Status, ...] = ("final",)) -> tuple[Status, ...]:
+        return tuple(s for s in get_args(Status) if s in self.status or "all" in self.status) or default
+
+
+def column_names(columns: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, columns.split(","))))
+
+
+def day_named(text: str) -> date:
+    moment = parse_moment(text)
+    return moment.date() if isinstance(moment, datetime) else moment
+
+
+def time_of(text: str) -> datetime:
+    moment = _moment(text)
+    if not isinstance(moment, datetime):
+        raise UsageError(f"{text!r} has no time of day: write it like 2026-03-29T06:00:00")
+    return moment
+
+
+def _moment(text: str | None) -> date | datetime | None:
+    # In a URL, the plus sign of an offset arrives as a space unless it was encoded.
+    return parse_moment(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)) if text else None

@@ -1,0 +1,67 @@
+"""The catalogue, and a page for each reference with its airings by day and station."""
+
+import time
+from collections import Counter
+from datetime import date, timedelta
+
+from aiohttp import web
+
+from monitor.instants import day_of
+from monitor.play_data import STANDARD_METADATA
+from monitor.queries import Filter, Selection
+from monitor.web.api.references import ReferenceQuery
+from monitor.web.backend import Backend
+from monitor.web.filters import day_named
+from monitor.web.live import Live
+from monitor.web.pages.plays import PAGE_ROWS
+from monitor.web.rendering import page
+from monitor.web.routing import Input, Routes, parameters_of
+from store.journal import Journal
+
+routes = Routes()
+
+_DAYS = 14
+
+
+class AiringsQuery(Input, frozen=True, kw_only=True):
+    to: str | None = None
+
+
+@routes("GET", "/catalogue")
+def show_catalogue(backend: Backend, live: Live, query: ReferenceQuery) -> web.Response:
+    found = backend.catalogue.page(query.search, query.kind, query.cursor, PAGE_ROWS + 1)
+    return page(
+        "catalogue.html",
+        query=query,
+        filters=parameters_of(query, without="cursor"),
+        references=found.references[:PAGE_ROWS],
+        more=len(found.references) > PAGE_ROWS,
+        total=found.total,
+        max_upload_mb=live.config.http.max_upload_mb,
+    )
+
+
+@routes("GET", "/catalogue/{id}")
+def show_reference(backend: Backend, journal: Journal, id: str, query: AiringsQuery) -> web.Response:
+    reference = backend.catalogue.get(id)
+    selection = Selection(journal, Filter(references=(id,)))
+    today = max(day_of(time.time(), zone) for zone in {*selection.zones.values()} or [None])
+    last = day_named(query.to) if query.to else today
+    days = [last - timedelta(days=back) for back in reversed(range(_DAYS))]
+    counts = selection.daily_counts(days)
+    by_day: Counter[date] = Counter()
+    by_stream: Counter[str] = Counter()
+    for (day, stream), count in counts.items():
+        by_day[day] += count
+        by_stream[stream] += count
+    return page(
+        "reference.html",
+        reference=reference,
+        fields=dict.fromkeys(STANDARD_METADATA, "") | reference.metadata,
+        days=days,
+        earlier=last - timedelta(days=_DAYS),
+        later=last + timedelta(days=_DAYS) if last < today else None,
+        counts=counts,
+        by_day=by_day,
+        by_stream=by_stream,
+    )

@@ -1,0 +1,49 @@
+"""A stream's day, hour by hour, in its own time zone."""
+
+import time
+from datetime import timedelta
+
+from aiohttp import web
+
+from monitor.instants import day_of, local
+from monitor.queries import Filter
+from monitor.queries.timeline import clipped, seconds_of, timeline
+from monitor.web.api.streams import known_zone
+from monitor.web.filters import day_named
+from monitor.web.live import Live
+from monitor.web.rendering import page
+from monitor.web.routing import Input, Routes
+from store.journal import Journal
+
+routes = Routes()
+
+_HOUR_S = 3600
+
+
+class DayQuery(Input, frozen=True, kw_only=True):
+    date: str | None = None
+
+
+@routes("GET", "/streams/{name}")
+def show_day(journal: Journal, live: Live, name: str, query: DayQuery) -> web.Response:
+    zone, now = known_zone(journal, name), time.time()
+    today = day_of(now, zone)
+    day = day_named(query.date) if query.date else today
+    window = Filter(start=day, end=day).window(zone)
+    stretches = timeline(journal, name, window.start, window.end)
+    hours = range(round(window.start), round(window.end), _HOUR_S)
+    return page(
+        "day.html",
+        name=name,
+        status=live.streams.get(name),
+        source=next((stream.url or stream.device for stream in live.config.streams if stream.name == name), None),
+        zone=zone,
+        zone_name=zone.key if zone else local(window.start, zone).tzname(),
+        day=day,
+        today=today,
+        one_day=timedelta(days=1),
+        hours={start: clipped(stretches, start, start + _HOUR_S) for start in hours},
+        seconds=seconds_of(stretches),
+        plays=[s.play for s in stretches if s.play and s.play.start in window],
+        troubles=sorted((s for s in stretches if s.content in ("outage", "silence")), key=lambda s: s.start),
+    )

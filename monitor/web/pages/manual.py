@@ -1,0 +1,15 @@
+"""The API's description, for reading."""
+
+from aiohttp import web
+
+from monitor.web.api.index import get_description
+from monitor.web.live import Live
+from monitor.web.rendering import page
+from monitor.web.routing import Routes
+
+routes = Routes()
+
+
+@routes("GET", "/integrate")
+def show_manual(request: web.Request, live: Live) -> web.Response:
+    return page("manual.html", api=get_description(live), origin=f"{request.scheme}://{request.host}")

@@ -1,0 +1,51 @@
+"""Now: every stream with its state, level and what it is playing, trouble first."""
+
+import time
+from collections import Counter
+from typing import get_args
+
+from aiohttp import web
+
+from monitor.queries import Filter, Selection
+from monitor.web.api.streams import open_plays
+from monitor.web.backend import Backend
+from monitor.web.live import Live, StreamState, StreamStatus
+from monitor.web.rendering import page
+from monitor.web.routing import Input, Routes
+from store.journal import Journal
+from store.journal.plays import folded
+
+routes = Routes()
+
+_MOST_ROWS = 500
+_LATE_S = 10  # Recognition normally runs about a second behind.
+
+
+class NowQuery(Input, frozen=True, kw_only=True):
+    search: str = ""
+
+
+@routes("GET", "/")
+def show_now(backend: Backend, journal: Journal, live: Live, query: NowQuery) -> web.Response:
+    wanted = folded(query.search)
+    found = sorted((status for status in live.streams.values() if wanted in folded(status.name)), key=_urgency)
+    latest = Selection(journal, Filter())
+    return page(
+        "now.html",
+        live=live,
+        search=query.search,
+        streams=found[:_MOST_ROWS],
+        found=len(found),
+        states=Counter(status.state for status in live.streams.values()),
+        playing=open_plays(journal),
+        latest=latest.page(8, newest_first=True).plays,
+        zones=latest.zones,
+        backlogs={hook.name: journal.outbox.backlog(hook.name) for hook in live.config.webhooks},
+        references=len(backend.catalogue.index.snapshot()),
+        late_s=_LATE_S,
+        now=time.time(),
+    )
+
+
+def _urgency(status: StreamStatus) -> tuple[int, bool, str]:
+    return get_args(StreamState).index(status.state), (status.lag_s or 0) < _LATE_S, status.name.casefold()

@@ -1,0 +1,85 @@
+"""Failures as answers: `application/problem+json` for programs, and a page for people."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import msgspec
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from monitor.catalogue import IdTakenError, UnknownReferenceError
+from monitor.ledger import CorrectionError, UnknownPlayError
+from monitor.web.rendering import page
+from store.errors import AirtallyError, UsageError
+from store.journal import JournalError
+
+log = structlog.get_logger()
+
+PROBLEM_JSON = "application/problem+json"
+
+_STATUSES = {
+    UsageError: 400,
+    UnknownPlayError: 404,
+    UnknownReferenceError: 404,
+    CorrectionError: 409,
+    IdTakenError: 409,
+    AirtallyError: 422,
+    JournalError: 503,
+    OSError: 503,
+}
+
+
+class Problem(Exception):
+    def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(status, detail, headers)
+        self.status, self.detail, self.headers = status, detail, headers
+
+
+class ProblemDetails(msgspec.Struct):
+    """An error, as RFC 9457 describes it. `detail` names the thing and the cause."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+def is_for_program(request: web.Request) -> bool:
+    return request.path.startswith("/api/") or request.path in ("/metrics", "/healthz")
+
+
+@web.middleware
+async def answer_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Exception as error:
+        problem = _problem(request, error)
+    if request.writer.output_size and request.transport:
+        request.transport.abort()  # The answer has begun. Broken off, it cannot be taken for the whole.
+    details = ProblemDetails("about:blank", HTTPStatus(problem.status).phrase, problem.status, problem.detail)
+    if is_for_program(request):
+        response = web.Response(status=problem.status, body=msgspec.json.encode(details), content_type=PROBLEM_JSON)
+    else:
+        response = page("problem.html", problem.status, problem=details)
+    response.headers.update(problem.headers or {})
+    return response
+
+
+def _problem(request: web.Request, error: Exception) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case web.HTTPMethodNotAllowed():
+            allowed = error.headers["Allow"]
+            return Problem(405, f"this address takes only {allowed}", {"Allow": allowed})
+        case web.HTTPNotFound():
+            return Problem(404, "there is nothing at this address")
+        case web.HTTPException():
+            return Problem(error.status, error.text or error.reason)
+        case web.RequestPayloadError():
+            return Problem(400, "the body is cut off or wrongly encoded")
+    if status := next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), None):
+        return Problem(status, str(error).encode(errors="replace").decode())
+    log.error("request failed", method=request.method, path=request.path, exc_info=error)
+    return Problem(500, "this is a fault in airtally; the daemon's log has the details")

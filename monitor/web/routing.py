@@ -1,0 +1,149 @@
+"""Routes whose handlers say, by their parameters and annotations, what they take and give.
+
+A handler names what it needs: `request`, `backend`, `live`, `journal`, a checked `query` or JSON `body`, or a step of
+its path. A plain function runs in a reader's thread, and only such a one can have the `journal`. What it returns is
+sent as JSON, unless it is a response.
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Annotated, Any, TypeVar, get_type_hints
+
+import msgspec
+from aiohttp import web
+
+from monitor.config.section import suggestion
+from monitor.web.backend import Backend
+from monitor.web.live import Live
+from monitor.web.problems import Problem, is_for_program
+from monitor.web.uploads import received
+from store.journal import Journal
+
+T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BACKEND = web.AppKey("backend", Backend)
+
+Limit = Annotated[int, msgspec.Meta(ge=1, le=1000, description="The most items on a page.")]
+Instant = Annotated[str, msgspec.Meta(extra_json_schema={"format": "date-time"})]
+Cursor = Annotated[str, msgspec.Meta(description="The `next_cursor` of the page before.")]
+
+
+class Input(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Callable[..., Any]
+    answers: Mapping[int, Any] = field(default_factory=dict)
+    """By status, where the annotation does not say it: a type sent as JSON, a media type, or a tuple of those."""
+    errors: tuple[int, ...] = ()
+    upload: str | None = None
+    """What the file in the body is, if there is one."""
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self.handler, include_extras=True)
+
+    def add_to(self, app: web.Application) -> None:
+        # Ids may hold slashes, which need no encoding at the end of a path.
+        pattern = re.sub(r"{(\w+)}$", r"{\1:[\\s\\S]+}", self.path).replace("}/", ":[^/]+}/")
+        app.router.add_route(self.method, pattern, self._handle)
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        backend = request.app[BACKEND]
+        given: dict[str, object] = {"request": request, "backend": backend, **request.match_info}
+        if "query" in self.hints and not self.upload:
+            given["query"] = self._query(request, request.query.items())
+        if "body" in self.hints:
+            given["body"] = _decoded(await request.read(), self.hints["body"])
+        if "live" in self.hints:
+            given["live"] = Live.of(backend.daemon)
+        if self.upload:
+            async with received(request, backend) as upload:
+                given |= {"upload": upload, "query": self._query(request, upload.fields)}
+                return _response(await self._call(given))
+        if inspect.iscoroutinefunction(self.handler):
+            return _response(await self._call(given))
+
+        def in_thread(journal: Journal) -> web.StreamResponse:
+            return _response(self._call(given | {"journal": journal}))
+
+        return await backend.readers.read(in_thread)
+
+    def _query(self, request: web.Request, pairs: Iterable[tuple[str, str]]) -> object:
+        keeps_empty = is_for_program(request)  # A page's form also sends the fields that were left empty.
+        return checked((pair for pair in pairs if pair[1] or keeps_empty), self.hints["query"])
+
+    def _call(self, given: Mapping[str, object]) -> Any:
+        return self.handler(**{name: given[name] for name in self.hints if name != "return"})
+
+
+class Routes(list[Route]):
+    def __call__(self, method: str, path: str, **details: Any) -> Callable[[Function], Function]:
+        def add(handler: Function) -> Function:
+            self.append(Route(method, path, handler, **details))
+            return handler
+
+        return add
+
+
+def json_response(value: object, status: int = 200, location: str | None = None) -> web.Response:
+    headers = {"Location": location} if location else None
+    return web.Response(
+        status=status, body=msgspec.json.encode(value), content_type="application/json", headers=headers
+    )
+
+
+def checked(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
+    """Parameters as a struct. A misspelt filter is refused, since without it the answer would be another."""
+    repeatable = _repeatable(kind)
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name not in repeatable:
+            raise Problem(400, f"unknown parameter {name!r}{suggestion(name, repeatable)}")
+        if repeatable[name]:
+            values.setdefault(name, []).append(value)
+        elif values.setdefault(name, value) != value:
+            raise Problem(400, f"{name}: given twice")
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise Problem(400, _plainly(error)) from None
+
+
+def parameters_of(query: Input, without: str) -> dict[str, Any]:
+    """The way back, for links: what was given, under the names of a URL."""
+    fields = (field for field in msgspec.structs.fields(query) if field.name != without)
+    return {field.encode_name: value for field in fields if (value := getattr(query, field.name)) != field.default}
+
+
+@cache
+def _repeatable(kind: Any) -> dict[str, bool]:
+    return {field.encode_name: field.default == () for field in msgspec.structs.fields(kind)}
+
+
+def _decoded(body: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except msgspec.ValidationError as error:
+        raise Problem(400, _plainly(error)) from None
+    except (msgspec.DecodeError, UnicodeError):
+        raise Problem(400, "the body is not JSON") from None
+
+
+def _plainly(error: msgspec.ValidationError) -> str:
+    cause, _, place = str(error).partition(" - at `$.")
+    return f"{place.rstrip('`')}: {cause}" if place else cause
+
+
+def _response(result: object) -> web.StreamResponse:
+    if result is None:
+        return web.Response(status=204)
+    return result if isinstance(result, web.StreamResponse) else json_response(result)

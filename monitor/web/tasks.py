@@ -1,0 +1,86 @@
+"""The jobs that run in another process. What needs numba or FFmpeg is imported only there."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from monitor.catalogue import Added, Catalogue
+from monitor.play_data import PLAY_COLUMNS, PlayData
+from monitor.queries import Filter, Selection
+from monitor.queries.columns import projected, resolve_columns
+from monitor.reports import Options, Report, make_report, printable_page
+from monitor.tabular import Format, Row, plain_line
+from monitor.web.downloads import encoded
+from monitor.web.rendering import fragment
+from store.index.records import Kind, Reference
+from store.journal import Journal
+
+ReportFormat = Literal["json", "jsonl", "csv", "table", "html"]
+
+_BATCH_ROWS = 1000
+_PREVIEW_ROWS = 200
+
+
+def add(
+    data_dir: Path, path: Path, name: str, id: str | None, kind: Kind | None, metadata: dict[str, str], replace: bool
+) -> Added:
+    return Catalogue(data_dir).add_file(path, id=id, kind=kind, metadata=metadata, replace=replace, name=name)
+
+
+def edit(data_dir: Path, id: str, kind: Kind | None, changes: Mapping[str, str | None]) -> Reference:
+    catalogue = Catalogue(data_dir)
+    metadata = {name: value for name, value in {**catalogue.get(id).metadata, **changes}.items() if value}
+    return catalogue.update(id, kind=kind, metadata=metadata)
+
+
+def remove(data_dir: Path, id: str) -> None:
+    Catalogue(data_dir).remove(id)
+
+
+def identify(data_dir: Path, path: Path, name: str, threshold: float) -> list[PlayData]:
+    from monitor.recognizer import Matcher
+    from monitor.scanning import catalogue_snapshot, scan_plays
+
+    return scan_plays(Matcher(catalogue_snapshot(data_dir)), path, threshold, name=name)
+
+
+def export_plays(data_dir: Path, filter: Filter, chosen: tuple[str, ...], format: Format) -> Iterator[bytes]:
+    with Journal(data_dir) as journal:
+        selection = Selection(journal, filter)
+        rows: Iterable[Row] = map(selection.data, selection)
+        columns = resolve_columns(journal, chosen, PLAY_COLUMNS)
+        yield from encoded(projected(rows, columns) if columns else rows, columns or PLAY_COLUMNS, format)
+
+
+def export_report(data_dir: Path, kind: str, options: Options, format: ReportFormat) -> Iterator[bytes]:
+    with Journal(data_dir) as journal:
+        report = make_report(data_dir, journal, kind, options)
+        if format == "json":
+            yield from _as_json(report)
+        elif format == "html":
+            yield from map(str.encode, printable_page(report))
+        elif format == "table":
+            yield from encoded(report.rows, report.brief_columns, format)
+            yield "".join(f"\n{plain_line(sentence)}" for sentence in [*report.statement(), ""]).encode()
+        else:
+            yield from encoded(report.rows, report.columns, format)
+
+
+def preview_report(data_dir: Path, kind: str, options: Options) -> str:
+    """The first rows, for the dashboard. The rest are read too, since the statement is about all of them."""
+    with Journal(data_dir) as journal:
+        report = make_report(data_dir, journal, kind, options)
+        rows = list(islice(report.rows, _PREVIEW_ROWS))
+        return fragment("report_preview.html", report=report, rows=rows, total=len(rows) + sum(1 for _ in report.rows))
+
+
+def _as_json(report: Report) -> Iterator[bytes]:
+    encode = msgspec.json.encode
+    rows = list(islice(report.rows, _BATCH_ROWS))
+    yield encode({"title": report.title, "columns": report.columns, "items": rows}).removesuffix(b"]}")
+    while rows := list(islice(report.rows, _BATCH_ROWS)):
+        yield b"," + encode(rows)[1:-1]
+    yield b'],"statement":%s}' % encode(report.statement())
