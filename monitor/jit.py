@@ -14,7 +14,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(function: _Function) -> _Function:
     """Compile a function at its first call, and cache it on disk.
 
-    numba notices changes only in the kernel's own file, so a kernel calls no kernel of another file.
+    numba notices changes only in the kernel's own file: after editing a kernel that others call, touch their files.
     """
     compile_ = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
     return cast(_Function, compile_(function))

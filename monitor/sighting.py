@@ -5,6 +5,9 @@ from typing import Literal
 
 from store.index.records import Reference
 
+DEFAULT_THRESHOLD = 0.9
+"""The confidence at which an airing is reported."""
+
 State = Literal["started", "ongoing", "ended", "retracted"]
 
 

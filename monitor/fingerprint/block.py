@@ -1,15 +1,17 @@
 """A stretch of a stream, with the spectrum that several stages share."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from monitor.samples import Samples
+from monitor.samples import TICK_SAMPLES, Samples
 
 PAST_SAMPLES = 4096
 SPECTRUM_HOP_SAMPLES = 512
 SPECTRUM_WINDOW_SAMPLES = 2 * SPECTRUM_HOP_SAMPLES
+_LONGEST_SAMPLES = 12 * TICK_SAMPLES  # Long enough to hide the cost of a call, short enough to stay in the cache.
 
 
 def sine_window(length: int) -> NDArray[np.float32]:
@@ -30,6 +32,10 @@ class Block:
     def __len__(self) -> int:
         return len(self._samples) - PAST_SAMPLES
 
+    @property
+    def samples(self) -> Samples:
+        return self._samples[PAST_SAMPLES:]
+
     def spectrum(
         self, window: NDArray[np.float32] = _WINDOW, hop_samples: int = SPECTRUM_HOP_SAMPLES
     ) -> NDArray[np.complex64]:
@@ -39,7 +45,27 @@ class Block:
         """
         key = id(window), hop_samples
         if key not in self._spectra:
-            first = self._samples[PAST_SAMPLES + hop_samples - len(window) :]
-            shape, strides = (len(self) // hop_samples, len(window)), (hop_samples * first.itemsize, first.itemsize)
-            self._spectra[key] = scipy.fft.rfft(as_strided(first, shape, strides) * window, overwrite_x=True)
+            size = self._samples.itemsize
+            shape, offset = (len(self) // hop_samples, len(window)), PAST_SAMPLES + hop_samples - len(window)
+            frames = np.ndarray(shape, np.float32, self._samples, offset * size, (hop_samples * size, size))
+            self._spectra[key] = scipy.fft.rfft(frames * window, overwrite_x=True)
         return self._spectra[key]
+
+
+class Blocks:
+    """Cuts a stream that arrives in chunks of any size into blocks."""
+
+    def __init__(self) -> None:
+        self._held: Samples = np.zeros(PAST_SAMPLES, np.float32)
+
+    def feed(self, samples: Samples) -> Iterator[Block]:
+        for start in range(0, len(samples), _LONGEST_SAMPLES):
+            joined = np.concatenate((self._held, samples[start : start + _LONGEST_SAMPLES]), dtype=np.float32)
+            whole = (len(joined) - PAST_SAMPLES) // TICK_SAMPLES * TICK_SAMPLES
+            self._held = joined[whole:].copy()
+            if whole:
+                yield Block(joined[: PAST_SAMPLES + whole])
+
+    def flush(self, silence_samples: int) -> Iterator[Block]:
+        """End the stream with this much silence, and as much more as completes a tick."""
+        return self.feed(np.zeros(silence_samples + -(len(self._held) + silence_samples) % TICK_SAMPLES, np.float32))

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.fingerprint.block import Block
+from monitor.samples import TICK_SAMPLES
 from store.index.records import Description, Layout
 
 Model = dict[str, NDArray[Any]]
 """A method's trained tables: plain arrays by name. Empty for a method that needs no training."""
+
+WARP_MEMORY_SAMPLES = 24 * TICK_SAMPLES
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,7 @@ class Frames:
     words: NDArray[np.uint16]
     """Shape (frames, words a frame)."""
     probes: NDArray[np.int32]
-    """Shape (frames, probes a frame): the keys to look up, or -1. A silent frame has only -1."""
+    """Shape (frames, probes a frame): the keys to look up, the likeliest first, or -1. A silent frame has only -1."""
     weights: NDArray[np.float32]
     """Shape (frames, bits), for at most 128 bits. Bit `b` is bit `b % 64` of the code's column `b // 64`.
     All zero for a silent frame."""
@@ -45,7 +48,10 @@ class Listener(ABC):
         """
 
     def warped(self, pitch: float, first: int, count: int) -> Frames:
-        """Hear recent frames again as if their pitch had not been multiplied by `pitch`. Needed only with `pitches`."""
+        """Hear frames again as if their pitch had not been multiplied by `pitch`. Needed only with `pitches`.
+
+        Frame `first` is centred on sample `first * hop_samples`, at most `WARP_MEMORY_SAMPLES` before the last block.
+        """
         raise NotImplementedError
 
 
@@ -65,6 +71,10 @@ class Method(ABC):
 
     def __init__(self, model: Model) -> None:
         self.model = model
+
+    @property
+    def lag_samples(self) -> int:
+        return self.lag_frames * self.hop_samples
 
     @abstractmethod
     def listener(self) -> Listener:

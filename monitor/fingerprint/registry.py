@@ -9,6 +9,7 @@ from monitor.fingerprint.model_file import ModelFile
 from store.errors import AirtallyError, UsageError
 
 _CLASSES = {
+    "learned": "monitor.fingerprint.learned:Learned",
     "edf": "monitor.fingerprint.edf:Edf",
     "ceps": "monitor.fingerprint.ceps:Ceps",
     "ce-edf": "monitor.fingerprint.ce_edf:CeEdf",

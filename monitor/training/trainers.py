@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from monitor.training.material import Material
 
 TRAINERS = {
+    "learned": "monitor.training.learned:train",
     "ce-edf": "monitor.training.ce_edf:train",
     "boosted": "monitor.training.boosted:train",
 }
