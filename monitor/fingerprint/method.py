@@ -61,7 +61,7 @@ class Method(ABC):
     name: ClassVar[str]
     layout: ClassVar[Layout]
     hop_samples: ClassVar[int]
-    """Between the frames of a stream."""
+    """Between the frames of a stream. It divides 512."""
     stride: ClassVar[int]
     """A reference keeps one frame in this many."""
     lag_frames: ClassVar[int]

@@ -1,0 +1,94 @@
+"""What a stream held in the last seconds, in every form that matching needs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from monitor.fingerprint import waveform
+from monitor.fingerprint.block import Block
+from monitor.fingerprint.describe import blocks_of
+from monitor.fingerprint.method import WARP_MEMORY_SAMPLES, Method
+from monitor.matching.scoring import RULER, Rulers, rulers_of
+from monitor.samples import TICK_SAMPLES
+from monitor.tape import Tape
+
+MEMORY_SAMPLES = 80 * TICK_SAMPLES
+"""How far back a play that was found late can still get its start: 30 s."""
+SOUND_MEMORY_SAMPLES = 14 * TICK_SAMPLES
+
+
+class Ear:
+    """One method's frames of one stream. Frame `i` is centred on sample `i * hop_samples`."""
+
+    def __init__(self, method: Method, start_sample: int) -> None:
+        self.method = method
+        self._start = start_sample // method.hop_samples
+        self._listener = method.listener()
+        self._rulers = Tape(RULER, (), MEMORY_SAMPLES // method.hop_samples, self._start - method.lag_frames)
+        self._probes = np.empty((0, 0), np.int32)
+
+    def feed(self, block: Block) -> None:
+        frames = self._listener.feed(block)
+        rulers_of(frames, self._rulers.grow(len(frames.bias)))
+        self._probes = frames.probes
+
+    def probes(self, first: int, end: int) -> NDArray[np.int32]:
+        """Of frames from the last block."""
+        before = self._rulers.end - len(self._probes)
+        return self._probes[first - before : end - before]
+
+    def rulers(self, first: int, end: int, pitch: float = 1.0) -> Rulers:
+        return self._rulers.read(first, end) if pitch == 1.0 else self.warped(first, end, pitch)[0]
+
+    def warped(self, first: int, end: int, pitch: float) -> tuple[Rulers, NDArray[np.int32]]:
+        frames = self._listener.warped(pitch, first - self._start, end - first)
+        return rulers_of(frames), frames.probes
+
+
+class Hearing:
+    """It is fed whole blocks, and read a tick at a time: nothing may be read of what came after `now`."""
+
+    def __init__(self, methods: Sequence[Method]) -> None:
+        self.now = 0
+        """In samples."""
+        self.listen_with(methods)
+        self._whitener = waveform.Whitener()
+        shape = waveform.PLANES, waveform.HOP_WORDS
+        self._planes = Tape(np.uint64, shape, MEMORY_SAMPLES // waveform.HOP_SAMPLES, -waveform.LAG_HOPS)
+        self._sound = Tape(np.float32, (), SOUND_MEMORY_SAMPLES)
+
+    def listen_with(self, methods: Sequence[Method]) -> None:
+        """Between blocks only."""
+        self.ears = [Ear(method, self.now) for method in methods]
+        self.lag_samples = max((method.lag_samples for method in methods), default=0)
+
+    def feed(self, block: Block) -> None:
+        for ear in self.ears:
+            ear.feed(block)
+        self._whitener.feed(block, self._planes.grow(len(block) // waveform.HOP_SAMPLES))
+        self._sound.grow(len(block))[:] = block.samples
+
+    @property
+    def waveform_end(self) -> int:
+        """The number of hops whose waveform is known."""
+        return self.now // waveform.HOP_SAMPLES - waveform.LAG_HOPS
+
+    @property
+    def words_range(self) -> range:
+        """The hops of the waveform's length for which all methods have frames, under any warp."""
+        end = (self.now - self.lag_samples) // waveform.HOP_SAMPLES
+        return range(end - (WARP_MEMORY_SAMPLES - self.lag_samples) // waveform.HOP_SAMPLES, end)
+
+    def planes(self, first_hop: int, end_hop: int) -> NDArray[np.uint64]:
+        return self._planes.read(first_hop, end_hop)
+
+    def warped_planes(self, first_hop: int, end_hop: int, pitch: float) -> NDArray[np.uint64]:
+        """The waveform of these hops, played as much slower or faster as undoes `pitch`."""
+        sound = self._sound.read(first_hop * waveform.HOP_SAMPLES, end_hop * waveform.HOP_SAMPLES)
+        restored, whitener, parts = soxr.resample(sound, 1, pitch, "QQ"), waveform.Whitener(), []
+        for block in blocks_of(restored, 0):
+            parts.append(np.empty((len(block) // waveform.HOP_SAMPLES, waveform.PLANES, waveform.HOP_WORDS), np.uint64))
+            whitener.feed(block, parts[-1])
+        return np.concatenate(parts)[waveform.LAG_HOPS :][: len(restored) // waveform.HOP_SAMPLES]

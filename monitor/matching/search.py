@@ -1,0 +1,71 @@
+"""One tick of searching one stream: a fixed budget of postings, whatever the size of the catalogue."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.matching.candidates import Candidate, score_leaders
+from monitor.matching.hearing import Ear
+from monitor.matching.matcher import Matcher
+from monitor.matching.scoring import Rulers
+from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
+from monitor.samples import TICK_SAMPLES
+
+import os
+_POSTINGS_A_TICK = int(os.environ.get("BUDGET", 40_000))
+_LEADERS = int(os.environ.get("LEADERS", 48))
+_SCORED_TICKS = 8
+_WARPED_TICKS = 3
+_LEAST_SCORE = float(os.environ.get("LEAST", 5))
+_LEAST_WARPED_SCORE = float(os.environ.get("LEASTW", 9))
+_FLOOR = float(os.environ.get("FLOOR", 0.4))
+
+
+class Search:
+    """One method's votes on one stream."""
+
+    def __init__(self, ear: Ear, matcher: Matcher) -> None:
+        self._ear = ear
+        self._method = method = ear.method
+        self._segments = [(segment, segment.postings[method.name]) for segment in matcher.segments]
+        self._postings = max(1, sum(len(postings.frames) for _, postings in self._segments))
+        self._tick_frames = TICK_SAMPLES // method.hop_samples
+        self._table = np.zeros(2048 if method.layout.carries_codes else 16384, VOTE)
+        self._leaders = np.empty(_LEADERS, np.int64)
+        self._floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
+        self._warps = 0
+
+    def plain(self, tick: int, effort: float) -> list[Candidate]:
+        """Look up the frames that the tick brought. `effort` is the share of the budget to spend."""
+        end = tick * self._tick_frames - self._method.lag_frames
+        rulers = self._ear.rulers(end - _SCORED_TICKS * self._tick_frames, end)
+        probes = self._ear.probes(end - self._tick_frames, end)
+        return self._search(rulers, probes, end, tick, effort, 0, _LEAST_SCORE)
+
+    def warped(self, tick: int, effort: float) -> list[Candidate]:
+        """Look up the last second under the next of the method's pitches."""
+        if not self._method.pitches:
+            return []
+        warp, self._warps = self._warps % len(self._method.pitches), self._warps + 1
+        end = tick * self._tick_frames - self._method.lag_frames
+        rulers, probes = self._ear.warped(end - _WARPED_TICKS * self._tick_frames, end, self._method.pitches[warp])
+        return self._search(rulers, probes, end, tick, effort, warp + 1, _LEAST_WARPED_SCORE)
+
+    def _search(
+        self, rulers: Rulers, probes: NDArray[np.int32], end: int, tick: int, effort: float, warp: int, least: float
+    ) -> list[Candidate]:
+        stride, hop = self._method.stride, self._method.hop_samples
+        pitch = self._method.pitches[warp - 1] if warp else 1.0
+        first, probed = end - len(rulers), rulers[len(rulers) - len(probes) :]
+        found = []
+        for place, (segment, postings) in enumerate(self._segments):
+            share = len(postings.frames) / self._postings
+            buckets = buckets_to_read(probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + 500)
+            leaders = self._leaders[: int(_LEADERS * share) + 12]
+            votes = self._floor, end - len(probes), stride, self._table, (place * 16 + warp) % 1024, tick, leaders
+            count = cast_votes(buckets, postings.frames, postings.carried, probed, *votes)
+            if count:
+                references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
+                found += score_leaders(leaders[:count], rulers, first, end - len(probes), stride, *references, least)
+        return [Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found]

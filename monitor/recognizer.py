@@ -1,0 +1,77 @@
+"""Samples in, sightings out. It has no clock and does no I/O, so its result depends on the samples alone."""
+
+from collections.abc import Collection, Iterable
+
+from monitor.fingerprint.block import Block, Blocks
+from monitor.matching.hearing import Hearing
+from monitor.matching.matcher import Matcher
+from monitor.matching.search import Search
+from monitor.samples import RATE_HZ, TICK_SAMPLES, Samples
+from monitor.sighting import DEFAULT_THRESHOLD, Sighting
+from monitor.tracking.tracker import Tracker
+
+__all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
+
+_BUSY_EFFORT = 0.4
+_BUSY_WARP_TICKS = 4
+_WARP_EFFORT = 0.5
+
+
+class Recognizer:
+    """One unbroken stretch of one stream.
+
+    Without `verify` the words alone decide. `only` limits the reports to some references' ids; the others still
+    compete with them.
+    """
+
+    def __init__(
+        self,
+        matcher: Matcher,
+        threshold: float = DEFAULT_THRESHOLD,
+        verify: bool = True,
+        only: Collection[str] | None = None,
+    ) -> None:
+        self._matcher = matcher
+        self._blocks = Blocks()
+        self._hearing = Hearing(matcher.methods)
+        self._tracker = Tracker(self._hearing, threshold, verify, only)
+        self._consumed = 0
+        self.use(matcher)
+
+    @property
+    def consumed_s(self) -> float:
+        return self._consumed / RATE_HZ
+
+    def use(self, matcher: Matcher) -> None:
+        """Search a changed catalogue from now on. Open airings go on."""
+        if matcher.models != self._matcher.models:
+            self._hearing.listen_with(matcher.methods)
+        self._matcher = matcher
+        self._searches = [Search(ear, matcher) for ear in self._hearing.ears]
+
+    def feed(self, samples: Samples) -> list[Sighting]:
+        """Chunks can have any size. Those of a few seconds or more cost least."""
+        self._consumed += len(samples)
+        return self._hear(self._blocks.feed(samples))
+
+    def finish(self) -> list[Sighting]:
+        """The audio stops here: end every open airing."""
+        sightings = self._hear(self._blocks.flush(self._hearing.lag_samples + TICK_SAMPLES // 8))
+        return sightings + self._tracker.finish(self.consumed_s)
+
+    def _hear(self, blocks: Iterable[Block]) -> list[Sighting]:
+        sightings = []
+        for block in blocks:
+            self._hearing.feed(block)
+            for _ in range(len(block) // TICK_SAMPLES):
+                self._hearing.now += TICK_SAMPLES
+                sightings += self._tick(self._hearing.now // TICK_SAMPLES)
+        return sightings
+
+    def _tick(self, tick: int) -> list[Sighting]:
+        busy, candidates = self._tracker.busy, []
+        for search in self._searches:
+            candidates += search.plain(tick, _BUSY_EFFORT if busy else 1.0)
+            if not busy or tick % _BUSY_WARP_TICKS == 0:
+                candidates += search.warped(tick, _WARP_EFFORT)
+        return self._tracker.tick(self._matcher, candidates, min(self._hearing.now, self._consumed) / RATE_HZ)

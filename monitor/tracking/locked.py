@@ -1,0 +1,105 @@
+"""Following a reference by its waveform, while the stream plays it at its own speed."""
+
+from itertools import accumulate
+from typing import Self
+
+from monitor.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT
+from monitor.matching.candidates import Candidate
+from monitor.matching.hearing import MEMORY_SAMPLES, Hearing
+from monitor.matching.identity import RIGID, Trace, trace
+from monitor.matching.matcher import Known, Matcher
+from monitor.matching.scoring import best_span
+from monitor.samples import TICK_SAMPLES
+from monitor.tracking.reach import Reach
+from monitor.tracking.track import Track
+from store.index.records import Reference
+
+_BLOCK_HOPS = RIGID.block_hops
+_SEARCH_BLOCKS = 10
+_SEARCH_RADIUS_BITS = 256  # 62 ms: the words place a copy to within a frame.
+_FOLLOW_RADIUS_BITS = 32
+_MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
+_PROMISING = 9.0  # Chance reaches this once in a hundred searches.
+_REGAINED = 14.0
+_WORDS_SHARE, _MOST_FROM_WORDS = 0.2, 6.0  # Words measure likeness, so they can only tip the scale.
+
+
+class LockedTrack(Track):
+    def __init__(self, known: Known, reference: Reference, offset_bits: int, word_score: float) -> None:
+        super().__init__(known, reference)
+        self.offset_bits = offset_bits
+        """The reference's bit less the stream's."""
+        self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
+        self._ahead = Reach(_REGAINED)
+        self._level = 0.0
+
+    @classmethod
+    def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate) -> Self | None:
+        """Look for the waveform near the candidate, and if it may be there, back to where it began."""
+        first = hearing.waveform_end - _SEARCH_BLOCKS * _BLOCK_HOPS
+        planes, signs = hearing.planes(first, hearing.waveform_end), matcher.waveform(candidate.number).signs
+        found = trace(planes, signs, candidate.offset_samples / SAMPLES_A_BIT + first * HOP_BITS, _SEARCH_RADIUS_BITS)
+        if best_span(found.gains)[0] < _PROMISING:
+            return None
+        best = int(found.gains.argmax())
+        offset_bits = int(found.offsets[best]) - first * HOP_BITS
+        known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
+        track = cls(known, reference, offset_bits, candidate.score)
+        track._look_back(hearing, _SEARCH_BLOCKS - best)
+        return track
+
+    @property
+    def evidence(self) -> float:
+        return self._evidence + self._ahead.evidence
+
+    @property
+    def identified(self) -> bool:
+        return True
+
+    def reference_at(self, hop: float) -> float:
+        return hop + self.offset_bits / HOP_BITS
+
+    def follow(self, hearing: Hearing) -> None:
+        first, self.followed = self.followed, hearing.waveform_end
+        if first < self.followed:
+            self._advance(self._trace(hearing, first, anchored=True), first, 0)
+
+    def _trace(self, hearing: Hearing, first: int, anchored: bool) -> Trace:
+        planes, offset = hearing.planes(first, self.followed), self.offset_bits + first * HOP_BITS
+        return trace(planes, self.known.waveform.signs, offset, _FOLLOW_RADIUS_BITS, anchored=anchored)
+
+    def _look_back(self, hearing: Hearing, blocks_since_anchor: int) -> None:
+        self.followed = hearing.waveform_end
+        blocks = min(_MEMORY_BLOCKS, max(blocks_since_anchor, int(self.reference_at(self.followed)) // _BLOCK_HOPS + 1))
+        first, anchor = self.followed - blocks * _BLOCK_HOPS, blocks - blocks_since_anchor
+        found, back = self._trace(hearing, first, anchored=False), Reach(_REGAINED)
+        self.first = self.end = first + (anchor + 1) * _BLOCK_HOPS
+        self.reference_first = self.reference_end = self.reference_at(self.end)
+        for block in range(anchor, -1, -1):
+            if (skipped := back.take(float(found.gains[block]))) is not None:
+                edge = first + (block + 1) * _BLOCK_HOPS - self._take_in(found, block, first, -1)
+                self._extend_back(edge, skipped * _BLOCK_HOPS)
+        self._evidence += back.evidence
+        self._level = 0.0
+        self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(found, anchor, 1), 0)
+        self.offset_bits = int(found.offsets[anchor]) - first * HOP_BITS
+        self._advance(found, first, anchor + 1)
+
+    def _advance(self, found: Trace, first: int, first_block: int) -> None:
+        for block, gain in enumerate(found.gains[first_block:].tolist(), first_block):
+            if (skipped := self._ahead.take(gain)) is not None:
+                self._extend(first + block * _BLOCK_HOPS + self._take_in(found, block, first, 1), skipped * _BLOCK_HOPS)
+        self._judge_presence(found)
+
+    def _take_in(self, found: Trace, block: int, first: int, direction: int) -> int:
+        self.offset_bits = int(found.offsets[block]) - first * HOP_BITS
+        hops = self._heard_hops(found, block, direction)
+        self.explained += sum(found.correlations[block * _BLOCK_HOPS : (block + 1) * _BLOCK_HOPS].tolist())
+        return hops
+
+    def _heard_hops(self, found: Trace, block: int, direction: int) -> int:
+        """How far into the block the correlation stays above half of its recent level."""
+        correlations = found.correlations[block * _BLOCK_HOPS : (block + 1) * _BLOCK_HOPS].tolist()[::direction]
+        self._level = max(sum(correlations) / _BLOCK_HOPS, 0.8 * self._level)
+        sums = list(accumulate((correlation - self._level / 2 for correlation in correlations), initial=0.0))
+        return sums.index(max(sums))

@@ -1,0 +1,174 @@
+"""Following a reference by its words, along a line whose slope is the speed, and at any pitch."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.fingerprint.waveform import HOP_BITS, HOP_SAMPLES
+from monitor.matching.candidates import Candidate
+from monitor.matching.hearing import SOUND_MEMORY_SAMPLES, Ear, Hearing
+from monitor.matching.identity import LOOSE, Trace, trace
+from monitor.matching.matcher import Known, Matcher
+from monitor.matching.scoring import add_lines_scores, best_span, best_spans
+from monitor.tracking.fusion import fused_gains
+from monitor.tracking.reach import Reach
+from monitor.tracking.track import HOPS_A_SECOND, Track
+from store.index.records import Reference
+
+_FIT_HOPS = 86  # 4 s
+_WIDEST_SPEED = 0.055
+_ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
+_NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
+_SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
+_PITCH_STEP = 0.008
+_PITCH_CLIMBS = (0.004, 0.002)
+_PROMISING = 12.0
+_REGAINED = 20.0
+_CLEAN_GAIN = 1.5  # A hop of a clean copy gains about this.
+_CHECK_RADIUS_BITS = 192
+_CHECK_HOPS = SOUND_MEMORY_SAMPLES // HOP_SAMPLES - 8
+_IDENTIFIED = 25.0
+_CHECKED_ENOUGH = 150.0
+
+
+class SlopedTrack(Track):
+    def __init__(self, known: Known, reference: Reference, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
+        super().__init__(known, reference)
+        self._ears, self._verify = ears, verify
+        self.pitch = candidate.pitch
+        self._pivot = (candidate.first_sample + candidate.end_sample) / 2 / HOP_SAMPLES
+        self._reference_pivot = self._pivot + candidate.offset_samples / HOP_SAMPLES
+        self._origin = self._pivot, self._reference_pivot
+        self._moments = np.zeros(5)
+        self._ahead = Reach(_REGAINED)
+        self._words = self._waveform = 0.0
+        self._checked = self._climbs = 0
+
+    @classmethod
+    def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate, verify: bool) -> Self | None:
+        """Fit a line through the candidate, and if the words hold along it, look back to where they began."""
+        known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
+        track = cls(known, reference, hearing.ears, candidate, verify)
+        hops = hearing.words_range
+        if best_span(track._fit(hops[-_FIT_HOPS:], _ANY_SPEED))[0] < _PROMISING:
+            return None
+        track._tune_pitch(hops[-_FIT_HOPS:])
+        track._moments[:] = 0
+        track._look_back(track._fit(hops, _ANY_SPEED), hops)
+        track._check(hearing)
+        return track
+
+    @property
+    def evidence(self) -> float:
+        words = self._words + self._ahead.evidence
+        if not self._verify:
+            return words
+        return self._waveform + min(0.1 * words, 8.0)
+
+    @property
+    def identified(self) -> bool:
+        return self._waveform >= _IDENTIFIED
+
+    def reference_at(self, hop: float) -> float:
+        return self._reference_pivot + self.speed * (hop - self._pivot)
+
+    def follow(self, hearing: Hearing) -> None:
+        hops = hearing.words_range[-_FIT_HOPS:]
+        first, self.followed = self.followed, max(self.followed, hops.stop)
+        if first < self.followed and hearing.ears is self._ears:
+            settled = self.end - self.first > _FIT_HOPS
+            gains = self._fit(hops, self.speed + _NEAR_SPEEDS if settled else _ANY_SPEED)
+            self._advance(gains[first - hops.start :], first)
+            self._check(hearing)
+
+    def _scores(
+        self, hops: range, origins: NDArray[np.float64], speeds: NDArray[np.float64], pitch: float
+    ) -> list[NDArray[np.float32]]:
+        """For each method that can hear this pitch, the gains of each line in each hop."""
+        scores = []
+        for ear in self._ears:
+            if ear.method.pitches or abs(pitch - 1) < _PITCH_STEP:
+                frames = HOP_SAMPLES // ear.method.hop_samples
+                rulers = ear.rulers(hops.start * frames, hops.stop * frames, pitch if ear.method.pitches else 1.0)
+                scores.append(np.zeros((len(origins), len(hops)), np.float32))
+                codes = self.known.codes[ear.method.name]
+                add_lines_scores(rulers, codes, ear.method.stride, origins * frames, speeds, scores[-1])
+        return scores
+
+    def _fit(self, hops: range, speeds: NDArray[np.float64]) -> NDArray[np.float32]:
+        """Try lines near the present one, move towards the best, and return its gains."""
+        pivot = max(self._pivot, hops.start + len(hops) / 3)
+        shifts, speeds = np.tile(_SHIFTS_HOPS, len(speeds)), np.repeat(speeds, len(_SHIFTS_HOPS))
+        origins = self.reference_at(pivot) + shifts - speeds * (pivot - hops.start)
+        scores = self._scores(hops, origins, speeds, self.pitch)
+        totals = np.sum([best_spans(lines) for lines in scores], axis=0)
+        gains = fused_gains([lines[totals.argmax()] for lines in scores])
+        score, first, end = best_span(gains)
+        if score >= _PROMISING:
+            shares = np.exp((totals - totals.max()) / (0.03 * totals.max()))
+            origin, speed = shares @ origins / shares.sum(), shares @ speeds / shares.sum()
+            middle = (first + end) / 2
+            self._steer(hops.start + middle, float(origin + speed * middle), float(speed), end - first, score)
+        return gains
+
+    def _steer(self, hop: float, reference_hop: float, speed: float, length_hops: int, weight: float) -> None:
+        """The line passes through the newest fit, with the slope of a regression through all of them."""
+        self._pivot, self._reference_pivot = hop, reference_hop
+        x, y, spread = hop - self._origin[0], reference_hop - self._origin[1], length_hops**2 / 12
+        self._moments += weight * np.array([1, x, y, x * x + spread, x * y + spread * speed])
+        total, sum_x, sum_y, sum_xx, sum_xy = self._moments.tolist()
+        slope = (sum_xy - sum_x * sum_y / total) / (sum_xx - sum_x * sum_x / total)
+        self.speed = min(max(slope, 1 - 1.2 * _WIDEST_SPEED), 1 + 1.2 * _WIDEST_SPEED)
+
+    def _tune_pitch(self, hops: range) -> None:
+        if not any(ear.method.pitches for ear in self._ears):
+            return
+        line = np.array([self.reference_at(hops.start)]), np.array([self.speed])
+        below, at, above = (
+            max(best_span(lines[0])[0] for lines in self._scores(hops, *line, self.pitch + step))
+            for step in (-_PITCH_STEP, 0.0, _PITCH_STEP)
+        )
+        bend = 2 * at - below - above
+        steps = (above - below) / (2 * bend) if bend > 0 else np.sign(above - below)
+        self.pitch += _PITCH_STEP * min(max(float(steps), -1.5), 1.5)
+        if abs(self.pitch - 1) < _PITCH_STEP / 2:
+            self.pitch = 1.0
+
+    def _look_back(self, gains: NDArray[np.float32], hops: range) -> None:
+        anchor, back = min(max(round(self._pivot) - hops.start, 0), len(hops)), Reach(_REGAINED)
+        self.first = self.end = self._checked = hops.start + anchor
+        self.reference_first = self.reference_end = self.reference_at(self.end)
+        for hop in range(anchor - 1, -1, -1):
+            if (skipped := back.take(float(gains[hop]))) is not None:
+                self._extend_back(hops.start + hop, skipped)
+        self._words, self._checked, self.followed = back.evidence, self.first, hops.stop
+        self._advance(gains[anchor:], self.end)
+
+    def _advance(self, gains: NDArray[np.float32], first: int) -> None:
+        for hop, gain in enumerate(gains.tolist(), first):
+            if (skipped := self._ahead.take(gain)) is not None:
+                self._extend(hop + 1, skipped)
+        self.explained = (self._words + self._ahead.evidence) / _CLEAN_GAIN
+
+    def _check(self, hearing: Hearing) -> None:
+        """Trace the waveform of what the words have newly claimed. The first few traces also refine the pitch."""
+        first = max(self._checked, hearing.waveform_end - _CHECK_HOPS)
+        wanted = self.reference.kind == "spot" or self._waveform < _CHECKED_ENOUGH
+        if not self._verify or not wanted or self.end - first < HOPS_A_SECOND / 2:
+            return
+        self._checked = hearing.waveform_end
+        steps = [0.0]
+        if self._climbs < len(_PITCH_CLIMBS):
+            steps += [_PITCH_CLIMBS[self._climbs], -_PITCH_CLIMBS[self._climbs]]
+            self._climbs += 1
+        tried = [(self._trace(hearing, first, self.pitch + step), self.pitch + step) for step in steps]
+        found, pitch = max(tried, key=lambda pair: float(pair[0].correlations.mean()))
+        if (gained := best_span(found.gains)[0] - LOOSE.jump_cost) > 0:
+            self._waveform += gained
+            self.pitch = pitch
+        self._judge_presence(found)
+
+    def _trace(self, hearing: Hearing, first: int, pitch: float) -> Trace:
+        planes, offset = hearing.warped_planes(first, self._checked, pitch), self.reference_at(first) * HOP_BITS
+        return trace(planes, self.known.waveform.signs, offset, _CHECK_RADIUS_BITS, LOOSE, self.speed / pitch - 1)

@@ -1,0 +1,111 @@
+"""Turning candidates into tracks within a fixed budget, and keeping the tracks moving."""
+
+from collections.abc import Collection
+
+from monitor.fingerprint.waveform import HOP_SAMPLES
+from monitor.matching.candidates import Candidate
+from monitor.matching.hearing import Hearing
+from monitor.matching.matcher import Matcher
+from monitor.samples import TICK_SAMPLES
+from monitor.sighting import Sighting
+from monitor.tracking.locked import LockedTrack
+from monitor.tracking.presence import Presence
+from monitor.tracking.sloped import SlopedTrack
+from monitor.tracking.track import HOPS_A_SECOND, Track
+from monitor.tracking.umpire import Umpire
+
+import os
+_LOCKS_A_TICK, _MOST_LOCKS = float(os.environ.get("LOCKS", 0.7)), 5.0
+_SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
+_LEAST_SLOPED_SCORE = float(os.environ.get("LEASTS", 14))
+_RETRY_TICKS = 4
+_ALTERNATIVE_TICKS = 12
+_FOLLOW_TICKS = 3
+_MOST_PROSPECTS = 8
+_PATIENCE_HOPS = 2 * HOPS_A_SECOND
+_ON_THE_LINE_HOPS = 4
+_LOST_HOPS = 0.6 * HOPS_A_SECOND
+
+
+class Tracker:
+    def __init__(self, hearing: Hearing, threshold: float, verify: bool, only: Collection[str] | None) -> None:
+        self._hearing, self._verify = hearing, verify
+        self._umpire = Umpire(threshold, only)
+        self._prospects: list[Track] = []
+        """Tracks that are not yet believed."""
+        self._tried: dict[tuple[int, int], int] = {}
+        """By reference and offset, the tick until which it is not tried again."""
+        self._locks, self._slopes = _MOST_LOCKS, _MOST_SLOPES
+
+    @property
+    def busy(self) -> bool:
+        """Whether a known reference explains the air."""
+        return any(airing.sounding and airing.presence is Presence.WHOLE for airing in self._umpire.open)
+
+    def tick(self, matcher: Matcher, candidates: list[Candidate], now_s: float) -> list[Sighting]:
+        tick = self._hearing.now // TICK_SAMPLES
+        due = tick % _FOLLOW_TICKS == 0
+        moved = self._follow(due)
+        self._locks = min(self._locks + _LOCKS_A_TICK, _MOST_LOCKS)
+        self._slopes = min(self._slopes + _SLOPES_A_TICK, _MOST_SLOPES)
+        for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+            self._consider(matcher, candidate, tick)
+        if self._prospects and self._promote() and not due:
+            moved = self._follow(everything=True) or True  # Rivals are compared on the same air.
+        if tick % 64 == 0:
+            self._tried = {key: until for key, until in self._tried.items() if until > tick}
+            self._umpire.forget(self._hearing.waveform_end)
+        return self._umpire.rule(now_s) if moved or (due and self._umpire.open) else []
+
+    def finish(self, now_s: float) -> list[Sighting]:
+        self._follow(everything=True)
+        self._promote()
+        return self._umpire.rule(now_s, last=True)
+
+    def _follow(self, everything: bool) -> bool:
+        """Follow what is still in doubt, or everything. Returns whether an airing moved."""
+        for track in self._prospects:
+            if everything or isinstance(track, LockedTrack):
+                track.follow(self._hearing)
+        everything = everything or any(airing.presence is Presence.UNDECIDED and airing.sounding for airing in self._umpire.open)
+        for airing in self._umpire.open if everything else ():
+            for track in airing.live:
+                track.follow(self._hearing)
+        return everything and bool(self._umpire.open)
+
+    def _promote(self) -> bool:
+        believed = [track for track in self._prospects if self._umpire.believes(track)]
+        waiting = [track for track in self._prospects if track not in believed and track.absent_hops < _PATIENCE_HOPS]
+        self._prospects = sorted(waiting, key=lambda track: -track.evidence)[:_MOST_PROSPECTS]
+        for track in believed:
+            self._umpire.admit(track)
+        return bool(believed)
+
+    def _consider(self, matcher: Matcher, candidate: Candidate, tick: int) -> None:
+        number, hop, offset = candidate.number, candidate.end_sample / HOP_SAMPLES, candidate.offset_samples / HOP_SAMPLES
+        live = (track for airing in self._umpire.open for track in airing.live)
+        kin = [track for track in (*self._prospects, *live) if track.known.number == number]
+        on_the_line = [track for track in kin if abs(track.reference_at(hop) - hop - offset) < _ON_THE_LINE_HOPS]
+        if any(hop < track.end + _LOST_HOPS or track.absent_hops < _LOST_HOPS for track in on_the_line):
+            return
+        # While a reference is heard well, another of its alignments is seldom better.
+        heard = any(t.absent_hops < _LOST_HOPS and t.presence is Presence.WHOLE and t not in self._prospects for t in kin)
+        key = (number, -1 << 40) if heard else (number, round(offset / _ON_THE_LINE_HOPS))
+        if self._tried.get(key, 0) > tick:
+            return
+
+        locked = None
+        if self._verify and candidate.pitch == 1.0 and self._locks >= 1:
+            self._locks -= 1
+            self._tried[key] = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
+            locked = LockedTrack.acquire(self._hearing, matcher, candidate)
+            lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
+            if locked and all(abs(locked.offset_bits - line) > 16 for line in lines):
+                self._prospects.append(locked)
+        # A lock that keeps slipping means a changed tempo.
+        wanted = (locked is None or on_the_line or not self._umpire.believes(locked)) and not (heard and self._verify)
+        if wanted and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1)):
+            self._slopes -= 1
+            self._tried[key] = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
+            if sloped := SlopedTrack.acquire(self._hearing, matcher, candidate, self._verify):
+                self._prospects.append(sloped)
