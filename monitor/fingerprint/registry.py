@@ -16,7 +16,7 @@ _CLASSES = {
     "boosted": "monitor.fingerprint.boosted:Boosted",
 }
 
-DEFAULT_METHODS: tuple[str, ...] = ("edf", "ce-edf")
+DEFAULT_METHODS: tuple[str, ...] = ("learned",)
 
 SHIPPED_MODELS = Path(__file__).parent / "models"
 

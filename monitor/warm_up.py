@@ -1,0 +1,34 @@
+"""Compiling or loading every kernel ahead of time, so that no stream waits for one."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from monitor.fingerprint.describe import describe
+from monitor.fingerprint.registry import DEFAULT_METHODS, load_method, shipped_model
+from monitor.recognizer import Matcher, Recognizer
+from monitor.samples import RATE_HZ
+from store.index import Index
+from store.index.records import Addition, Origin, Reference, Scheme
+
+_SECONDS = 5
+
+
+def warm_up(matcher: Matcher) -> None:
+    """Recognise two copies of a spot, as they are and sped up, in a throwaway catalogue with the same methods."""
+    models = matcher.models or {name: shipped_model(name) for name in DEFAULT_METHODS}
+    methods = [load_method(name, model) for name, model in models.items()]
+    noise = np.random.default_rng(0).standard_normal(_SECONDS * RATE_HZ, np.float32) / 10
+    fingerprints = describe(noise, methods)
+    with tempfile.TemporaryDirectory() as folder:
+        index = Index(Path(folder))
+        with index.writer() as writer:
+            writer.set_methods({method.name: Scheme(models[method.name], method.layout) for method in methods})
+            copies = [Reference(name, "spot", _SECONDS, {}) for name in "ab"]
+            writer.change(add=[Addition(copy, Origin(), fingerprints) for copy in copies])
+        for verify, sound in ((True, noise), (False, noise), (True, soxr.resample(noise, 1.016, 1, "QQ"))):
+            recognizer = Recognizer(Matcher(index.snapshot()), verify=verify)
+            recognizer.feed(sound)
+            recognizer.finish()
