@@ -27,7 +27,7 @@ def warm_up(matcher: Matcher) -> None:
         with index.writer() as writer:
             writer.set_methods({method.name: Scheme(models[method.name], method.layout) for method in methods})
             copies = [Reference(name, "spot", _SECONDS, {}) for name in "ab"]
-            writer.change(add=[Addition(copy, Origin(), fingerprints) for copy in copies])
+            writer.change(add=[Addition(copy, Origin("", "", "", ""), fingerprints) for copy in copies])
         for verify, sound in ((True, noise), (False, noise), (True, soxr.resample(noise, 1.016, 1, "QQ"))):
             recognizer = Recognizer(Matcher(index.snapshot()), verify=verify)
             recognizer.feed(sound)

@@ -104,7 +104,11 @@ def _words(
         bias[frame] = -_BIAS_NATS
         for word in range(WORDS):
             region, first = word % REGIONS, word // REGIONS * WORD_BITS
-            raw, centre, out = values[frame, region, first:], centres[region, first:], weights[frame, word * WORD_BITS :]
+            raw, centre, out = (
+                values[frame, region, first:],
+                centres[region, first:],
+                weights[frame, word * WORD_BITS :],
+            )
             power, bits = np.float32(0), 0
             for bit in range(WORD_BITS):
                 power += raw[bit] * raw[bit]

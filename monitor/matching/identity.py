@@ -136,7 +136,9 @@ def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest:
             imaginary, imaginary_mask = hop[IMAGINARY, part], hop[IMAGINARY_SURE, part]
             for lag in range(64):
                 bits = low >> np.uint64(lag) | high << np.uint64(63 - lag)
-                wrong[lag] += popcount((bits ^ real) & real_mask) + (popcount((bits ^ imaginary) & imaginary_mask) << 32)
+                wrong[lag] += popcount((bits ^ real) & real_mask) + (
+                    popcount((bits ^ imaginary) & imaginary_mask) << 32
+                )
         powers = out[64 * group :]
         for lag in range(64):
             a = np.float32(np.int32(real_sure - 2 * (wrong[lag] & 0xFFFFFFFF)))
@@ -195,7 +197,9 @@ def _best_path(
 
 
 @kernel
-def _hop_correlations(planes: NDArray[np.uint64], signs: NDArray[np.uint64], bit: int, out: NDArray[np.float32]) -> None:
+def _hop_correlations(
+    planes: NDArray[np.uint64], signs: NDArray[np.uint64], bit: int, out: NDArray[np.float32]
+) -> None:
     """Each hop's correlation, in the direction of the whole block's phase."""
     parts, real, imaginary = np.zeros((len(planes), 2), np.float32), 0.0, 0.0
     for hop in range(len(planes)):

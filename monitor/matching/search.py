@@ -13,6 +13,7 @@ from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
 from monitor.samples import TICK_SAMPLES
 
 import os
+
 _POSTINGS_A_TICK = int(os.environ.get("BUDGET", 40_000))
 _LEADERS = int(os.environ.get("LEADERS", 48))
 _SCORED_TICKS = 8
@@ -68,4 +69,6 @@ class Search:
             if count:
                 references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
                 found += score_leaders(leaders[:count], rulers, first, end - len(probes), stride, *references, least)
-        return [Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found]
+        return [
+            Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found
+        ]

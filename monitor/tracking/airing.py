@@ -73,7 +73,10 @@ class Airing:
         past_the_end = self._audible_hops[1] + _PAST_THE_END_HOPS[self.reference.kind]
         return all(
             track.absent_hops > HOLD_HOPS
-            or (track.reference_end > self._audible_hops[1] - HOPS_A_SECOND and track.reference_at(track.followed) > past_the_end)
+            or (
+                track.reference_end > self._audible_hops[1] - HOPS_A_SECOND
+                and track.reference_at(track.followed) > past_the_end
+            )
             for track in self.live
         )
 
@@ -108,7 +111,10 @@ class Airing:
         An edge that is at, or nearly at, the reference's first or last sound moves to the reference's own edge.
         """
         head, tail, length = self.pieces[0], self.pieces[-1], self.reference.duration_s * HOPS_A_SECOND
-        reference_first, reference_end = head.reference_first + (self.first - head.first) * head.speed, tail.reference_end
+        reference_first, reference_end = (
+            head.reference_first + (self.first - head.first) * head.speed,
+            tail.reference_end,
+        )
         (audible_first, audible_end), near = self._audible_hops, 0.25 * HOPS_A_SECOND
         start = 0.0 if reference_first < min(audible_first, HOPS_A_SECOND) + near else reference_first
         stop = length if reference_end > max(audible_end, length - HOPS_A_SECOND) - near else reference_end

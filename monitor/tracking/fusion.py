@@ -22,7 +22,9 @@ def fused_gains(gains_by_method: Sequence[NDArray[np.float32]]) -> NDArray[np.fl
     if len(gains_by_method) == 1:
         return gains_by_method[0]
     results = [best_span(gains)[0] for gains in gains_by_method]
-    agreeing = [gains for gains, result in zip(gains_by_method, results, strict=True) if result >= _SAY_SHARE * max(results)]
+    agreeing = [
+        gains for gains, result in zip(gains_by_method, results, strict=True) if result >= _SAY_SHARE * max(results)
+    ]
     fused: NDArray[np.float32] = np.sum(agreeing, axis=0)
     return fused
 

@@ -43,7 +43,9 @@ class Rivalry:
         """The spot whose bed this music is. One play of the music can lie under several spots in a row."""
         if airing.reference.kind == "spot":
             return None
-        spots = [o for o in billed if o.reference.kind == "spot" and overlap(airing, o) > 0 and self._kinship(o, airing)]
+        spots = [
+            o for o in billed if o.reference.kind == "spot" and overlap(airing, o) > 0 and self._kinship(o, airing)
+        ]
         if sum(overlap(airing, spot) for spot in spots) < _WITHIN_SHARE * max(1, airing.end - airing.first):
             return None
         return max(spots, key=lambda spot: overlap(airing, spot)).reference.id

@@ -15,6 +15,7 @@ from monitor.tracking.track import HOPS_A_SECOND, Track
 from monitor.tracking.umpire import Umpire
 
 import os
+
 _LOCKS_A_TICK, _MOST_LOCKS = float(os.environ.get("LOCKS", 0.7)), 5.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
 _LEAST_SLOPED_SCORE = float(os.environ.get("LEASTS", 14))
@@ -67,7 +68,9 @@ class Tracker:
         for track in self._prospects:
             if everything or isinstance(track, LockedTrack):
                 track.follow(self._hearing)
-        everything = everything or any(airing.presence is Presence.UNDECIDED and airing.sounding for airing in self._umpire.open)
+        everything = everything or any(
+            airing.presence is Presence.UNDECIDED and airing.sounding for airing in self._umpire.open
+        )
         for airing in self._umpire.open if everything else ():
             for track in airing.live:
                 track.follow(self._hearing)
@@ -82,14 +85,20 @@ class Tracker:
         return bool(believed)
 
     def _consider(self, matcher: Matcher, candidate: Candidate, tick: int) -> None:
-        number, hop, offset = candidate.number, candidate.end_sample / HOP_SAMPLES, candidate.offset_samples / HOP_SAMPLES
+        number, hop, offset = (
+            candidate.number,
+            candidate.end_sample / HOP_SAMPLES,
+            candidate.offset_samples / HOP_SAMPLES,
+        )
         live = (track for airing in self._umpire.open for track in airing.live)
         kin = [track for track in (*self._prospects, *live) if track.known.number == number]
         on_the_line = [track for track in kin if abs(track.reference_at(hop) - hop - offset) < _ON_THE_LINE_HOPS]
         if any(hop < track.end + _LOST_HOPS or track.absent_hops < _LOST_HOPS for track in on_the_line):
             return
         # While a reference is heard well, another of its alignments is seldom better.
-        heard = any(t.absent_hops < _LOST_HOPS and t.presence is Presence.WHOLE and t not in self._prospects for t in kin)
+        heard = any(
+            t.absent_hops < _LOST_HOPS and t.presence is Presence.WHOLE and t not in self._prospects for t in kin
+        )
         key = (number, -1 << 40) if heard else (number, round(offset / _ON_THE_LINE_HOPS))
         if self._tried.get(key, 0) > tick:
             return
