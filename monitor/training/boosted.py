@@ -55,7 +55,7 @@ def train(
     degradation: str = "both",
 ) -> Trained:
     """Half of the `pairs` match. Boosting sees single frames, so the `best` code is judged on whole snippets."""
-    made = _pairs_from(material, pairs, degradation)
+    made = training_pairs(material, pairs, degradation)
     rounds = 0 if booster == "discrete" else rounds
     fits = list(alternate(made, rounds, lambda done: material.progress("Boosting", done, (rounds + 1) * FILTERS)))
     metrics = [{"markov": fit.channel.markov, "order0": fit.channel.order0}[metric](ratio=True) for fit in fits]
@@ -81,7 +81,7 @@ def train(
     return Trained(tables, notes)
 
 
-def _pairs_from(material: Material, count: int, degradation: str) -> Pairs:
+def training_pairs(material: Material, count: int, degradation: str) -> Pairs:
     matching = count // 2
     clips = material.clips(max(64, matching // SNIPPETS_PER_COPY))
     require_audio(sum(len(clip.samples) for clip in clips) / RATE_HZ, _LEAST_S)

@@ -32,7 +32,8 @@ def heard(method, samples, ticks=(1000,)):
         stop = min(start + count * TICK_SAMPLES, end)
         parts.append(listener.feed(Block(padded[start : stop + PAST_SAMPLES])))
         if (start := stop) == end:
-            return Frames(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Frames)))
+            break
+    return Frames(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Frames)))
 
 
 def as_reference(method, frames):

@@ -1,0 +1,1 @@
+"""Measurements of airtally. Each runs from the root of the checkout, as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""The broadcast benchmark: long recordings with known plays, made from the music and speech in Debian's packages."""

@@ -1,0 +1,1 @@
+"""Judging scans against a known truth."""

@@ -1,0 +1,110 @@
+"""Getting a recording's reports: by scanning it under several settings at once, or from a saved scan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from monitor.audio import stream_file
+from monitor.catalogue.finding import Recording
+from monitor.evaluation.scoring import Report
+from monitor.recognizer import Matcher
+from monitor.samples import RATE_HZ
+from monitor.scanning import PlayEvent, Scanner, catalogue_snapshot, finished_plays
+from store.errors import AirtallyError
+
+SWEEP_THRESHOLD = 0.05
+"""A scan at this threshold shows what a lower one than the user's would find."""
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    methods: tuple[str, ...]
+    threshold: float
+    verify: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    recording: Recording
+    seconds: float
+    reports: dict[Setting, list[Report]]
+
+
+class _Play(msgspec.Struct):
+    """What scoring needs of a play."""
+
+    reference: str
+    start: float
+    end: float
+    alerted_at: float
+    confidence: float
+    reference_start: float
+    reference_end: float
+
+    def report(self, recording: Recording) -> Report:
+        return Report(recording.id, *msgspec.structs.astuple(self))
+
+
+@dataclass
+class Scanning:
+    """A job for `in_order`. Each recording is decoded once for all the settings."""
+
+    data: Path
+    settings: Sequence[Setting]
+
+    @cached_property
+    def _matchers(self) -> dict[tuple[str, ...], Matcher]:
+        snapshot = catalogue_snapshot(self.data)
+        return {methods: Matcher(snapshot, methods) for methods in {setting.methods for setting in self.settings}}
+
+    def __call__(self, recording: Recording) -> Trial | AirtallyError:
+        scanners = {
+            each: Scanner(self._matchers[each.methods], recording.id, each.threshold, verify=each.verify)
+            for each in self.settings
+        }
+        events: dict[Setting, list[PlayEvent]] = {setting: [] for setting in scanners}
+        count = 0
+        try:
+            for samples in stream_file(recording.path):
+                count += len(samples)
+                for setting, scanner in scanners.items():
+                    events[setting] += scanner.feed(samples)
+        except AirtallyError as error:
+            return error
+        finally:
+            for setting, scanner in scanners.items():
+                events[setting] += scanner.finish()
+        reports = {
+            setting: [msgspec.convert(play, _Play).report(recording) for play in finished_plays(own)]
+            for setting, own in events.items()
+        }
+        return Trial(recording, count / RATE_HZ, reports)
+
+
+@dataclass(frozen=True, slots=True)
+class Rereading:
+    """A job for `in_order`. FOLDER/<id>.jsonl holds what `scan --format jsonl` printed, with or without `--events`."""
+
+    folder: Path
+    setting: Setting
+
+    def __call__(self, recording: Recording) -> Trial | AirtallyError:
+        try:
+            reports = [play.report(recording) for play in _saved_plays(self.folder / f"{recording.id}.jsonl")]
+            return Trial(recording, sum(map(len, stream_file(recording.path))) / RATE_HZ, {self.setting: reports})
+        except AirtallyError as error:
+            return error
+
+
+def _saved_plays(path: Path) -> list[_Play]:
+    try:
+        rows = msgspec.json.Decoder(dict).decode_lines(path.read_bytes())
+        ended = [row.get("data", row) for row in rows if row.get("type", "play.ended") == "play.ended"]
+        return msgspec.convert(ended, list[_Play])
+    except OSError as error:
+        raise AirtallyError(f"{path}: {error.strerror}") from error
+    except msgspec.DecodeError as error:
+        raise AirtallyError(f"{path}: it is not the output of `airtally scan --format jsonl`: {error}") from error
