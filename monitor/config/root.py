@@ -12,13 +12,14 @@ from monitor.config.http import Http
 from monitor.config.section import Section, suggestion
 from monitor.config.streams import StreamConfig
 from monitor.config.webhooks import WebhookConfig
+from monitor.sighting import DEFAULT_THRESHOLD
 
 
 class Config(Section, frozen=True, kw_only=True):
     """Everything that the file says, with defaults filled in and paths made absolute."""
 
     data: Path
-    threshold: Annotated[float, Meta(gt=0, le=1)] = 0.5
+    threshold: Annotated[float, Meta(gt=0, le=1)] = DEFAULT_THRESHOLD
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
     """The most worker processes. Default: one a core."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -95,7 +95,7 @@ def typed(kind: type, value: object, folder: Path = Path()) -> object:
     """msgspec's `dec_hook` for sections. Relative paths start at `folder`."""
     if not isinstance(value, str):
         raise TypeError(f"Expected `str`, got `{type(value).__name__}`")
-    if not issubclass(kind, Path):
+    if issubclass(kind, Secret):
         return kind(value)
     if "\0" in value or not value:
         raise ValueError("not a path")

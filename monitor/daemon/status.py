@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from monitor.daemon.messages import Connected, Down, Heard, Message, Silence, Titled
-from monitor.web.live import StreamStatus
+from monitor.web.live import StreamState, StreamStatus
 
 
 class StatusBoard:
@@ -29,7 +29,7 @@ class StatusBoard:
                     status = replace(status, state="up", since=message.start, cause=None)
                 return replace(status, level_db=message.level_db, lag_s=message.lag_s)
             case Down(cause=cause, announce=announce):
-                state = "down" if announce else "connecting"
+                state: StreamState = "down" if announce else "connecting"
                 since = status.since if status.state == state else time.time()
                 return replace(status, state=state, since=since, cause=cause, level_db=None, lag_s=None, title=None)
             case Silence(at=at, silent=silent):

@@ -21,9 +21,10 @@ from monitor.daemon.follower import Follower
 from monitor.daemon.messages import CHANGED, STOPPED, Down, Message
 from monitor.daemon.wire import Drop, Listen, Order, Report, Setup, Wire
 from monitor.logs import configure_logging
-from monitor.recognizer import Matcher, warm_up
+from monitor.recognizer import Matcher
 from monitor.sources.listener import Listener
 from monitor.sources.timebase import Timebase
+from monitor.warm_up import warm_up
 from store.errors import AirtallyError
 from store.index import Index
 

@@ -92,14 +92,15 @@ class Courier:
             self._flying -= {outcome.delivery.event.number for outcome in outcomes}
         if await self._journal(self._collect):
             self.wake()  # There may be more than one batch.
-        if (gone := self._gone) and (self._outcomes or await self._journal(lambda j: j.outbox.has_failed(gone))):
+        if await self._is_gone():
             return []
-        self._gone = None
         now = _now()
         if now < self._held_until:
             return []
         until = now if now >= self._retries_at else 0
         due = await self._journal(lambda journal: journal.outbox.due(self._config.name, until, _MOST_IN_FLIGHT))
+        if self._gone or now < self._held_until:  # An answer came meanwhile.
+            return []
         chosen = [delivery for delivery in due if delivery.event.number not in self._flying]
         del chosen[_MOST_IN_FLIGHT - len(self._flying) :]
         fresh = sum(not delivery.due for delivery in chosen)
@@ -107,6 +108,14 @@ class Courier:
             self._retries_at = now + self._wait_s(now - self._failing_since)
             del chosen[fresh + 1 :]
         return chosen
+
+    async def _is_gone(self) -> bool:
+        """A 410 holds until its delivery is sent again or discarded."""
+        if (gone := self._gone) and not self._outcomes:
+            failed = await self._journal(lambda journal: journal.outbox.has_failed(gone))
+            if not failed and self._gone is gone:
+                self._gone = None
+        return self._gone is not None
 
     def _collect(self, journal: Journal) -> int:
         return journal.outbox.collect(self._config.name, lambda e: self._config.wants(e.type, e.stream, e.kind))
