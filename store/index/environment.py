@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import lmdb
 import numpy as np
@@ -58,7 +59,7 @@ def _release(path: Path) -> None:
                 _environments.pop(path).close()
 
 
-def writable(path: Path, **options: int) -> lmdb.Environment:
+def writable(path: Path, **options: Any) -> lmdb.Environment:
     """Open or create a file. The umask alone decides who else may use it."""
     return lmdb.open(os.fspath(path), subdir=False, map_size=_MAP_BYTES, mode=0o666, **options)
 

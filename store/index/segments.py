@@ -13,6 +13,7 @@ import lmdb
 import numpy as np
 from numpy.typing import NDArray
 
+from store.errors import AirtallyError
 from store.index.environment import Handle, flush, in_place, writable
 from store.index.manifest import Part
 from store.index.records import Description, Layout, Postings, Segment
@@ -41,7 +42,10 @@ class SegmentFile:
         self._transaction = self._handle.environment.begin(buffers=True)
 
     def _array(self, name: str, dtype: type[np.generic]) -> NDArray[Any]:
-        return in_place(self._transaction.get(name.encode()), self).view(dtype)
+        value = self._transaction.get(name.encode())
+        if value is None:
+            raise AirtallyError(f"the index is damaged: its segment {self.part.file} lacks {name}")
+        return in_place(value, self).view(dtype)
 
     def numbers(self) -> NDArray[np.uint32]:
         return self._array("numbers", np.uint32)
@@ -119,7 +123,8 @@ def _starts(lengths: Sequence[int] | NDArray[Any]) -> NDArray[np.uint32]:
 
 def _pairs(keys: NDArray[Any], frames: NDArray[Any]) -> NDArray[np.uint64]:
     """Postings as single numbers, which sort by key and then by frame."""
-    return keys.astype(np.uint64) << _FRAME_BITS | frames.astype(np.uint64)
+    pairs: NDArray[np.uint64] = keys.astype(np.uint64) << _FRAME_BITS | frames.astype(np.uint64)
+    return pairs
 
 
 def _arrays_of_new(layout: Layout, descriptions: Sequence[Description]) -> _Arrays:

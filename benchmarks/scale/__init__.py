@@ -1,0 +1,1 @@
+"""What airtally costs as its catalogue grows."""
