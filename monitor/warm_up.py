@@ -10,8 +10,8 @@ from monitor.fingerprint.describe import describe
 from monitor.fingerprint.registry import DEFAULT_METHODS, load_method, shipped_model
 from monitor.recognizer import Matcher, Recognizer
 from monitor.samples import RATE_HZ
-from store.index import Index
-from store.index.records import Addition, Origin, Reference, Scheme
+from store.index import Addition, Index
+from store.index.records import Origin, Reference, Scheme
 
 _SECONDS = 5
 
