@@ -121,7 +121,7 @@ def _recordings(paths: list[Path]) -> list[Recording]:
 def _truth(path: Path, recordings: list[Recording], snapshot: Snapshot) -> dict[str, Airings]:
     references = {entry.reference.id: [entry.reference.id.rpartition("/")[2]] for entry in snapshot.entries()}
     spellings = {
-        each.id: map(printable, (each.path, each.below, each.path.name, each.path.stem)) for each in recordings
+        each.id: [printable(each.path), printable(each.below), printable(each.path.stem)] for each in recordings
     }
     plays: dict[str, list[TruePlay]] = defaultdict(list)
     for play in read_truth(path, Names(spellings), Names(references)):

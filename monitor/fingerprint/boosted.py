@@ -65,7 +65,7 @@ class _BoostedListener(Listener):
         rows = np.concatenate([self._past, centroids(block, method.hop_samples)])
         self._past = rows[-len(self._past) :].copy()
         outputs = filter_images(rows, method.masks, stride)
-        heard = rows.any(axis=1)
+        heard = np.count_nonzero(rows, axis=1) > 0
         middle = (IMAGE_WINDOWS - 1) * stride // 2
         sounding = heard[middle : middle + len(outputs)]
         levels = quantise(outputs, method.thresholds)

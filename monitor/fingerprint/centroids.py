@@ -34,7 +34,7 @@ def _centroids(
 ) -> Centroids:
     result = np.zeros((len(spectrum), len(edges) - 1), np.float32)
     for window in range(len(spectrum)):
-        total = 0.0
+        total = np.float32(0)
         for band in range(len(edges) - 1):
             bins, band_places = spectrum[window, edges[band] : edges[band + 1]], places[edges[band] :]
             power = moment = np.float32(0)

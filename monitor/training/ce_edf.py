@@ -50,7 +50,7 @@ def _sounding_frames(material: Material) -> NDArray[np.float32]:
 def band_weights(energies: NDArray[np.float32]) -> NDArray[np.float32]:
     """Weights that give all bands the same median energy relative to the last, which spans the whole frame."""
     typical = np.median(energies / np.maximum(energies[:, -1:], 1e-30), axis=0)
-    weights: NDArray[np.float32] = 1 / np.maximum(typical, 1e-12)
+    weights: NDArray[np.float32] = (1 / np.maximum(typical, 1e-12)).astype(np.float32)
     return weights
 
 

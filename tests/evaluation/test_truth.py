@@ -20,7 +20,7 @@ def read(tmp_path, text):
         HEADER + 'Song,air,0,10,83.5,"3,700"\n',
         HEADER + 'Song,air,0,10,"83,5","3.700,0"\n',
         HEADER + "Song,mon\\air,0,10,83.5 s,3700\n" * 2,
-        "Monday\n\nQuery ID;Reference ID;Query begin;Query end;Reference begin;Reference end\nair;Song;83,5;3700;0;10\n",
+        "Mon\n\nQuery ID;Reference ID;Query begin;Query end;Reference begin;Reference end\nair;Song;83,5;3700;0;10\n",
     ],
 )
 def test_a_sheet_as_people_write_it_reads_like_a_clean_one(tmp_path, text):
