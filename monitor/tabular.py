@@ -1,10 +1,9 @@
 """Rows as text: an aligned table, JSON Lines, or CSV that is safe to open in a spreadsheet."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from types import NoneType
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -17,8 +16,11 @@ Row = Mapping[str, Any]
 BYTE_ORDER_MARK = "\ufeff"
 """Excel reads a CSV file as UTF-8 only if it starts with this."""
 
-_BATCH_ROWS = 1000
-_FORMULA_STARTS = frozenset("=+-@\t\r")
+_BATCH_ROWS = 500
+_NUMBERS = frozenset({int, float, NoneType})
+_FORMULA = re.compile(r"\0(?:[\t\r]|\s*[=+\-@])")
+_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+"""Spreadsheets in many countries also split at semicolons and tabs, which could lay a formula bare."""
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _json = msgspec.json.Encoder()
 
@@ -48,26 +50,38 @@ def plain_line(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def _csv_cell(value: object) -> str:
-    text = cell_text(value)
-    return f"'{text}" if text[:1] in _FORMULA_STARTS else text
+def _by_column(batch: list[Row], columns: Sequence[str]) -> list[list[Any]]:
+    """Whole columns can be checked and converted at once, which is several times faster than cell by cell."""
+    return [[row.get(column) for row in batch] for column in columns]
+
+
+def _texts(values: list[Any], types: set[type]) -> list[str]:
+    if types <= _NUMBERS:
+        return _json.encode(values)[1:-1].decode().replace("null", "").split(",")
+    if types <= {str, NoneType}:
+        return [value or "" for value in values]
+    return list(map(cell_text, values))
 
 
 def _csv(batches: Iterable[list[Row]], columns: Sequence[str]) -> Iterator[str]:
-    as_they_are = {int, float, type(None)}
+    """RFC 4180. The `csv` module would look at every character, and take a fifth of a large report's time."""
     header: list[Row] = [{column: column for column in columns}]
     for batch in chain([header], batches):
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            [
-                value
-                if type(value) in as_they_are or (type(value) is str and value[:1] not in _FORMULA_STARTS)
-                else _csv_cell(value)
-                for value in map(row.get, columns)
-            ]
-            for row in batch
-        )
-        yield text.getvalue()
+        lines = zip(*map(_csv_cells, _by_column(batch, columns)), strict=True)
+        yield "".join([(",".join(line) or '""') + "\r\n" for line in lines])
+
+
+def _csv_cells(values: list[Any]) -> list[str]:
+    types = set(map(type, values))
+    texts = _texts(values, types)
+    if types <= _NUMBERS:
+        return texts
+    together = "\0" + "\0".join(texts)
+    if _FORMULA.search(together):  # A spreadsheet takes it for text if an apostrophe comes first.
+        texts = [f"'{text}" if _FORMULA.match(f"\0{text}") else text for text in texts]
+    if _NEEDS_QUOTES.search(together):
+        texts = ['"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts]
+    return texts
 
 
 def _table(batches: Iterable[list[Row]], columns: Sequence[str]) -> Iterator[str]:
@@ -75,14 +89,19 @@ def _table(batches: Iterable[list[Row]], columns: Sequence[str]) -> Iterator[str
     widths: list[int] = []
     numeric: list[bool] = []
     for batch in batches:
-        lines = [[plain_line(cell_text(row.get(column))) for column in columns] for row in batch]
+        values = _by_column(batch, columns)
+        cells = [_texts(column, set(map(type, column))) for column in values]
         if not widths:
-            lines.insert(0, [plain_line(column) for column in columns])
-            widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
-            numeric = [any(type(row.get(column)) in (int, float) for row in batch) for column in columns]
-        yield "".join("  ".join(map(_padded, line, widths, numeric)).rstrip() + "\n" for line in lines)
+            cells = [[column, *texts] for column, texts in zip(columns, cells, strict=True)]
+            widths = [max(cell_len(plain_line(text)) for text in texts) for texts in cells]
+            numeric = [not {int, float}.isdisjoint(map(type, column)) for column in values]
+        lines = zip(*map(_padded, cells, widths, numeric), strict=True)
+        yield "".join(["  ".join(line).rstrip() + "\n" for line in lines])
 
 
-def _padded(text: str, width: int, to_the_right: bool) -> str:
-    padding = " " * (width - (len(text) if text.isascii() else cell_len(text)))
-    return padding + text if to_the_right else text + padding
+def _padded(texts: list[str], width: int, to_the_right: bool) -> list[str]:
+    pad = str.rjust if to_the_right else str.ljust
+    together = "".join(texts)
+    if together.isascii() and together.isprintable():
+        return list(map(pad, texts, repeat(width)))
+    return [pad(text, width + len(text) - cell_len(text)) for text in map(plain_line, texts)]

@@ -4,6 +4,7 @@ import argparse
 import sys
 from datetime import time
 
+from monitor.catalogue.finding import printable
 from monitor.instants import parse_day_start, parse_moment
 from monitor.queries import Filter, Selection
 
@@ -14,12 +15,14 @@ def add_filter_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--from", dest="start", metavar="WHEN", help=when)
     group.add_argument("--to", dest="end", metavar="WHEN", help="a bare date includes that day")
     group.add_argument("--day-start", metavar="HH:MM", help="when the broadcast day begins (default: midnight)")
-    group.add_argument("--stream", action="append", default=[], metavar="NAME", help="can be repeated")
-    group.add_argument("--reference", action="append", default=[], metavar="ID", help="can be repeated")
+    group.add_argument("--stream", action="append", default=[], type=printable, metavar="NAME", help="can be repeated")
+    group.add_argument("--reference", action="append", default=[], type=printable, metavar="ID", help="can be repeated")
     group.add_argument("--kind", choices=["music", "spot"])
-    group.add_argument("--advertiser", metavar="NAME")
-    group.add_argument("--campaign", metavar="NAME")
-    group.add_argument("--search", default="", metavar="WORDS", help="words in the reference's id or metadata")
+    group.add_argument("--advertiser", type=printable, metavar="NAME")
+    group.add_argument("--campaign", type=printable, metavar="NAME")
+    group.add_argument(
+        "--search", default="", type=printable, metavar="WORDS", help="words in the reference's id or metadata"
+    )
     parser.add_argument("--columns", default="", metavar="A,B", help="the columns to show, from all the metadata")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from monitor.catalogue.finding import find_recordings
+from monitor.catalogue.finding import find_recordings, printable
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
 from monitor.instants import parse_moment, sole_instant_of
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format_option(parser, default=None, help="default: table, and jsonl with --events")
     group = parser.add_argument_group("filling an outage from another recorder's file")
     group.add_argument("--record", action="store_true", help="enter the plays and the air into the journal")
-    group.add_argument("--stream", metavar="NAME", help="the stream that was recorded")
+    group.add_argument("--stream", type=printable, metavar="NAME", help="the stream that was recorded")
     group.add_argument("--start", metavar="TIME", help="when the recording begins, as in 2026-03-29T06:00:00")
 
 

@@ -10,6 +10,9 @@ HOLD_S = 30.0
 CLOCK_ERROR_S = 3.0
 """How far two connections' times for one sound may differ: each is within 2 s, and seldom at opposite ends."""
 
+EDGE_S = 1.0
+"""A play that comes this close to an end of its reference lacks nothing there."""
+
 _REPLAY_S = 16.0
 """The most that a server sends again on reconnection: Icecast's 64 kB burst at 32 kb/s."""
 
@@ -19,6 +22,14 @@ _COMPLETE_COVERAGE = 0.97
 
 def overlap_s(one: Play, other: Play) -> float:
     return min(one.end, other.end) - max(one.start, other.start)
+
+
+def spans(outer: Play, inner: Play) -> bool:
+    return outer.start <= inner.start + CLOCK_ERROR_S and outer.end >= inner.end - CLOCK_ERROR_S
+
+
+def lacks_its_end(play: Play) -> bool:
+    return not play.complete and play.reference.duration_s - play.reference_end > EDGE_S
 
 
 def same_recording(one: Play, other: Play) -> bool:
@@ -59,8 +70,11 @@ def is_better_version(known: Play, heard: Play) -> bool:
     """Whether `heard` names the spot on this air better than `known` does."""
     if known.complete != heard.complete:
         return heard.complete
-    # A look-back weighed both versions against the air. Live, the longer evidence wins.
-    return heard.found_later or heard.end - heard.start > known.end - known.start + CLOCK_ERROR_S
+    if heard.found_later or known.found_later:  # A look-back weighed both versions against the air.
+        return heard.found_later
+    if lacks_its_end(known) != lacks_its_end(heard):  # Many versions differ only in their last seconds.
+        return lacks_its_end(known)
+    return heard.end - heard.start > known.end - known.start + CLOCK_ERROR_S
 
 
 def joined(known: Play, heard: Play) -> Play:

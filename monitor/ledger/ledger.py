@@ -21,16 +21,23 @@ from functools import reduce
 from math import inf
 
 from monitor.ledger.announcer import Announcer
-from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, is_better_version, joined, same_airing, same_recording
+from monitor.ledger.joining import (
+    CLOCK_ERROR_S,
+    EDGE_S,
+    HOLD_S,
+    is_better_version,
+    joined,
+    lacks_its_end,
+    same_airing,
+    same_recording,
+    spans,
+)
 from monitor.sighting import Sighting
 from store.journal import Journal
 from store.journal.records import Monitored, Piece, Play
 
 AT_CONNECT_S = 30.0
 """Servers play their own advertisement to each new listener."""
-
-_EDGE_S = 1.0
-"""A play that comes this close to an end of its reference lacks nothing there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +83,7 @@ class Ledger:
                     self._retract(heard)
                 elif sighting.state != "ended":
                     self._take(Piece(heard, "sounding", run.start))
-                elif stopped_at is not None and stopped_at - heard.end <= CLOCK_ERROR_S and _lacks_its_end(heard):
+                elif stopped_at is not None and stopped_at - heard.end <= CLOCK_ERROR_S and lacks_its_end(heard):
                     self._take(Piece(heard, "cut", run.start))
                 else:
                     self._take(Piece(heard, "ended", run.start))
@@ -132,7 +139,7 @@ class Ledger:
             within=sighting.within,
             copies=sighting.copies,
             at_connect=sighting.reference.kind == "spot"
-            and self._journal.air.connected_between(run.stream, start - AT_CONNECT_S, start + _EDGE_S),
+            and self._journal.air.connected_between(run.stream, start - AT_CONNECT_S, start + EDGE_S),
             run=run.id,
             sighting=sighting.number,
         )
@@ -198,7 +205,7 @@ class Ledger:
             interrupted = self._touches_an_outage(play)
         else:
             interrupted = play.interrupted or not any(
-                piece.state == "ended" and _spans(piece.heard, play) for piece in pieces
+                piece.state == "ended" and spans(piece.heard, play) for piece in pieces
             )
         self._plays.drop_pieces(play.id)
         self._journal.streams.count_ended_play(play.stream)
@@ -223,7 +230,7 @@ class Ledger:
         heard = piece.heard
         known, *others = matches
         if same_recording(known, heard):
-            if not others and _spans(known, heard) and (known.complete or not heard.complete):
+            if not others and spans(known, heard) and (known.complete or not heard.complete):
                 return
             better, reason = reduce(joined, [heard, *others], known), "more of it was heard"
         elif is_better_version(known, heard):
@@ -240,27 +247,19 @@ class Ledger:
         """Music that was billed before its spot was known."""
         for play in self._plays.overlapping(spot.stream, spot.start, spot.end):
             billed = play.status == "final" and play.reference.kind == "music" and not play.corrected
-            if billed and play.within is None and _spans(spot, play):
+            if billed and play.within is None and spans(spot, play):
                 reason = f"it is the music of {spot.reference.id}"
                 self._announcer.amend(play, replace(play, within=spot.reference.id), "improved", reason)
 
     def _joined_late(self, piece: Piece) -> bool:
         """Whether it was already sounding when the audio came back after an outage."""
         heard = piece.heard
-        if heard.found_later or heard.reference_start <= _EDGE_S or heard.start - piece.run_start > CLOCK_ERROR_S:
+        if heard.found_later or heard.reference_start <= EDGE_S or heard.start - piece.run_start > CLOCK_ERROR_S:
             return False
         first = self._journal.air.first_on_record(heard.stream)
-        return first is not None and first < piece.run_start - _EDGE_S
+        return first is not None and first < piece.run_start - EDGE_S
 
     def _touches_an_outage(self, play: Play) -> bool:
-        start = play.start - (CLOCK_ERROR_S if play.reference_start > _EDGE_S else -_EDGE_S)
-        end = play.end + (CLOCK_ERROR_S if _lacks_its_end(play) else -_EDGE_S)
+        start = play.start - (CLOCK_ERROR_S if play.reference_start > EDGE_S else -EDGE_S)
+        end = play.end + (CLOCK_ERROR_S if lacks_its_end(play) else -EDGE_S)
         return bool(self._journal.air.outages(play.stream, start, end))
-
-
-def _lacks_its_end(play: Play) -> bool:
-    return not play.complete and play.reference.duration_s - play.reference_end > min(_EDGE_S, play.end - play.start)
-
-
-def _spans(outer: Play, inner: Play) -> bool:
-    return outer.start <= inner.start + CLOCK_ERROR_S and outer.end >= inner.end - CLOCK_ERROR_S

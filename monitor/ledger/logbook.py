@@ -21,13 +21,15 @@ class Logbook:
         """A recogniser has consumed this stretch of air. It ends a fault, with `stream.up` if that was announced."""
         with self._journal.transaction():
             self._journal.streams.ensure(stream)
-            self._air.add_monitored(stream, Monitored(start, end, searched))
             fault = self._air.last_fault(stream)
-            if fault and fault.end is None and end > fault.start:
-                back = max(start, fault.start)
-                self._air.save_fault(stream, replace(fault, end=back))
-                if fault.announced:
-                    self._announce("stream.up", stream, fault.start, back, cause=fault.cause)
+            if fault and fault.end is None:
+                until = self._air.monitored_until(stream)
+                if until is None or end > min(until, fault.start):  # Or else it is old news.
+                    since = min(start, until or self._air.first_on_record(stream) or start)
+                    self._air.end_faults(stream, start)
+                    if fault.announced:
+                        self._announce("stream.up", stream, since, start, cause=fault.cause)
+            self._air.add_monitored(stream, Monitored(start, end, searched))
 
     def down(self, stream: str, cause: str, *, announce: bool = True) -> None:
         """The stream gives no audio, since it was last `heard`. One outage raises `stream.down` once."""
@@ -35,7 +37,8 @@ class Logbook:
             self._journal.streams.ensure(stream)
             now = time.time()
             since = self._air.monitored_until(stream) or now
-            self.silence_ended(stream, since)
+            if silence := self._air.last_silence(stream):
+                self.silence_ended(stream, max(since, silence.start))
             fault = self._air.last_fault(stream)
             announced = False
             if fault and fault.end is None:
@@ -44,8 +47,6 @@ class Logbook:
                     return
                 since = max(now, fault.start)
                 self._air.save_fault(stream, replace(fault, end=since))
-            elif fault:
-                since = max(since, fault.start)
             self._air.save_fault(stream, Fault(since, None, cause, announce or announced))
             if announce and not announced:
                 self._announce("stream.down", stream, since, None, cause=cause)
@@ -81,10 +82,9 @@ class Logbook:
     def silence_ended(self, stream: str, at: float) -> None:
         with self._journal.transaction():
             last = self._air.last_silence(stream)
-            if last and last.end is None:
-                end = max(at, last.start)
-                self._air.save_silence(stream, Silence(last.start, end))
-                self._announce("silence.ended", stream, last.start, end)
+            if last and last.end is None and at >= last.start:
+                self._air.save_silence(stream, Silence(last.start, at))
+                self._announce("silence.ended", stream, last.start, at)
 
     def _announce(self, type: EventType, stream: str, start: float, end: float | None, **more: str) -> None:
         zone = self._journal.streams.zone(stream)

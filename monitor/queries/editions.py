@@ -8,8 +8,8 @@ import msgspec
 
 from monitor.queries.filter import Filter
 from store.errors import UsageError
+from store.index.manifest import folded
 from store.journal.database import Database
-from store.journal.plays import folded
 
 _MAX_WORDS = 50
 
@@ -41,12 +41,12 @@ def matching(database: Database, filter: Filter, limit: int | None = None) -> Ed
     )
 
 
-def holding_words(text: str) -> tuple[str, list[str]]:
+def holding_words(text: str) -> tuple[str, list[str | bytes]]:
     """A condition on `edition_words`, and its parameters."""
     words = sorted(set(folded(text).split()), key=len, reverse=True)
     if len(words) > _MAX_WORDS:
         raise UsageError(f"a search can have at most {_MAX_WORDS} words")
-    return " AND ".join(["instr(words, ?)"] * len(words)) or "1", words
+    return " AND ".join(["instr(words, ?)"] * len(words)) or "1", [*words]
 
 
 def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
@@ -54,8 +54,8 @@ def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
     condition, parameters = holding_words(" ".join([filter.search, *exact.values()]))
     tables = "edition_words w"
     if filter.references:
-        tables = "reference_ids r CROSS JOIN editions e ON e.reference = r.number CROSS JOIN edition_words w"
-        condition += " AND w.edition = e.number AND r.id IN (SELECT value FROM json_each(?))"
+        tables = "editions e CROSS JOIN edition_words w"
+        condition += " AND w.edition = e.number AND e.id IN (SELECT value FROM json_each(?))"
         parameters.append(msgspec.json.encode(filter.references).decode())
     elif filter.kind or exact:
         tables += " CROSS JOIN editions e ON e.number = w.edition"

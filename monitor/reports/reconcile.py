@@ -20,8 +20,9 @@ from monitor.sheets import column_key
 from monitor.tabular import Row
 from store.errors import UsageError
 from store.index import Index
+from store.index.manifest import folded
 from store.index.records import Reference
-from store.journal.plays import folded
+from store.journal.plays import searched_text
 from store.journal.streams import Zone
 
 _ORDERED = ("line", "order", "stream", "reference", "ad_id", "title", "advertiser", "window_start", "window_end")
@@ -119,7 +120,7 @@ def _reference(verdict: Verdict) -> Reference:
 def _is_chosen(reference: Reference, filter: Filter) -> bool:
     if not is_selective(filter):
         return True
-    words = folded(" ".join([reference.id, *reference.metadata.values()]))
+    words = searched_text(reference)
     return (
         (not filter.references or reference.id in filter.references)
         and all(word in words for word in folded(filter.search).split())

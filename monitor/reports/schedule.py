@@ -168,15 +168,12 @@ def _windows(
     # A date and time in one cell are the calendar's. Apart, the date is a broadcast day, which runs past midnight.
     begins = timedelta() if when.unbroken and when.start else timedelta(hours=day_start.hour, minutes=day_start.minute)
     chosen = weekdays(days) if days and last > first and not re.search(r"\d[-/. ]\d", days) else range(7)
-    found = False
-    for day in (first + _DAY * step for step in range((last - first).days + 1)):
-        start, end = _window_on(day, when.start, when.end, begins, tolerance)
-        overnight_to_last = day == last and (last - first).days == 1 and when.start and when.end and end.date() > day
-        if day.weekday() in chosen and not overnight_to_last:
-            found = True
-            yield start, end
-    if not found:
+    if last == first + _DAY and when.start and when.end and when.end.since_midnight < when.start.since_midnight:
+        last = first  # One night, whose end is dated.
+    flight = [day for step in range((last - first).days + 1) if (day := first + _DAY * step).weekday() in chosen]
+    if not flight:
         raise ValueError(f"none of its days is one of {days!r}")
+    yield from (_window_on(day, when.start, when.end, begins, tolerance) for day in flight)
 
 
 def _window_on(

@@ -1,6 +1,7 @@
 """What is known of each stream's air apart from plays: monitored time, outages, silences, connections and titles."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -59,6 +60,12 @@ class Air:
 
     def save_fault(self, stream: str, fault: Fault) -> None:
         self._put("faults", stream, fault.start, fault.end, fault.cause, fault.announced)
+
+    def end_faults(self, stream: str, at: float) -> None:
+        """The audio is back. Its time can be earlier than that of the last attempts to get it, as with a buffer."""
+        self._database.execute(f"DELETE FROM faults WHERE stream = {STREAM_NUMBER} AND start >= ?", stream, at)
+        if (last := self.last_fault(stream)) and (last.end is None or last.end > at):
+            self.save_fault(stream, replace(last, end=at))
 
     def faults(self, stream: str, start: float, end: float) -> list[Fault]:
         rows = self._from_last_before("faults", "start, end, cause, announced", stream, start, end)

@@ -10,6 +10,8 @@ from store.errors import AirtallyError
 from store.journal.schema import MIGRATIONS
 
 _LOCK_WAIT_S = 30.0
+_CACHE_KB = 32_000
+"""Holds the editions of 100,000 references, which reports and searches read again and again."""
 _WAL_KEPT_BYTES = 64 << 20
 
 
@@ -28,7 +30,9 @@ class Database:
         except sqlite3.Error as error:
             raise self._failure(error) from error
         self.execute(f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}")
+        self.execute(f"PRAGMA cache_size = {-_CACHE_KB}")
         self.execute("PRAGMA synchronous = FULL")  # A play that a webhook announced must survive a power cut.
+        self._enter_wal_mode()  # Every time, since a restored backup is not in it.
         if self._version() < len(MIGRATIONS):
             self._migrate()
 
@@ -74,7 +78,6 @@ class Database:
         return version
 
     def _migrate(self) -> None:
-        self._enter_wal_mode()
         with self.transaction():
             for migration in MIGRATIONS[self._version() :]:  # Read again: another process may have been first.
                 for statement in migration.split(";\n"):

@@ -1,7 +1,6 @@
 """Storing plays, the pieces of those that are open, and their amendments."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
@@ -9,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from store.index.manifest import folded
 from store.index.records import Kind, Reference
 from store.journal.database import Database
 from store.journal.records import Action, Amendment, Piece, Play
@@ -27,9 +27,9 @@ _SAVE = (
     f"VALUES ({STREAM_NUMBER}{', ?' * (5 + len(_FIELDS))})"
 )
 _SELECT = (
-    f"SELECT p.id, s.name, r.id, e.kind, e.duration_s, e.metadata, p.copies, p.{', p.'.join(_FIELDS)} "
+    f"SELECT p.id, s.name, e.id, e.kind, e.duration_s, e.metadata, p.copies, p.{', p.'.join(_FIELDS)} "
     "FROM plays p {index} CROSS JOIN streams s ON s.number = p.stream "
-    "CROSS JOIN editions e ON e.number = p.edition CROSS JOIN reference_ids r ON r.number = p.reference WHERE "
+    "CROSS JOIN editions e ON e.number = p.edition WHERE "
 )
 _PLAY_ID = re.compile(r"pl_([0-7][0-9a-f]{15})")
 _LONGEST_PLAY_S = 6 * 3600
@@ -48,9 +48,8 @@ def play_key(id: str) -> int:
     return int(match[1], 16) if match else -1
 
 
-def folded(text: str) -> str:
-    """Text as a search compares it: without case or accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+def searched_text(reference: Reference) -> bytes:
+    return folded(" ".join([reference.id, *reference.metadata.values()]))
 
 
 @lru_cache(maxsize=4096)
@@ -73,20 +72,20 @@ class Plays:
             tally(self._database, +1, "p.id = ?", key)
 
     def edition(self, reference: Reference) -> tuple[int, int]:
-        """The numbers of a reference's id and of its present edition, which are stored if they are new."""
+        """The numbers of a reference's first edition and of its present one, which is stored if it is new."""
         database = self._database
-        number = database.value("SELECT number FROM reference_ids WHERE id = ?", reference.id)
-        number = number or database.execute("INSERT INTO reference_ids (id) VALUES (?)", reference.id).lastrowid
-        row = (number, reference.kind, reference.duration_s, _sorted_json.encode(reference.metadata).decode())
-        columns = "(reference, kind, duration_s, metadata)"
-        edition = database.value(f"SELECT number FROM editions WHERE {columns} = (?, ?, ?, ?)", *row)
-        if edition is None:
-            edition = database.execute(f"INSERT INTO editions {columns} VALUES (?, ?, ?, ?)", *row).lastrowid
-            words = folded(" ".join([reference.id, *reference.metadata.values()]))
-            database.execute("INSERT INTO edition_words VALUES (?, ?, ?)", edition, number, words)
-            for name in reference.metadata:
-                database.execute("INSERT OR IGNORE INTO metadata_names VALUES (?)", name)
-        return number, edition
+        row = (reference.id, reference.kind, reference.duration_s, _sorted_json.encode(reference.metadata).decode())
+        sql = "SELECT reference, number FROM editions WHERE (id, kind, duration_s, metadata) = (?, ?, ?, ?)"
+        numbers: tuple[int, int] | None = database.execute(sql, *row).fetchone()
+        if numbers:
+            return numbers
+        edition = 1 + (database.value("SELECT max(number) FROM editions") or 0)
+        first = database.value("SELECT reference FROM editions WHERE id = ?", reference.id) or edition
+        database.execute("INSERT INTO editions VALUES (?, ?, ?, ?, ?, ?)", edition, first, *row)
+        database.execute("INSERT INTO edition_words VALUES (?, ?, ?)", edition, first, searched_text(reference))
+        for name in reference.metadata:
+            database.execute("INSERT OR IGNORE INTO metadata_names VALUES (?)", name)
+        return first, edition
 
     def metadata_names(self) -> list[str]:
         return [name for (name,) in self._database.rows("SELECT name FROM metadata_names")]
@@ -104,17 +103,19 @@ class Plays:
         named = "SELECT value FROM json_each(?4)"
         condition = (
             f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ?2 AND ?3 AND +p.status IN ('open', 'final') "
-            f"AND (+p.reference IN (SELECT number FROM reference_ids WHERE id IN ({named})) OR (p.copies IS NOT NULL "
+            f"AND (+p.reference IN (SELECT reference FROM editions WHERE id IN ({named})) OR (p.copies IS NOT NULL "
             f"AND EXISTS (SELECT 1 FROM json_each(p.copies) WHERE value IN ({named})))) ORDER BY p.start"
         )
         return list(self.where(condition, stream, start, end, msgspec.json.encode(list(ids)).decode()))
 
+    def editions(self, numbers: Sequence[int]) -> Iterator[tuple[int, str, Kind, str]]:
+        """The number, the reference's id, the kind and the metadata as JSON of each of these editions, in order."""
+        sql = "SELECT number, e.id, kind, metadata FROM json_each(?) CROSS JOIN editions e ON number = value"
+        return self._database.rows(sql, msgspec.json.encode(numbers).decode())
+
     def references(self, kind: Kind) -> Iterator[Reference]:
         """Every edition of one kind that has played, the oldest first."""
-        sql = (
-            "SELECT id, kind, duration_s, metadata FROM editions e CROSS JOIN reference_ids r ON r.number = reference "
-            "WHERE kind = ? ORDER BY e.number"
-        )
+        sql = "SELECT id, kind, duration_s, metadata FROM editions WHERE kind = ? ORDER BY number"
         return (stored_reference(*row) for row in self._database.rows(sql, kind))
 
     def open(self) -> list[Play]:

@@ -11,20 +11,19 @@ CREATE TABLE streams (
     plays_ended INTEGER NOT NULL DEFAULT 0
 );
 
-CREATE TABLE reference_ids (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
-
 -- A reference as it was when it played, so that plays keep their titles whatever becomes of the catalogue.
 CREATE TABLE editions (
     number INTEGER PRIMARY KEY,
-    reference INTEGER NOT NULL REFERENCES reference_ids,
+    reference INTEGER NOT NULL,  -- the number of the first edition with this id
+    id TEXT NOT NULL,
     kind TEXT NOT NULL,
     duration_s REAL NOT NULL,
     metadata TEXT NOT NULL
 );
-CREATE INDEX editions_by_reference ON editions (reference);
+CREATE INDEX editions_by_id ON editions (id);
 
 -- Apart from the editions, so that a search reads as few pages as it can.
-CREATE TABLE edition_words (edition INTEGER PRIMARY KEY, reference INTEGER NOT NULL, words TEXT NOT NULL);
+CREATE TABLE edition_words (edition INTEGER PRIMARY KEY, reference INTEGER NOT NULL, words BLOB NOT NULL);
 
 CREATE TABLE metadata_names (name TEXT PRIMARY KEY) WITHOUT ROWID;
 
@@ -35,7 +34,7 @@ CREATE TABLE plays (
     id INTEGER NOT NULL UNIQUE,
     status TEXT NOT NULL,
     kind TEXT NOT NULL,
-    reference INTEGER NOT NULL REFERENCES reference_ids,
+    reference INTEGER NOT NULL REFERENCES editions,
     edition INTEGER NOT NULL REFERENCES editions,
     end REAL NOT NULL,
     complete INTEGER NOT NULL,
@@ -65,7 +64,7 @@ CREATE INDEX plays_by_reference ON plays (reference, status, start, id, edition)
 CREATE TABLE tallies (
     stream INTEGER NOT NULL REFERENCES streams,
     month REAL NOT NULL,
-    reference INTEGER NOT NULL REFERENCES reference_ids,
+    reference INTEGER NOT NULL REFERENCES editions,
     edition INTEGER NOT NULL REFERENCES editions,
     category TEXT NOT NULL,
     plays INTEGER NOT NULL,

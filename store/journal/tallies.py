@@ -1,10 +1,11 @@
-"""Counting final plays by reference, from monthly sums where that saves reading the plays."""
+"""Counting final plays by edition, from monthly sums where that saves reading the plays."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal, get_args
 
-from store.index.records import Kind
 from store.journal.database import Database
 from store.journal.records import Play
 
@@ -47,51 +48,41 @@ def tally(database: Database, sign: int, condition: str, *parameters: object) ->
     database.execute(_TALLY.format(condition), sign, *parameters)
 
 
-def sums_by_reference(
-    database: Database, stream: int, start: float, end: float, min_music_s: float, kind: Kind | None, condition: str
-) -> list[Any]:
-    """A row for each reference with final plays that start in a stretch of time, the most played first.
+def sums_by_edition(
+    database: Database, stream: int, start: float, end: float, min_music_s: float, condition: str
+) -> dict[int, list[int]]:
+    """For each edition with final plays that start in a stretch of time, the plays and milliseconds of each category.
 
-    A row is the id, the kind and the metadata of its newest edition among them, and then the plays and the seconds of
-    each of `CATEGORIES`. `condition` may use `p.reference` and `p.edition`.
+    They come in pairs, in the order of `CATEGORIES`. `condition` may use `p.edition`.
     """
     start, end = max(start, 0.0), min(end, _FAR)
     first, last = _nearest_month(start), _nearest_month(end)
-    summed = min_music_s == MIN_MUSIC_S and abs(first - start) + abs(last - end) < (end - start) * 0.75
-    return list(database.rows(_sums_sql(min_music_s, summed, condition), stream, start, end, first, last, kind))
-
-
-@lru_cache(maxsize=8)
-def _sums_sql(min_music_s: float, summed: bool, condition: str) -> str:
-    def plays(low: str, high: str) -> str:
-        """They count against the sums where the stretch runs backwards."""
-        sign = f"iif({low} < {high}, 1, -1)"
-        return (
-            f"SELECT reference, edition, {_category_sql(min_music_s)} AS category, {sign} AS plays, "
-            f"{sign} * {_MILLISECONDS} AS milliseconds FROM plays p WHERE p.stream = ?1 AND +p.status = 'final' "
-            f"AND p.start >= min({low}, {high}) AND p.start < max({low}, {high}) AND +{condition}"
-        )
-
-    source = plays("?2", "?3")
-    if summed:
-        source = (
-            "SELECT reference, edition, category, plays, milliseconds FROM tallies p "
-            f"WHERE p.stream = ?1 AND month >= ?4 AND month < ?5 AND +{condition} "
-            f"UNION ALL {plays('?2', '?4')} UNION ALL {plays('?5', '?3')}"
-        )
-    grouped = (
-        "SELECT reference, edition, category, sum(plays) AS plays, sum(milliseconds) AS milliseconds "
-        f"FROM ({source}) GROUP BY 1, 2, 3 HAVING sum(plays) > 0"
+    of_stream = f"p.stream = ?1 AND +{condition}"
+    played = (
+        f"SELECT edition, {_category_sql(min_music_s)}, ?2 * count(*), ?2 * sum({_MILLISECONDS}) FROM plays p "
+        f"WHERE {of_stream} AND +p.status = 'final' AND p.start >= ?3 AND p.start < ?4 GROUP BY 1, 2"
     )
-    sums = ", ".join(
-        f"sum(iif(category = '{name}', plays, 0)) AS {name}, sum(iif(category = '{name}', milliseconds, 0)) / 1000.0"
-        for name in CATEGORIES
+    summed = (
+        f"SELECT edition, category, plays, milliseconds FROM tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
     )
-    return f"""
-        SELECT r.id, e.kind, e.metadata, s.* FROM (
-            SELECT {sums}, max(edition) AS newest FROM ({grouped}) GROUP BY reference
-        ) s CROSS JOIN editions e ON e.number = s.newest CROSS JOIN reference_ids r ON r.number = e.reference
-        WHERE ?6 IS NULL OR e.kind = ?6 ORDER BY s.counted DESC, r.id"""
+
+    def between(low: float, high: float) -> Iterator[Any]:
+        """The plays count against the sums where the stretch runs backwards."""
+        return database.rows(played, stream, 1 if low < high else -1, min(low, high), max(low, high))
+
+    if min_music_s == MIN_MUSIC_S and abs(first - start) + abs(last - end) < (end - start) * 0.75:
+        rows: Iterator[Any] = chain(
+            database.rows(summed, stream, first, last), between(start, first), between(last, end)
+        )
+    else:
+        rows = between(start, end)
+    places = {name: 2 * place for place, name in enumerate(CATEGORIES)}
+    sums: dict[int, list[int]] = defaultdict(([0] * 2 * len(CATEGORIES)).copy)
+    for edition, name, plays, milliseconds in rows:
+        numbers, place = sums[edition], places[name]
+        numbers[place] += plays
+        numbers[place + 1] += milliseconds
+    return {edition: numbers for edition, numbers in sums.items() if any(numbers)}
 
 
 def _nearest_month(instant: float) -> float:

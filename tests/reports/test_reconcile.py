@@ -1,0 +1,204 @@
+import random
+from collections import Counter
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from itertools import permutations
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.ledger import Ledger, Logbook, Run
+from monitor.reports.assignment import Pairing, best_assignment
+from store.index import Index
+from store.index.records import Reference
+from store.journal.records import Monitored, Searched
+from tests.support.journal import EVERYTHING, OTHER_VERSION, SONG, SPOT, air, monitor, sighting
+
+STRANGER = Reference("stranger", "spot", 30.0, {"advertiser": "Zenith"})
+LATECOMER = Reference("late", "spot", 30.0, {"advertiser": "Tardy", "ad_id": "LATE1"})
+HEADER = "Station,Spot,Date,From,To,Spots\n"
+
+
+def at(clock, day="2026-03-02", zone="Europe/Paris"):
+    return datetime.fromisoformat(f"{day}T{clock}").replace(tzinfo=ZoneInfo(zone)).timestamp()
+
+
+@pytest.mark.parametrize("first_day", [date(2026, 3, 26), date(2025, 10, 23)], ids=["spring", "autumn"])
+def test_a_week_of_three_stations_across_a_change_of_the_clocks_reconciles_exactly(site, first_day):
+    zones = {"paris-fm": "Europe/Paris", "london-1": "Europe/London", "wnyx": "America/New_York"}
+    journal, rng = site.journal, random.Random(1)
+    below = site.catalogue(SPOT, OTHER_VERSION, STRANGER)
+    site.catalogue(LATECOMER)
+    days = [first_day + timedelta(step) for step in range(7)]
+    schedule, expected = ["Spring orders", "", "Order,Station,Ad-ID,Air Date,Start Time,End Time"], {}
+    faults = [
+        "outside_window",
+        "wrong_version",
+        "cut_short",
+        "missed",
+        "outage",
+        "interrupted",
+        "not searched",
+        "no spot",
+    ]
+
+    with journal.transaction():
+        for stream, zone in zones.items():
+            journal.streams.declare(stream, zone)
+            outages, plays = [], []
+            planted = [*faults, "extra"]
+            rng.shuffle(planted)
+            for number, day in enumerate(days):
+                # The first window holds the change of the clocks, on the day that has one.
+                for hours in (0, 4), (6, 9), (12, 14), (20, 24):
+                    order = f"{stream}/{day}/{hours[0]}"
+                    fault = planted.pop() if planted and (hours[0] == 12 or (hours[0] == 6 and number > 4)) else None
+                    ad_id = {"not searched": "late1", "no spot": "NONE9"}.get(fault, "acme1")
+                    schedule.append(f"{order},{stream.upper()},{ad_id},{day:%d/%m/%Y},{hours[0]}:00,{hours[1]}:00")
+                    start = at(f"{hours[1] - 1:02}:58:00", day, zone)
+                    expected[order] = fault if fault in faults[:4] else "unknown" if fault in faults else "as_ordered"
+                    plays += [(SONG, start - 900, None), (STRANGER, start - 30, None)]
+                    if fault in (None, "extra"):
+                        plays.append((SPOT, start, None))
+                    if fault in ("extra", "outside_window"):
+                        plays.append((SPOT, start + 600, None))
+                    if fault in ("cut_short", "interrupted", "wrong_version"):
+                        plays.append((OTHER_VERSION, start, None) if fault == "wrong_version" else (SPOT, start, 12))
+                    if fault in ("outage", "interrupted"):
+                        outages.append((start + 12, start + 60, "the server closed the connection"))
+                    if fault == "extra":
+                        expected[stream] = "extra"
+            week = at("00:00", days[0], zone), at("06:00", days[-1] + timedelta(1), zone)
+            monitor(journal, stream, *week, outages, Searched(below, below))
+            for reference, start, seconds in plays:
+                air(journal, stream, reference, start, seconds)
+    schedule.append(f"lost,Radio Nowhere,ACME1,{first_day:%d/%m/%Y},6:00,9:00")
+    expected["lost"] = "unknown"
+
+    outcome = site.reconcile("\n".join(schedule))
+    assert {row["order"] or row["stream"]: row["result"] for row in outcome.rows} == expected
+    assert len(outcome.rows) == len(expected) == 88
+    causes = Counter(row["cause"].split()[-1] for row in outcome.rows if row["result"] == "unknown")
+    assert causes == {"connection": 6, "rescan`": 3, "known": 4}
+    plays = [row["play"] for row in outcome.rows if row["play"]]
+    assert len(plays) == len(set(plays))
+    assert "85 ordered airings" in outcome.stderr
+    assert (
+        "60 as ordered, 3 outside window, 3 wrong version, 3 cut short, 3 missed, 3 extra, 13 unknown" in outcome.stderr
+    )
+    assert "Not monitored: 4 min 48 s of " in outcome.stderr
+
+
+@pytest.fixture
+def day(site):
+    """One station that was monitored all day but for a minute at nine."""
+    site.journal.streams.declare("radio", "Europe/Paris")
+    site.catalogue(SPOT, OTHER_VERSION, STRANGER)
+    monitor(site.journal, "radio", at("00:00"), at("23:59"), [(at("09:00"), at("09:01"), "reset")])
+    site.air = lambda reference, clock, *more, **other: air(site.journal, "radio", reference, at(clock), *more, **other)
+
+    def results(*lines, options=()):
+        schedule = HEADER + "".join(f"radio,{spot},2026-03-02,{rest}\n" for spot, rest in map(str.split, lines))
+        rows = site.reconcile(schedule, *options).rows
+        return [(row["result"], (row["start"] or "")[11:16]) for row in sorted(rows, key=lambda row: row["line"] or 99)]
+
+    site.results = results
+    return site
+
+
+def test_overlapping_windows_get_the_best_assignment_not_the_first(day):
+    for clock in "12:30", "15:00":
+        day.air(SPOT, clock)
+    assert day.results("spot-a 10:00,16:00", "spot-a 12:00,13:00") == [("as_ordered", "15:00"), ("as_ordered", "12:30")]
+
+
+def test_an_airing_serves_one_line_and_a_count_is_so_many_lines(day):
+    for clock in "12:30", "12:40":
+        day.air(SPOT, clock)
+    assert day.results("Sale 12:00,13:00,3") == [("as_ordered", "12:30"), ("as_ordered", "12:40"), ("missed", "")]
+    assert day.results("Sale 12:00,13:00,0") == [("extra", "12:30"), ("extra", "12:40")]
+
+
+def test_a_version_goes_to_its_own_line_before_it_is_called_wrong(day):
+    day.air(OTHER_VERSION, "12:30")
+    day.air(STRANGER, "12:40")
+    assert day.results("spot-a 12:00,13:00", "spot-b 10:00,16:00") == [("missed", ""), ("as_ordered", "12:30")]
+
+
+def test_no_line_is_called_missed_while_another_reading_is_possible(day):
+    day.air(SPOT, "07:00")
+    assert day.results("spot-a 06:00,10:00", "spot-a 06:00,08:00") == [("unknown", ""), ("as_ordered", "07:00")]
+
+
+def test_a_spot_heard_only_at_connection_is_neither_proof_nor_extra(day):
+    Logbook(day.journal).connected("radio", at("12:30"))
+    day.air(SPOT, "12:30")
+    assert day.results("spot-a 12:00,13:00") == [("unknown", "")]
+
+
+def test_a_spot_still_on_the_air_and_a_window_yet_to_come_are_unknown(day):
+    Ledger(day.journal).observe(Run("live", "radio", 0), [sighting(SPOT, at("12:59"), state="started")])
+    assert day.results("spot-a 12:00,13:00") == [("unknown", "")]
+    (row,) = day.reconcile(HEADER + "radio,spot-a,2199-01-01,06:00,10:00").rows
+    assert (row["result"], row["cause"]) == ("unknown", "its window has not ended yet")
+
+
+def test_a_play_of_a_copy_serves_the_order(day):
+    day.air(STRANGER, "12:30", copies=("spot-a",))
+    assert day.results("ACME1 12:00,13:00") == [("as_ordered", "12:30")]
+
+
+def test_a_spot_that_left_the_catalogue_keeps_its_airings_but_is_never_missed(day):
+    day.air(SPOT, "12:30")
+    with Index(day.data).writer() as writer:
+        writer.change(remove=["spot-a"])
+    assert day.results("ACME1 12:00,13:00,2") == [("as_ordered", "12:30"), ("unknown", "")]
+
+
+def test_a_title_that_two_spots_share_is_not_guessed(day):
+    day.catalogue(replace(STRANGER, id="other", metadata={"title": "Sale"}))
+    (row,) = day.reconcile(HEADER + "radio,sale,2026-03-02,12:00,13:00").rows
+    assert (row["result"], row["cause"]) == ("unknown", "'sale' could be any of other, spot-a")
+
+
+def test_a_look_back_turns_unknown_into_missed(site):
+    site.journal.streams.declare("radio", "Europe/Paris")
+    below = site.catalogue(SPOT)
+    monitor(site.journal, "radio", at("00:00"), at("23:59"), searched=Searched(below, below))
+    site.catalogue(LATECOMER)
+    schedule = HEADER + "radio,late,2026-03-02,06:00,10:00\nradio,late,2026-03-02,11:00,13:00"
+    Ledger(site.journal).look_back(
+        Run("back", "radio", at("05:00")), [], Monitored(at("05:00"), at("12:00"), EVERYTHING)
+    )
+    assert [row["result"] for row in site.reconcile(schedule).rows] == ["missed", "unknown"]
+
+
+def test_filters_choose_verdicts_without_changing_them(day):
+    day.air(SPOT, "12:30")
+    lines = "spot-a 12:00,13:00", "spot-a 15:00,16:00", "stranger 15:00,16:00"
+    assert day.results(*lines, options=["--from", "2026-03-02T14:00", "--advertiser", "acme"]) == [("missed", "")]
+
+
+def test_the_page_shows_each_verdict_and_keeps_text_as_text(day):
+    page = day.reconcile(
+        HEADER + "radio,spot-a,2026-03-02,12:00,13:00\n<b>,x,2026-03-02,1:00,2:00", format="html"
+    ).stdout
+    assert ">missed</td>" in page
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page
+    assert "Not monitored: " in page
+
+
+def test_wrong_usage_is_named(site):
+    assert site.report("reconcile").status == site.report("airplay", "--schedule", "x").status == 2
+    assert "x.csv: No such file" in site.report("reconcile", "--schedule", "x.csv").stderr
+
+
+@given(st.dictionaries(st.tuples(st.integers(0, 3), st.integers(0, 3)), st.sampled_from([2.1, 100.5, 1e4, 1e6])))
+def test_no_assignment_is_worth_more_than_the_best(worths):
+    best = best_assignment([Pairing(*pair, worth) for pair, worth in worths.items()], [1] * 4)
+    most = max(sum(worths.get(pair, 0) for pair in enumerate(airings)) for airings in permutations(range(4)))
+    assert sum(pairing.worth for pairing in best) == pytest.approx(most, abs=0.01)
+    assert len({pairing.line for pairing in best}) == len({pairing.airing for pairing in best}) == len(best)
