@@ -108,3 +108,10 @@ class Entry:
     number: int
     reference: Reference
     origin: Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    reference: Reference
+    origin: Origin
+    fingerprints: Fingerprints

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import lmdb
@@ -15,16 +14,9 @@ from store.index import manifest, segments
 from store.index.environment import Handle
 from store.index.manifest import Manifest, Part
 from store.index.policy import next_merge
-from store.index.records import Entry, Fingerprints, Origin, Reference, Scheme
+from store.index.records import Addition, Entry, Scheme
 from store.index.segments import Described, SegmentFile
 from store.index.snapshot import Snapshot
-
-
-@dataclass(frozen=True, slots=True)
-class Addition:
-    reference: Reference
-    origin: Origin
-    fingerprints: Fingerprints
 
 
 def check_id(reference_id: str) -> None:
