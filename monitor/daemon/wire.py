@@ -5,6 +5,7 @@ import socket
 from typing import Any, Generic, Self, TypeVar
 
 import msgspec
+import numpy as np
 
 from monitor.config import Config
 from monitor.config.secrets import plain, typed
@@ -43,6 +44,11 @@ class Report(msgspec.Struct):
     """Of the catalogue that it matches against."""
 
 
+def _plain(value: object) -> object:
+    """To a type checker a numpy scalar passes for a float, but not to msgspec."""
+    return value.item() if isinstance(value, np.generic) else plain(value)
+
+
 class Wire(Generic[T]):
     """One end of a socket pair. Iterating gives what arrives, until the other end finishes or dies."""
 
@@ -58,7 +64,7 @@ class Wire(Generic[T]):
 
     def send(self, item: Order | Report) -> None:
         if not self._writer.is_closing():
-            frame = msgspec.msgpack.encode(item, enc_hook=plain)
+            frame = msgspec.msgpack.encode(item, enc_hook=_plain)
             self._writer.write(len(frame).to_bytes(4) + frame)
 
     async def flush(self) -> None:

@@ -113,7 +113,9 @@ class Worker:
     async def _load_catalogue(self) -> None:
         snapshot = await asyncio.to_thread(self._index.snapshot)
         matcher = await asyncio.to_thread(Matcher, snapshot)
-        await asyncio.to_thread(warm_up, matcher)
+        if not self._ready.is_set() or matcher.models != self._matcher.models:
+            with contextlib.suppress(AirtallyError, OSError):  # It needs scratch files, which a full disk denies.
+                await asyncio.to_thread(warm_up, matcher)
         self._matcher, self._searched_below, self._generation = matcher, snapshot.next_number, snapshot.generation
         for follower in self._followers():
             follower.use(matcher, self._searched_below)

@@ -13,7 +13,7 @@ from store.journal import Journal
 from tests.support.cli import COMMAND, airtally
 
 
-def wait_for(condition, timeout_s=120):
+def wait_for(condition, timeout_s=90):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
