@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,6 +17,9 @@ from monitor.samples import Samples
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}
 _MAX_PACKET_S = 2  # A damaged packet that claims to be longer is not believed.
 
+# A FIFO keeps the megabyte that it grows to, and is empty between calls. So a thread's decoders pass one around.
+_spare = threading.local()
+
 
 class Decoder:
     """Decodes one track. A damaged packet becomes silence of its length, so that what follows keeps its time."""
@@ -24,6 +28,7 @@ class Decoder:
         self.switch(context)
         self._converter = Converter()
         self._ready: list[Samples] = []
+        self._shape: tuple[int, int] | None = None
         self.sound_packets = 0
         self.damaged_packets = 0
 
@@ -31,7 +36,6 @@ class Decoder:
         """The packets from now on are for another codec."""
         self._context = context
         self._context.thread_count = 1
-        self._frames = av.AudioFifo()
 
     @property
     def held_s(self) -> float:
@@ -40,42 +44,42 @@ class Decoder:
 
     def decode(self, packets: Iterable[av.Packet[Any]]) -> Samples:
         """Decode the next packets. A call costs as much as several packets, so bring many."""
-        decode, write, sound = self._context.decode, self._frames.write, 0
+        decode, fifo, sound = self._context.decode, vars(_spare).pop("fifo", None) or av.AudioFifo(), 0
         for packet in packets:
             try:
                 frames = decode(packet)
             except av.FFmpegError:
+                self._convert(fifo)
                 self._conceal(packet)
                 continue
             for frame in frames:
                 sound += 1
                 frame.pts = None  # The FIFO would insist that timestamps run on without a break.
                 try:
-                    write(frame)
+                    fifo.write(frame)
                 except ValueError:  # The rate, the channels or the sample type changed.
-                    self._convert()
-                    self._frames = av.AudioFifo()
-                    write = self._frames.write
-                    write(frame)
+                    self._convert(fifo)
+                    fifo = av.AudioFifo()
+                    fifo.write(frame)
         self.sound_packets += sound
-        self._convert()
+        self._convert(fifo)
+        _spare.fifo = fifo
         return self._take()
 
     def finish(self) -> Samples:
         """Give what was held back."""
-        self._ready.append(self._converter.finish())
-        return self._take()
+        return self._converter.finish()
 
     def _conceal(self, packet: av.Packet[Any]) -> None:
         self.damaged_packets += 1
-        if self._frames.samples_written and packet.duration and packet.time_base:
-            self._convert()
-            rate_hz, channel_count = self._frames.sample_rate, self._frames.layout.nb_channels
+        if self._shape and packet.duration and packet.time_base:
+            rate_hz, channel_count = self._shape
             frame_count = round(min(max(packet.duration * float(packet.time_base), 0), _MAX_PACKET_S) * rate_hz)
             self._ready.append(self._converter.feed(np.zeros((frame_count, channel_count), np.float32), rate_hz))
 
-    def _convert(self) -> None:
-        if frame := self._frames.read():
+    def _convert(self, fifo: av.AudioFifo) -> None:
+        if frame := fifo.read():
+            self._shape = frame.sample_rate, frame.layout.nb_channels
             self._ready.append(self._converter.feed_planes(_planes(frame), frame.sample_rate))
 
     def _take(self) -> Samples:

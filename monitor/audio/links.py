@@ -15,12 +15,12 @@ def open_links(reader: Readable, head: bytes, options: Mapping[str, str] | None 
         with open_bytes(reader, options) as container:
             yield container
         return
-    chain, opened, failure = ogg.OggChain(reader), False, None
+    chain, opened = ogg.OggChain(reader), False
     while True:
         try:
             container = open_bytes(chain, options)
-        except AudioError as error:
-            failure = error
+        except AudioError:
+            pass  # The next link may be sound.
         else:
             opened = True
             with container:
@@ -29,5 +29,7 @@ def open_links(reader: Readable, head: bytes, options: Mapping[str, str] | None 
             break
     if chain.cut_off:
         raise CutOffError("it is cut off in the middle of an Ogg page")
-    if failure and not opened:
-        raise failure
+    if not opened:
+        raise AudioError(
+            "its Ogg headers are damaged or irregular; a more lenient program, such as sox, may convert it"
+        )

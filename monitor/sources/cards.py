@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from monitor.audio.conversion import Converter
 from monitor.sources.devices import Device, find_device, list_devices, portaudio
 from monitor.sources.events import Pcm
-from monitor.sources.transport import POLL_S, Attempt, Block, Loss, Pieces, SourceError
+from monitor.sources.transport import Attempt, Block, Loss, Pieces, SourceError
 
 _READ_S = 0.1
 _BUFFER_S = 0.5  # The card's own buffer rides out a thread that is held up for this long.
@@ -41,7 +41,7 @@ async def card_pieces(attempt: Attempt) -> Pieces:
     threading.Thread(target=_join, args=[tap], name="capture", daemon=True).start()
     try:
         while True:
-            await attempt.timebase.sleep(POLL_S)
+            await attempt.next_poll()
             for _ in range(_MOST_READS // _BLOCK_READS):
                 reads: list[Pcm] = []
                 while tap.reads and isinstance(read := tap.reads[0], Pcm) and len(reads) < _BLOCK_READS:

@@ -11,7 +11,7 @@ from monitor.sources.transport import RUBBISH, STALLED, Attempt, Block, SourceEr
 _MOST_UNHEARD_BYTES = 16 << 20  # Over three seconds of a whole television multiplex.
 _SUSPECT_BYTES = 8 << 10
 _SUSPECT_S = 3  # Audio in MPEG-TS comes at least every 0.7 s.
-_TURN_BLOCKS = 16  # About 20 ms of work.
+_TURN_BLOCKS = 24  # About 20 ms of work.
 
 
 async def decode(decoder: BlockDecoder, runs: Iterable[Run]) -> AsyncGenerator[Block, None]:

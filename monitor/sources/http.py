@@ -11,7 +11,7 @@ from monitor.sources.client import MOST_PLAYLIST_BYTES, Client, locate, read_all
 from monitor.sources.feed import Feed
 from monitor.sources.hls.follower import hls_pieces
 from monitor.sources.icy import IcySplitter
-from monitor.sources.transport import POLL_S, STALLED, Attempt, Pieces, SourceError
+from monitor.sources.transport import STALLED, Attempt, Pieces, SourceError
 
 _MOST_NESTED = 3
 _MORE_WAITS_BYTES = 48 << 10  # A read this large may have been cut short by the socket's buffer.
@@ -76,7 +76,7 @@ async def _stream(attempt: Attempt, response: aiohttp.ClientResponse, data: byte
                 elif part:
                     async for block in feed.blocks(part):
                         yield block
-            await _rest(attempt, response, POLL_S if len(data) < _MORE_WAITS_BYTES else 0)
+            await _rest(attempt, response, briefly=len(data) >= _MORE_WAITS_BYTES)
             data = await response.content.readany()
         async for block in feed.drain():
             yield block
@@ -86,15 +86,15 @@ async def _stream(attempt: Attempt, response: aiohttp.ClientResponse, data: byte
     raise SourceError("the server closed the connection")
 
 
-async def _rest(attempt: Attempt, response: aiohttp.ClientResponse, duration_s: float) -> None:
+async def _rest(attempt: Attempt, response: aiohttp.ClientResponse, briefly: bool) -> None:
     """Leave what arrives to the kernel for a while. Waking for every packet would cost as much as decoding."""
     transport = response.connection.transport if response.connection else None
-    if not duration_s or transport is None or not transport.is_reading():
+    if briefly or transport is None or not transport.is_reading():
         await asyncio.sleep(0)
         return
     transport.pause_reading()
     try:
-        await attempt.timebase.sleep(duration_s)
+        await attempt.next_poll()
     finally:
         if not transport.is_closing():
             transport.resume_reading()

@@ -33,7 +33,7 @@ async def pumped(attempt: Attempt, items: Generator[_Item, None, None]) -> Async
     threading.Thread(target=work, name="receiver", daemon=True).start()
     try:
         while True:
-            await attempt.timebase.sleep(POLL_S)
+            await attempt.next_poll()
             failed, batch = bool(failures), gathered[:]
             del gathered[: len(batch)]
             if batch:

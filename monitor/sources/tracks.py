@@ -23,7 +23,7 @@ LIVE_OPTIONS = {
     "indexmem": "1024",  # The index for seeking would grow to a megabyte a stream.
     "ignore_editlist": "1",  # Or each fMP4 segment would lose the codec's delay anew.
 }
-_BLOCK_PACKETS = 64
+_BLOCK_PACKETS = 40  # One poll's worth of any usual codec. The resampler keeps a buffer as large as the largest block.
 
 
 @dataclass(frozen=True, slots=True)

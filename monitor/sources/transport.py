@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from monitor.config.secrets import Url
@@ -11,8 +12,9 @@ from monitor.sources.events import Packets, Pcm
 from monitor.sources.timebase import Timebase
 from store.errors import AirtallyError
 
-POLL_S = 0.7
-"""How often a source takes what has arrived. Each time costs as much as decoding a third of a second of MP3."""
+POLL_S = 0.75
+"""How often a source takes what has arrived. Less often would be cheaper, but would delay alerts."""
+_BEATS = 3
 
 STALLED = "the sender has stopped sending"
 RUBBISH = "what the sender sends is not audio"
@@ -64,6 +66,10 @@ class Attempt:
     patience_s: float = 0
     """How long this source may be silent when all is well."""
 
-    @property
+    @cached_property
     def source(self) -> str:
         return str(self.url or self.stream.device)
+
+    async def next_poll(self) -> None:
+        """Streams wake on common beats, so that all but the first find the code in the processor's cache."""
+        await self.timebase.sleep(POLL_S - self.timebase.steady() % (POLL_S / _BEATS))

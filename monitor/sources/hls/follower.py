@@ -47,10 +47,9 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                 cursor.done(due)
             if playlist.ended:
                 raise SourceError("the HLS playlist has ended")
-            if cursor.dated:
-                rest_s = playlist.target_s / 2
-            else:  # The moment at which the next segment appears is all that tells its time.
-                rest_s = fresh[-1].segment.duration_s - _RELOAD_S if fresh else 0
+            # Without stated times, the moment at which the next segment appears must be caught.
+            until_next_s = fresh[-1].segment.duration_s - _RELOAD_S if fresh else 0
+            rest_s = playlist.target_s / 2 if cursor.dated else until_next_s
             await timebase.sleep(loaded_at + max(rest_s, _RELOAD_S) - timebase.steady())
             try:
                 async with asyncio.timeout(stream.timeout_s / 2 / timebase.speed):
