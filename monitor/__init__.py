@@ -1,1 +1,25 @@
-"""The monitor: everything but storage."""
+"""The monitor: everything but storage. The names here are the Python API, and each is imported at its first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from monitor.catalogue import Catalogue
+    from monitor.embedding import Listener
+    from monitor.words import Fingerprinter
+    from store.errors import AirtallyError
+
+__all__ = ["AirtallyError", "Catalogue", "Fingerprinter", "Listener"]
+
+_MODULES = {
+    "AirtallyError": "store.errors",
+    "Catalogue": "monitor.catalogue",
+    "Fingerprinter": "monitor.words",
+    "Listener": "monitor.embedding",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'monitor' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

@@ -114,7 +114,7 @@ def _write_config(data: Path, station_port: int, streams: int) -> tuple[Path, in
 async def _states(client: aiohttp.ClientSession, data: Path) -> list[dict]:
     headers = {"Authorization": f"Bearer {(data / 'token').read_text().strip()}"}
     async with client.get("/api/v1/streams", headers=headers, raise_for_status=True) as response:
-        return (await response.json())["streams"]
+        return (await response.json())["items"]
 
 
 async def _all_up(client: aiohttp.ClientSession, data: Path) -> bool:

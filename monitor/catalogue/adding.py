@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.filing import Filing
 from monitor.catalogue.methods import Models, schemes_of
+from monitor.catalogue.overlaps import Overlaps
 from monitor.catalogue.preparing import Prepared, Preparer
 from monitor.catalogue.records import Added, Source
 from monitor.catalogue.sheet import MetadataSheet
@@ -16,88 +17,93 @@ from monitor.parallel import in_order
 from store.errors import AirtallyError
 from store.index import Index
 
-_BATCH_S = 15  # Of work: as much as a kill can lose.
+# A batch is published when it holds this much audio, or after this long. The workers go on meanwhile, so that little
+# is left to do after their last file.
+_BATCH_AUDIO_S = 3600
+_BATCH_S = 5
 _BYTES_A_WORKER = 4 << 20  # Less is done sooner than a worker starts.
 
 Outcome = Added | AirtallyError
 
 
-@dataclass
 class Adding:
-    data_dir: Path
-    models: Models
-    """The catalogue's, or those with which to create it."""
-    sheet: MetadataSheet | None = None
-    replace_audio: bool = False
-    _added_s: float = field(default=0.0, init=False)
+    """`models` are the catalogue's, or those with which to create it."""
 
-    def __post_init__(self) -> None:
-        self._index = Index(self.data_dir)
-        self._copies = Copies(self.data_dir)
-        self._preparer = Preparer(self.data_dir, self.models)
+    def __init__(self, data_dir: Path, models: Models, sheet: MetadataSheet | None, replace_audio: bool) -> None:
+        self._index = Index(data_dir)
+        self._copies = Copies(data_dir)
+        self._preparer = Preparer(data_dir, models)
+        self._sheet = sheet
+        self._replace_audio = replace_audio
+        self._added_s = 0.0
 
     def run(self, sources: Sequence[Source], workers: int, progress: Callable[[int], None]) -> Iterator[Outcome]:
         """Yield what came of each source, once that is published. Ctrl-C publishes what was prepared until then."""
-        size = sum(_size(source) for source in sources)
-        workers = min(workers, len(sources), size // _BYTES_A_WORKER)
+        workers = min(workers, len(sources), sum(map(_size, sources)) // _BYTES_A_WORKER)
         batch: list[Prepared] = []
-        due = time.monotonic() + _BATCH_S
+        batch_s, due = 0.0, time.monotonic() + _BATCH_S
         with self._copies.receiving():
             try:
                 with closing(in_order(self._preparer, sources, workers)) as results:
                     for done, result in enumerate(results, 1):
                         progress(done)
-                        if isinstance(result, Prepared):
-                            batch.append(result)
-                        else:
+                        if isinstance(result, AirtallyError):
                             yield result
-                        if time.monotonic() > due:
+                            continue
+                        batch.append(result)
+                        batch_s += result.duration_s if result.fingerprints else 0
+                        if batch_s > _BATCH_AUDIO_S or time.monotonic() > due:
                             full, batch = batch, []
-                            yield from self._publish(full, last=False)
-                            due = time.monotonic() + _BATCH_S
+                            yield from self._publish(full)
+                            batch_s, due = 0.0, time.monotonic() + _BATCH_S
             except KeyboardInterrupt:
-                yield from self._publish(batch, last=False)
+                yield from self._publish(batch)
                 raise
-            yield from self._publish(batch, last=True)
+            yield from self._publish(batch)
+        if self._added_s:
+            with self._index.writer() as writer:
+                writer.merge(self._added_s)
 
-    def _publish(self, batch: Sequence[Prepared], last: bool) -> Iterator[Outcome]:
-        if batch:
+    def _publish(self, batch: Sequence[Prepared]) -> Iterator[Outcome]:
+        while batch:
             outcomes, stale = self._file(batch)
             yield from outcomes
             again = [self._preparer(source) for source in stale]
-            yield from (result for result in again if not isinstance(result, Prepared))
-            yield from self._publish([result for result in again if isinstance(result, Prepared)], last)
-        elif self._added_s:
-            with self._index.writer() as writer:
-                writer.merge(self._added_s if last else 0)
+            yield from (result for result in again if isinstance(result, AirtallyError))
+            batch = [result for result in again if isinstance(result, Prepared)]
 
     def _file(self, batch: Sequence[Prepared]) -> tuple[list[Outcome], list[Source]]:
         """Publish a batch. Returns its outcomes, and the sources that have to be prepared again."""
-        outcomes: list[Outcome] = []
+        taken: list[tuple[Prepared, Added]] = []
+        refused: list[Outcome] = []
         stale: list[Source] = []
         with self._index.writer() as writer:
             if not writer.snapshot.models:
                 writer.set_methods(schemes_of(self._preparer.models))
             if writer.snapshot.models != self._preparer.models:  # It was reindexed meanwhile.
-                self._preparer = Preparer(self.data_dir, writer.snapshot.models)
+                self._preparer = replace(self._preparer, models=writer.snapshot.models)
                 return [], [prepared.source for prepared in batch]
-            filing = Filing(writer, self._copies, self.replace_audio)
+            filing = Filing(writer, self._copies, self._replace_audio)
             for prepared in batch:
                 source = prepared.source
                 try:
-                    if self.sheet:
-                        source = self.sheet.apply(source, prepared.origin.tags.get("isrc"))
-                    added = filing.take(replace(prepared, source=source))
+                    source = self._sheet.apply(source, prepared.origin.tags.get("isrc")) if self._sheet else source
+                    if added := filing.take(replace(prepared, source=source)):
+                        taken.append((prepared, added))
+                    else:
+                        stale.append(source)
                 except AirtallyError as error:
-                    outcomes.append(type(error)(f"{source.name}: {error}"))
-                    continue
-                if added is None:
-                    stale.append(source)
-                else:
-                    outcomes.append(added)
-                    self._added_s += prepared.duration_s if added.change in ("added", "replaced") else 0
+                    refused.append(type(error)(f"{source.name}: {error}"))
             filing.publish()
-        return outcomes, stale
+            writer.merge()
+            overlaps = Overlaps(writer.snapshot)
+        return [*refused, *(self._noted(prepared, added, overlaps) for prepared, added in taken)], stale
+
+    def _noted(self, prepared: Prepared, added: Added, overlaps: Overlaps) -> Added:
+        if prepared.query is None or added.change not in ("added", "replaced"):
+            return added
+        self._added_s += prepared.duration_s
+        return replace(added, notes=(*prepared.notes, *overlaps.notes(added.reference.id, prepared.query)))
 
 
 def _size(source: Source) -> int:

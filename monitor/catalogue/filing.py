@@ -44,7 +44,7 @@ class Filing:
             return None
         self._updates.pop(source.id, None)
         self._additions[source.id] = Addition(reference, origin, prepared.fingerprints)
-        return Added(reference, "replaced" if known else "added", prepared.notes)
+        return Added(reference, "replaced" if known else "added")
 
     def publish(self) -> None:
         additions = list(self._additions.values())

@@ -13,8 +13,9 @@ from monitor.catalogue.finding import printable
 from monitor.catalogue.flac import write_copy
 from monitor.catalogue.metadata import from_tags
 from monitor.catalogue.methods import Models, load_methods
+from monitor.catalogue.overlaps import Query
 from monitor.catalogue.records import Source
-from monitor.fingerprint.describe import describe
+from monitor.fingerprint.describe import describe, frames_of
 from monitor.fingerprint.method import Method
 from monitor.samples import RATE_HZ, Samples
 from store.index import Index
@@ -32,6 +33,7 @@ class Prepared:
     duration_s: float
     fingerprints: Fingerprints | None = None
     """None for a file that the catalogue had already, and that was not decoded again."""
+    query: Query | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -72,7 +74,9 @@ class Preparer:
         copy = self._copies.new_path()
         write_copy(copy, samples)
         origin = Origin(source.name, file_digest, hashlib.sha256(samples.data).hexdigest(), copy.name, tags)
-        return Prepared(source, origin, len(samples) / RATE_HZ, describe(samples, self._methods), _doubts(samples))
+        method = max(self._methods, key=lambda each: each.layout.carries_codes)  # Such lookups are the cheapest.
+        fingerprints, query = describe(samples, self._methods), Query.of(method, frames_of(samples, method))
+        return Prepared(source, origin, len(samples) / RATE_HZ, fingerprints, query, _doubts(samples))
 
 
 def _doubts(samples: Samples) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ def test_nothing_is_created_when_nothing_can_be_added(run, tmp_path):
     assert run("add", "empty.wav", "bare").status == 1
     assert run("remove", "a").status == run("reindex").status == 1
     assert run("add", "empty.wav", "--methods", "nonsense").status == 2
-    assert not (tmp_path / "data").exists()
+    assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
 def test_silence_is_added_with_a_warning(run, tmp_path):

@@ -1,0 +1,52 @@
+"""A stream's 16-bit words, for people and programs that want to see them."""
+
+from collections.abc import Iterable
+from typing import TypedDict
+
+from numpy.typing import ArrayLike
+
+from monitor.audio import Converter
+from monitor.fingerprint.block import Block, Blocks
+from monitor.fingerprint.registry import DEFAULT_METHODS, load_method, shipped_model
+from monitor.samples import RATE_HZ, Samples
+
+
+class Frame(TypedDict):
+    frame: int
+    time: float
+    """Of its centre, in seconds."""
+    silent: bool
+    words: list[int]
+
+
+class Fingerprinter:
+    """Gives the frames that a reference would keep. `model` is the content of a model file."""
+
+    def __init__(self, rate_hz: float, method: str = DEFAULT_METHODS[0], model: bytes | None = None) -> None:
+        self._rate_hz = rate_hz
+        self._method = load_method(method, model or shipped_model(method))
+        self._converter, self._blocks, self._listener = Converter(), Blocks(), self._method.listener()
+        self._length_samples, self._next = 0, -self._method.lag_frames
+
+    def feed(self, samples: ArrayLike) -> list[Frame]:
+        """Take the next audio, of shape (frames,) or (frames, channels). How it is cut into chunks changes nothing."""
+        return self._take(self._converter.feed(samples, self._rate_hz))
+
+    def finish(self) -> list[Frame]:
+        """The audio stops here: return the frames that were waiting for more."""
+        return self._take(self._converter.finish()) + self._frames(self._blocks.flush(self._method.lag_samples))
+
+    def _take(self, samples: Samples) -> list[Frame]:
+        self._length_samples += len(samples)
+        return self._frames(self._blocks.feed(samples))
+
+    def _frames(self, blocks: Iterable[Block]) -> list[Frame]:
+        kept: list[Frame] = []
+        for frames in map(self._listener.feed, blocks):
+            for words, silent in zip(frames.words.tolist(), (frames.weights == 0).all(axis=1).tolist(), strict=True):
+                number, between = divmod(self._next, self._method.stride)
+                centre = self._next * self._method.hop_samples
+                if not between and 0 <= centre < self._length_samples:
+                    kept.append({"frame": number, "time": round(centre / RATE_HZ, 3), "silent": silent, "words": words})
+                self._next += 1
+        return kept
