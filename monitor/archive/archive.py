@@ -1,0 +1,127 @@
+"""The recorded air of a data folder, by stream and time. It knows nothing of the journal."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
+from math import inf
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from monitor.archive.format import Block, Head, Reader, block_bytes, head_bytes
+from monitor.archive.reels import Reel, reel_name, reels_in
+from monitor.archive.shelves import Shelf, stream_folder
+from monitor.archive.spans import SEAM_S, Span, merged, seconds, within
+from store.errors import AirtallyError
+from store.index.environment import flush
+
+MEDIA_TYPES = {
+    ".mp3": "audio/mpeg",
+    ".m4a": "audio/mp4",
+    ".ogg": "audio/ogg",
+    ".flac": "audio/flac",
+    ".wav": "audio/wav",
+}
+"""Of clips, by suffix."""
+
+DRAFT_SUFFIX = ".draft"
+
+
+class NotHeldError(AirtallyError):
+    """None of the air that was asked for is in the archive."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    head: Head
+    block: Block
+    joined: bool
+    """Whether it goes on from the passage before it, with no gap and no new connection."""
+
+
+class Archive:
+    """It remembers the folders that it has listed, so make a new one to see what was recorded since."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self._data_dir = data_dir
+        self._shelves = cache(self._shelves_of)
+        self._listed = cache(lambda day: [reel.measured() for reel in reels_in(day)])
+
+    def holds(self, stream: str, start: float, end: float) -> bool:
+        """Whether any of a stretch of time is held."""
+        return any(self._reels(stream, start + SEAM_S, end - SEAM_S))
+
+    def spans(self, stream: str, start: float = -inf, end: float = inf) -> list[Span]:
+        """What is held of a stretch of time, clips included."""
+        return within(merged((reel.start, reel.end) for reel in self._reels(stream, start, end)), start, end)
+
+    def hours_held(self, stream: str) -> float:
+        """Of the rolling air. Outages do not count."""
+        tallies = self._shelves(stream)[0].tallies()
+        unsealed = [reel.measured() for tally in tallies for reel in tally.unsealed]
+        return (sum(tally.held_s for tally in tallies) + seconds((reel.start, reel.end) for reel in unsealed)) / 3600
+
+    def is_recording(self, stream: str, at: float) -> bool:
+        """Whether the file that holds an instant is still being written."""
+        return any(reel.is_growing() for reel in self._reels(stream, at - SEAM_S, at + SEAM_S))
+
+    def passages(self, stream: str, start: float, end: float = inf) -> Iterator[Passage]:
+        """The blocks that reach into a stretch of time, in order. Air that is held twice comes once."""
+        reached = -inf
+        for reel in sorted(self._reels(stream, start, end)):
+            with reel.reading() as reader:
+                if head := reader.head:
+                    for block in reader.blocks(max(start, reached + SEAM_S), end):
+                        follows = head.follows or block.start > reel.start + SEAM_S
+                        yield Passage(head, block, follows and abs(block.start - reached) <= SEAM_S)
+                        reached = block.end
+
+    def export(self, stream: str, start: float, end: float) -> Iterator[bytes]:
+        """Excerpts that cover a stretch of time, for `keep` here or on another machine. None is longer than a reel."""
+        for reel in sorted(self._reels(stream, start, end)):
+            if content := excerpt(reel, start, end):
+                yield content
+
+    def keep(self, content: bytes) -> int:
+        """Keep an excerpt as a clip. Returns how many bytes that took: none, if it was kept before."""
+        reader = Reader(BytesIO(content))
+        if not reader.head or not (span := reader.span()):
+            raise AirtallyError("this is no excerpt of recorded air, or it is damaged")
+        folder = self._shelves(reader.head.stream)[1].folder_for(span[0])
+        path = folder / reel_name(span[0], (span[1], len(content)))
+        if path.exists():
+            return 0
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = stream_folder(self._data_dir, reader.head.stream) / f"{secrets.token_hex(8)}{DRAFT_SUFFIX}"
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.rename(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        flush(folder)
+        self._listed.cache_clear()
+        return len(content)
+
+    def _shelves_of(self, stream: str) -> tuple[Shelf, Shelf]:
+        folder = stream_folder(self._data_dir, stream)
+        return Shelf(folder, clips=False), Shelf(folder, clips=True)
+
+    def _reels(self, stream: str, start: float, end: float) -> Iterator[Reel]:
+        for shelf in self._shelves(stream):
+            for day in shelf.days(start, end):
+                yield from (r for r in self._listed(day) if r.start < end and r.end > start and r.end > r.start)
+
+
+def excerpt(reel: Reel, start: float, end: float) -> bytes | None:
+    """The part of a reel that reaches into a stretch of time, as the content of a reel of its own."""
+    with reel.reading() as reader:
+        if not reader.head or not (blocks := list(reader.blocks(start, end))):
+            return None
+        head = replace(reader.head, follows=reader.head.follows or blocks[0].start > reel.start + SEAM_S)
+    return b"".join([head_bytes(head), *map(block_bytes, blocks)])

@@ -1,0 +1,122 @@
+"""What is in a file of recorded air: a head, and then blocks of compressed packets that follow on without a gap.
+
+Each is one entry, framed with its times, its length and a checksum. So a file is only ever appended to, can be read
+while it grows, and is good up to its last whole entry wherever it was cut off.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import SEEK_END
+from typing import BinaryIO
+
+import msgspec
+
+from store.errors import AirtallyError
+
+_MAGIC = b"airtally air"
+_VERSION = 1
+_FRAME = struct.Struct("<ddII")
+
+
+class Codec(msgspec.Struct, frozen=True):
+    """What a decoder must know beforehand."""
+
+    name: str
+    rate_hz: int
+    channel_count: int
+    extradata: bytes | None
+
+
+class Head(msgspec.Struct, frozen=True):
+    stream: str
+    codec: Codec
+    follows: bool
+    """Whether the connection that brought the air before this file went on."""
+
+
+class Block(msgspec.Struct, frozen=True, array_like=True):
+    """About a second of air. `start` is where the block before it ended."""
+
+    start: float
+    end: float
+    first_sample_at: float
+    packets: list[bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    start: float
+    end: float
+    offset: int
+    length: int
+    checksum: int
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_head = msgspec.msgpack.Decoder(Head).decode
+_decode_block = msgspec.msgpack.Decoder(Block).decode
+
+
+def head_bytes(head: Head) -> bytes:
+    return _MAGIC + bytes([_VERSION]) + _framed(0, 0, _encode(head))
+
+
+def block_bytes(block: Block) -> bytes:
+    return _framed(block.start, block.end, _encode(block))
+
+
+def _framed(start: float, end: float, content: bytes) -> bytes:
+    return _FRAME.pack(start, end, len(content), zlib.crc32(content)) + content
+
+
+class Reader:
+    """Reads what the file held when this was made. `head` is None if not even that is whole."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._size = file.seek(0, SEEK_END)
+        file.seek(0)
+        opening = file.read(len(_MAGIC) + 1)
+        known = opening[:-1] == _MAGIC
+        if known and opening[-1] > _VERSION:
+            name = getattr(file, "name", "recorded air")
+            raise AirtallyError(f"{name}: written by a newer airtally (format {opening[-1]}); upgrade")
+        first = self._entry(len(opening)) if known else None
+        content = self._content(first) if first else None
+        self.head = _decode_head(content) if content else None
+        self._blocks_at = first.offset + first.length if first and content else self._size
+
+    def span(self) -> tuple[float, float] | None:
+        """From the first block's start to the end of the last one that is intact."""
+        entries = list(self._entries())
+        last = next((entry for entry in reversed(entries) if self._content(entry)), None)
+        return (entries[0].start, last.end) if last else None
+
+    def blocks(self, start: float, end: float) -> Iterator[Block]:
+        """Those that reach into a stretch of time. A damaged one is left out."""
+        for entry in self._entries():
+            if entry.start >= end:
+                return
+            if entry.end > start and (content := self._content(entry)):
+                yield _decode_block(content)
+
+    def _entries(self) -> Iterator[_Entry]:
+        offset = self._blocks_at
+        while entry := self._entry(offset):
+            yield entry
+            offset = entry.offset + entry.length
+
+    def _entry(self, offset: int) -> _Entry | None:
+        self._file.seek(offset)
+        if len(frame := self._file.read(_FRAME.size)) < _FRAME.size:
+            return None
+        start, end, length, checksum = _FRAME.unpack(frame)
+        offset += _FRAME.size
+        return _Entry(start, end, offset, length, checksum) if 0 < length <= self._size - offset else None
+
+    def _content(self, entry: _Entry) -> bytes | None:
+        self._file.seek(entry.offset)
+        content = self._file.read(entry.length)
+        return content if zlib.crc32(content) == entry.checksum else None

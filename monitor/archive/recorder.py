@@ -1,0 +1,186 @@
+"""Recording the air of a worker's streams. A thread does all that touches the disk, so no stream waits for it."""
+
+import errno
+import fcntl
+import shutil
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from io import FileIO
+from math import inf
+from pathlib import Path
+
+import structlog
+
+from monitor.archive.format import Block, Codec, Head, block_bytes, head_bytes
+from monitor.archive.opus import OpusEncoder
+from monitor.archive.reels import reel_name
+from monitor.archive.shelves import Shelf, air_folder, stream_folder
+from monitor.archive.spans import SEAM_S
+from monitor.config.archive import ArchiveConfig
+from monitor.sources.events import Audio, Down, Gap, Packets, Pcm, SourceEvent
+
+log = structlog.get_logger()
+
+_WRITE_EVERY_S = 1.0  # A kill -9 loses at most this much.
+_MOST_WAITING_BYTES = 128 << 20  # Half a minute of 300 streams at 128 kb/s.
+_LARGEST_FILE_BYTES = 32 << 20  # A file is dropped as a whole, and a clip of it is copied through memory.
+_CLOSING_S = 5.0
+_COMPLAINT_S = 600.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Packed:
+    codec: Codec
+    start: float
+    end: float
+    content: bytes
+
+
+class Recorder:
+    """Must be closed. Air that cannot be written is lost, and recording goes on as soon as it can."""
+
+    def __init__(self, data_dir: Path, config: ArchiveConfig) -> None:
+        self._data_dir, self._config = data_dir, config
+        self._codecs: dict[str, tuple[object, Codec]] = {}
+        self._waiting: deque[tuple[str, _Packed | Audio | None]] = deque()
+        self._queued_bytes = self._done_bytes = 0  # Each is written by one thread only.
+        self._tapes: dict[str, _Tape] = {}
+        self._complained_at = -inf
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
+        if config.enabled:
+            self._thread.start()
+
+    def take(self, stream: str, event: SourceEvent) -> None:
+        if isinstance(event, Down | Gap):
+            self.stop(stream)
+        elif isinstance(event, Audio) and self._config.enabled:
+            if self._queued_bytes - self._done_bytes > _MOST_WAITING_BYTES:
+                self._complain("the disk does not keep up")
+                return
+            item = self._pack(stream, event, event.original) if isinstance(event.original, Packets) else event
+            self._queued_bytes += _weight(item)
+            self._waiting.append((stream, item))
+
+    def stop(self, stream: str) -> None:
+        """Its audio stops here. More may follow later."""
+        if self._config.enabled:
+            self._codecs.pop(stream, None)
+            self._waiting.append((stream, None))
+
+    def close(self) -> None:
+        """Write what still waits, unless the disk hangs."""
+        self._closing.set()
+        if self._config.enabled:
+            self._thread.join(_CLOSING_S)
+
+    def _pack(self, stream: str, audio: Audio, original: Packets) -> _Packed:
+        track, codec = self._codecs.get(stream, (None, None))
+        if codec is None or track is not original.track:
+            context = original.track.codec_context
+            codec = Codec(context.codec.canonical_name, original.rate_hz, original.channel_count, context.extradata)
+            self._codecs[stream] = original.track, codec
+        return _packed(codec, Block(audio.start, audio.end, audio.original_start, list(map(bytes, original.packets))))
+
+    def _work(self) -> None:
+        while not self._closing.wait(_WRITE_EVERY_S):
+            self._write_waiting()
+        self._write_waiting()
+        for tape in self._tapes.values():
+            tape.close()
+
+    def _write_waiting(self) -> None:
+        refusal = self._refusal() if self._waiting else None
+        for _ in range(len(self._waiting)):
+            stream, item = self._waiting.popleft()
+            try:
+                if item and refusal:
+                    self._complain(refusal)
+                self._write(stream, None if refusal else item)
+            except Exception as error:  # Whatever one stream runs into, the others are still recorded.
+                self._complain(f"{stream}: {error}")
+                self._write(stream, None)
+            self._done_bytes += _weight(item) if item else 0
+
+    def _write(self, stream: str, item: _Packed | Audio | None) -> None:
+        if item is None:
+            if tape := self._tapes.pop(stream, None):
+                tape.close()
+            return
+        if stream not in self._tapes:
+            self._tapes[stream] = _Tape(self._data_dir, stream, self._config.file_s)
+        self._tapes[stream].write(item)
+
+    def _refusal(self) -> str | None:
+        """The janitor keeps the whole reserve free. This holds even when that is behind, or finds nothing to drop."""
+        folder = air_folder(self._data_dir)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            disk = shutil.disk_usage(folder)
+        except OSError as error:
+            return str(error)
+        return (
+            f"the disk of {folder} is nearly full" if disk.free < self._config.reserve_bytes(disk.total) / 2 else None
+        )
+
+    def _complain(self, cause: str) -> None:
+        if time.monotonic() - self._complained_at > _COMPLAINT_S:
+            self._complained_at = time.monotonic()
+            log.error("air is not being recorded; monitoring goes on", cause=cause)
+
+
+class _Tape:
+    """One connection's way into reels."""
+
+    def __init__(self, data_dir: Path, stream: str, file_s: float) -> None:
+        self._shelf = Shelf(stream_folder(data_dir, stream), clips=False)
+        self._stream, self._file_s = stream, file_s
+        self._encoder: OpusEncoder | None = None
+        self._file: FileIO | None = None
+        self._codec: Codec | None = None
+        self._start = self._end = -inf
+        self._size = 0
+
+    def write(self, item: _Packed | Audio) -> None:
+        if isinstance(item, Audio):
+            assert isinstance(item.original, Pcm)
+            self._encoder = self._encoder or OpusEncoder(item.original)
+            early_s, packets = self._encoder.encode(item.original)
+            item = _packed(self._encoder.codec, Block(item.start, item.end, item.original_start - early_s, packets))
+        content, follows = item.content, abs(item.start - self._end) <= SEAM_S
+        full = item.start - self._start >= self._file_s or self._size >= _LARGEST_FILE_BYTES
+        if self._file is None or full or not follows or item.codec != self._codec:
+            self.close()
+            self._file = self._create(item.start)
+            self._codec, self._start, self._size = item.codec, item.start, 0
+            content = head_bytes(Head(self._stream, item.codec, follows)) + content
+        if self._file.write(content) != len(content):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        self._end, self._size = item.end, self._size + len(content)
+
+    def close(self) -> None:
+        """The janitor seals the file, as it does after a crash."""
+        if self._file:
+            with suppress(OSError):
+                self._file.close()
+
+    def _create(self, start: float) -> FileIO:
+        folder = self._shelf.folder_for(start)
+        folder.mkdir(parents=True, exist_ok=True)
+        file = FileIO(folder / reel_name(start), "x")
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return file
+
+
+def _packed(codec: Codec, block: Block) -> _Packed:
+    return _Packed(codec, block.start, block.end, block_bytes(block))
+
+
+def _weight(item: _Packed | Audio) -> int:
+    if isinstance(item, _Packed):
+        return len(item.content)
+    assert isinstance(item.original, Pcm)
+    return item.original.frames.nbytes + item.samples.nbytes

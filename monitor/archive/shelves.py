@@ -1,0 +1,101 @@
+"""Where reels lie: `<data>/air/STREAM/DAY/` for the rolling air, and `<data>/air/STREAM/clips/DAY/` for what is kept."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from math import inf
+from pathlib import Path
+
+from monitor.archive.reels import Reel, names_in, reels_in
+from monitor.archive.spans import merged, seconds
+from monitor.config.archive import LONGEST_FILE_S
+
+DAY_S = 86_400
+_EPOCH = date(1970, 1, 1)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_SETTLED_S = 2  # A folder's time of change is coarse, so a second change this soon might not show in it.
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """A day's folder in brief. The sums are of the sealed reels."""
+
+    size: int
+    held_s: float
+    first_end: float
+    unsealed: tuple[Reel, ...]
+
+
+_tallies: dict[str, tuple[float, Tally]] = {}
+
+
+def air_folder(data_dir: Path) -> Path:
+    return data_dir / "air"
+
+
+def stream_folder(data_dir: Path, stream: str) -> Path:
+    """The digest keeps names apart that differ only in case, or in what a file's name cannot hold."""
+    digest = hashlib.blake2s(stream.encode(errors="surrogateescape"), digest_size=5).hexdigest()
+    return air_folder(data_dir) / f"{re.sub(r'[^A-Za-z0-9]+', '-', stream)[:40].strip('-') or 'stream'}.{digest}"
+
+
+class Shelf:
+    """One stream's rolling air or its clips, by the day in UTC on which each reel starts."""
+
+    def __init__(self, stream_folder: Path, *, clips: bool) -> None:
+        self._folder = str(stream_folder / "clips" if clips else stream_folder)
+
+    def folder_for(self, start: float) -> Path:
+        return Path(self._folder, _day(start))
+
+    def days(self, start: float = -inf, end: float = inf) -> list[str]:
+        """The folders whose reels may reach into a stretch of time, in order."""
+        first, last = _day(start - 2 * LONGEST_FILE_S), _day(end)
+        names = [first] if first == last else filter(_DAY.fullmatch, names_in(self._folder))
+        return [f"{self._folder}/{name}" for name in names if first <= name <= last]
+
+    def sealed(self, before: float = inf) -> Iterator[Reel]:
+        """The sealed reels that end before an instant, oldest first. Folders are listed as they are reached."""
+        for day in self.days(end=before):
+            if tally(day).first_end < before:
+                yield from (reel for reel in reels_in(day) if reel.sealed and reel.end < before)
+
+    def tallies(self) -> list[Tally]:
+        return [tally(day) for day in self.days()]
+
+
+def tally(day: str) -> Tally:
+    """A folder is listed again only when it has changed."""
+    changed_at = inf
+    with suppress(FileNotFoundError):
+        changed_at = Path(day).stat().st_mtime
+    if (known := _tallies.get(day)) and known[0] == changed_at:
+        return known[1]
+    settled = time.time() - changed_at > _SETTLED_S
+    reels = reels_in(day)
+    sealed = [reel for reel in reels if reel.sealed]
+    found = Tally(
+        size=sum(reel.size for reel in sealed),
+        held_s=seconds(merged((reel.start, reel.end) for reel in sealed)),
+        first_end=min((reel.end for reel in sealed), default=inf),
+        unsealed=tuple(reel for reel in reels if not reel.sealed),
+    )
+    if settled:
+        _tallies[day] = changed_at, found
+    return found
+
+
+def remove(reel: Reel) -> None:
+    """Its folder goes too, if that was the last."""
+    reel.path.unlink(missing_ok=True)
+    with suppress(OSError):
+        reel.path.parent.rmdir()
+        _tallies.pop(reel.folder, None)
+
+
+def _day(instant: float) -> str:
+    return (_EPOCH + timedelta(min(max(instant, 0), 1e11) // DAY_S)).isoformat()

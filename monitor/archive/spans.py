@@ -1,0 +1,28 @@
+"""Stretches of time, as pairs of instants."""
+
+from collections.abc import Iterable
+
+Span = tuple[float, float]
+
+SEAM_S = 0.01
+"""Stretches this close are one. Names of files round to the millisecond."""
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """The fewest spans that cover the same time, in order."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1] + SEAM_S:
+            result[-1] = (result[-1][0], max(result[-1][1], end))
+        else:
+            result.append((start, end))
+    return result
+
+
+def within(spans: Iterable[Span], start: float, end: float) -> list[Span]:
+    """The parts of the spans that lie in a stretch of time."""
+    return [(max(low, start), min(high, end)) for low, high in spans if max(low, start) < min(high, end)]
+
+
+def seconds(spans: Iterable[Span]) -> float:
+    return sum(end - start for start, end in spans)
