@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter
-from monitor.cli.output import print_rows
+from monitor.cli.output import print_rows, use_utf8
 from monitor.config import load_config
 from monitor.reports import KINDS, Options, make_report, printable_page
 from monitor.reports.dates import DateOrder
@@ -58,8 +58,16 @@ def run(arguments: argparse.Namespace) -> int:
     )
     data = load_config(arguments.config, arguments.data).data
     with Journal(data, create=False) as journal:
+        if arguments.bundle:
+            from monitor.reports.bundle import write_bundle  # It loads the audio codecs.
+
+            statement = write_bundle(data, journal, options, arguments.bundle)
+            use_utf8()
+            print(*map(plain_line, statement), sep="\n")
+            return 0
         report = make_report(data, journal, arguments.report, options)
         if arguments.format == "html":
+            use_utf8()
             sys.stdout.writelines(printable_page(report))
         elif arguments.format == "table":
             print_rows(report.rows, report.brief_columns, "table")

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -80,12 +81,17 @@ class _Job:
         return list(self.outcomes(file))
 
     def outcomes(self, file: str) -> Iterator[Row | AirtallyError]:
-        """A file's rows as they are found, and then its fault if it has one."""
+        """A file's rows, and its fault if it has one. Plays are in order of their starts, unless a pipe is waiting."""
         events = scan_events(self._matcher, file, self.threshold)
+        plays: list[Row] = []
         try:
-            yield from events if self.events else finished_plays(events)
+            if self.events or not Path(file).is_file():
+                yield from events if self.events else finished_plays(events)
+            else:
+                plays.extend(finished_plays(events))
         except AirtallyError as error:
             yield error
+        yield from sorted(plays, key=itemgetter("start"))
 
 
 def _files(arguments: list[str], failures: list[AirtallyError]) -> list[str]:

@@ -120,22 +120,22 @@ class Ledger:
                         self._plays.save_piece(piece, self._clock() + self._hold_s)
 
     def _heard(self, run: Run, sighting: Sighting) -> Play:
-        start = round(sighting.start_s, 3)
+        start = round(float(sighting.start_s), 3)
         return Play(
             id="",
             stream=run.stream,
             reference=sighting.reference,
             status="open",
             start=start,
-            end=round(sighting.end_s, 3),
-            alerted_at=round(sighting.alerted_at_s, 3),
-            reference_start=round(sighting.reference_start_s, 3),
-            reference_end=round(sighting.reference_end_s, 3),
-            coverage=round(sighting.coverage, 4),
+            end=round(float(sighting.end_s), 3),
+            alerted_at=round(float(sighting.alerted_at_s), 3),
+            reference_start=round(float(sighting.reference_start_s), 3),
+            reference_end=round(float(sighting.reference_end_s), 3),
+            coverage=round(float(sighting.coverage), 4),
             complete=sighting.complete,
-            speed=round(sighting.speed, 4),
-            pitch=round(sighting.pitch, 4),
-            confidence=round(sighting.confidence, 6),
+            speed=round(float(sighting.speed), 4),
+            pitch=round(float(sighting.pitch), 4),
+            confidence=round(float(sighting.confidence), 6),
             within=sighting.within,
             copies=sighting.copies,
             at_connect=sighting.reference.kind == "spot"

@@ -39,6 +39,8 @@ def split_cell(text: str) -> tuple[str | None, Clock | None]:
     text = " ".join(text.casefold().split()).lstrip("'")
     text = re.sub(r"^1900-01-01(?:t(\d\d)|$)", lambda m: str(24 + int(m[1] or 0)), text)  # A workbook's 24:00 or later.
     text = _NAMED_TIMES.get(text, text)
+    if serial := re.fullmatch(r"(\d{5})[.,](\d+)", text):  # A spreadsheet's days and their fraction.
+        return serial[1], Clock(timedelta(seconds=round(float(f"0.{serial[2]}") * 86400)))
     if both := _DATE_THEN_CLOCK.fullmatch(text):
         return both[1], _clock(both[2])
     if _CLOCK.fullmatch(text) and not re.fullmatch(r"\d{5}|\d{8}|\d\d?\.\d\d\.\d\d", text):
@@ -72,8 +74,8 @@ def readings(text: str) -> dict[DateOrder, date]:
         year = "%Y" if len(numeric[3]) == 4 else "%y"
         found = {"dmy": _parsed(words, [f"%d %m {year}"]), "mdy": _parsed(words, [f"%m %d {year}"])}
     else:
-        if re.fullmatch(r"\d{5}( 0+)?", words):
-            day: date | None = _SPREADSHEET_EPOCH + timedelta(days=int(words[:5]))
+        if re.fullmatch(r"\d{5}", words):
+            day: date | None = _SPREADSHEET_EPOCH + timedelta(days=int(words))
         else:
             day = _parsed(words, ["%Y%m%d"] if re.fullmatch(r"\d{8}", words) else _UNAMBIGUOUS)
         found = {"dmy": day, "mdy": day}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from monitor.archive import Archive
 from monitor.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
@@ -35,6 +36,7 @@ class _Listing:
 def proof(request: Request) -> Report:
     listing = _Listing(request, "spot")
     filter = request.options.filter
+    archive = Archive(request.data_dir)
     airing = ("stream", "start", "seconds", "reference", "title", "ad_id")
     more = (
         "end",
@@ -52,7 +54,7 @@ def proof(request: Request) -> Report:
         columns=(*airing, *more, "category", "clip", "id", "unmonitored_seconds"),
         brief_columns=(*airing, "coverage", "category", "clip"),
         further_columns=PLAY_COLUMNS,
-        rows=({**row, "clip": None} for play, row in listing),
+        rows=({**row, "clip": archive.holds(play.stream, play.start, play.end)} for play, row in listing),
         statement=lambda: listing.statement("cut_short", "at_connect"),
     )
 

@@ -65,7 +65,8 @@ def read_schedule(path: Path, order: DateOrder | None, day_start: time, toleranc
     rows = [row for row in read_sheet(path, _HEADINGS, _REQUIRED).rows if not _is_total(row)]
     if not rows:
         raise AirtallyError(f"{path}: it has no order lines")
-    whens, dates = [], {}
+    whens: list[_When] = []
+    dates: dict[str, int] = {}
     for row in rows:
         with _at(path, row.line):
             whens.append(when := _when(row.cells))
@@ -201,15 +202,28 @@ def _through(end: datetime) -> datetime:
     return end + timedelta(minutes=1) if end.minute == 59 and end.second == 0 else end
 
 
+def _count(text: str) -> int:
+    """Three digits after a point or a comma could be thousands, and are refused."""
+    if (
+        re.fullmatch(r"\d{1,6}([.,]\d\d?)?([eE]\+?0?\d)?", text)
+        and (count := float(text.replace(",", "."))).is_integer()
+    ):
+        return int(count)
+    raise ValueError(f"{text!r} is not a number of spots")
+
+
 def _line(row: Row, windows: tuple[tuple[datetime, datetime], ...]) -> OrderLine:
     cells = row.cells
     names = tuple(cells[column] for column in _SPOT_COLUMNS if column in cells)
     if "stream" not in cells or not names:
         raise ValueError(f"it names no {'spot' if 'stream' in cells else 'station'}")
-    count = re.fullmatch(r"(\d{1,6})(?:[.,]0{1,2})?", cells.get("count", "1"))
-    if not count:
-        raise ValueError(f"{cells['count']!r} is not a number of spots")
     identifying = tuple(cells[column] for column in _SPOT_COLUMNS[:2] if column in cells) or names
     return OrderLine(
-        row.line, cells.get("order"), cells["stream"], identifying, cells.get("advertiser"), windows, int(count[1])
+        row.line,
+        cells.get("order"),
+        cells["stream"],
+        identifying,
+        cells.get("advertiser"),
+        windows,
+        _count(cells.get("count", "1")),
     )
