@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -20,7 +21,7 @@ _STOP_S = 20
 
 
 async def run_demo(seconds: float | None) -> None:
-    """Until `seconds` after the daemon is ready, or a signal."""
+    """Until `seconds` after the stations have gone on the air, or a signal."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task
 
@@ -37,33 +38,35 @@ async def run_demo(seconds: float | None) -> None:
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         loop.add_signal_handler(number, stop)
     with contextlib.suppress(asyncio.CancelledError), tempfile.TemporaryDirectory(prefix="airtally-demo-") as name:
-        folder, receiver = Path(name), Receiver(say)
-        async with _local_server(receiver) as url:
+        folder, receiver, on_air = Path(name), Receiver(say), asyncio.Event()
+        async with _local_server(receiver, on_air) as url:
             (folder / "config.toml").write_text(_config(url, receiver.secret))
             _note("Synthesising songs and spots, and adding them. The first run also compiles, which takes a moment.")
-            await _add(folder)
-            async with _command(folder, "run") as daemon:
+            async with _command(folder, "run") as daemon:  # First, so that it compiles while the catalogue is made.
+                await _add(folder)
                 async for entry in _log(daemon):
                     if entry["event"] == "listening":
                         token = (folder / "data" / "token").read_text().strip()
                         say(f"Dashboard: {entry['url']}/?token={token}")
-                    elif entry["event"] == "ready":
+                    elif entry["event"] == "catalogue loaded" and entry["references"] and not on_air.is_set():
+                        on_air.set()
                         _note(f"{len(STATIONS)} stations are on the air, and verified webhooks follow. Ctrl-C ends it.")
                         if seconds is not None:
                             loop.call_later(seconds, stop)
 
 
 def _config(url: str, secret: str) -> str:
-    streams = "".join(f'[[stream]]\nname = "{name}"\nurl = "{url}/{name}.mp3"\nsilence_s = 8\n' for name in STATIONS)
+    patience = "silence_s = 8\ntimeout_s = 120\n"  # The stations say nothing until the catalogue is in use.
+    streams = "".join(f'[[stream]]\nname = "{name}"\nurl = "{url}/{name}.mp3"\n{patience}' for name in STATIONS)
     hook = f'[[webhook]]\nname = "demo"\nurl = "{url}/hook"\nsecret = "{secret}"\n'
     return f'workers = 1\n[http]\nlisten = "127.0.0.1:0"\n{streams}{hook}'
 
 
 @contextlib.asynccontextmanager
-async def _local_server(receiver: Receiver) -> AsyncIterator[str]:
+async def _local_server(receiver: Receiver, on_air: asyncio.Event) -> AsyncIterator[str]:
     app = web.Application()
     app.router.add_post("/hook", receiver.receive)
-    app.router.add_get(f"/{{station:{'|'.join(STATIONS)}}}.mp3", broadcast)
+    app.router.add_get(f"/{{station:{'|'.join(STATIONS)}}}.mp3", partial(broadcast, on_air))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     try:

@@ -12,8 +12,9 @@ _PIECE_S = 0.25
 _BURST_S = 3  # As Icecast does, a new listener gets the last few seconds at once.
 
 
-async def broadcast(request: web.Request) -> web.StreamResponse:
-    """Each listener hears the rotation from its top."""
+async def broadcast(on_air: asyncio.Event, request: web.Request) -> web.StreamResponse:
+    """Each listener hears the rotation from its top, once `on_air` is set."""
+    await on_air.wait()
     sound = await asyncio.to_thread(rotation, request.match_info["station"])
     size = round(_PIECE_S * BYTES_PER_S)
     response = web.StreamResponse(headers={"Content-Type": "audio/mpeg"})

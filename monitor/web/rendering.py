@@ -46,12 +46,12 @@ def _playing_time(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
-def _duration(seconds: float) -> str:
-    """In its two largest units: 3 min 5 s, or 2 d 4 h."""
+def _duration(seconds: float, units: int = 2) -> str:
+    """In its largest units: 3 min 5 s, or 2 d 4 h."""
     minutes, rest = divmod(max(0, round(seconds)), 60)
     parts = [(minutes // 1440, "d"), (minutes // 60 % 24, "h"), (minutes % 60, "min"), (rest, "s")]
     first = next((at for at, (count, _) in enumerate(parts) if count), 3)
-    return " ".join(f"{count} {unit}" for count, unit in parts[first : first + 2] if count) or "0 s"
+    return " ".join(f"{count} {unit}" for count, unit in parts[first : first + units] if count) or "0 s"
 
 
 def _share(part: float, whole: float = 1) -> str:

@@ -29,7 +29,6 @@ class NowQuery(Input, frozen=True, kw_only=True):
 def show_now(backend: Backend, journal: Journal, live: Live, query: NowQuery) -> web.Response:
     wanted = folded(query.search)
     found = sorted((status for status in live.streams.values() if wanted in folded(status.name)), key=_urgency)
-    latest = Selection(journal, Filter())
     return page(
         "now.html",
         live=live,
@@ -38,8 +37,7 @@ def show_now(backend: Backend, journal: Journal, live: Live, query: NowQuery) ->
         found=len(found),
         states=Counter(status.state for status in live.streams.values()),
         playing=open_plays(journal),
-        latest=latest.page(8, newest_first=True).plays,
-        zones=latest.zones,
+        latest=Selection(journal, Filter()).page(6, newest_first=True).plays,
         backlogs={hook.name: journal.outbox.backlog(hook.name) for hook in live.config.webhooks},
         references=len(backend.catalogue.index.snapshot()),
         late_s=_LATE_S,

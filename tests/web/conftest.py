@@ -1,0 +1,41 @@
+from datetime import datetime
+
+import pytest
+
+from monitor.ledger import Logbook
+from store.journal.records import Searched
+from tests.support.site import Site
+
+ZONES = {"paris": "Europe/Paris", "new-york": "America/New_York"}
+
+
+def _on_the_air(data):
+    """Two hours of 28 March 2026 with five plays, and in Paris an outage and a silence."""
+    with Site(data, ZONES) as site:
+        start = datetime.fromisoformat("2026-03-28T22:00:00+00:00").timestamp()
+        logbook, searched = Logbook(site.journal), Searched(100, 100)
+        logbook.heard("new-york", start, start + 7200, searched)
+        logbook.heard("paris", start, start + 1800, searched)
+        logbook.down("paris", "connection refused")
+        logbook.heard("paris", start + 2100, start + 7200, searched)
+        logbook.silence_started("paris", start + 2400)
+        logbook.silence_ended("paris", start + 2460)
+        site.plays = [
+            site.air("paris", "song-1", start + 60),
+            site.air("paris", "spot-1", start + 120),
+            site.air("new-york", "song-2", start + 180),
+            site.air("paris", "song-2", start + 3700, 15),
+            site.air("new-york", "spot-1", start + 3800),
+        ]
+        yield site
+
+
+@pytest.fixture(scope="session")
+def site(catalogue, tmp_path_factory):
+    """Shared: only read it."""
+    yield from _on_the_air(catalogue.copy(tmp_path_factory.mktemp("site")))
+
+
+@pytest.fixture
+def own_site(catalogue, tmp_path):
+    yield from _on_the_air(catalogue.copy(tmp_path / "data"))

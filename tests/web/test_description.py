@@ -1,0 +1,54 @@
+import json
+from typing import get_args
+
+import jsonschema_rs
+import schemathesis
+from hypothesis import Phase, given, settings
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
+
+from monitor.web.api.index import routes
+from store.journal.records import EventType
+
+CHECKS = [
+    not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
+
+
+def test_the_running_server_keeps_to_its_description(own_site):
+    schema = schemathesis.openapi.from_dict(own_site.get("/api/v1/openapi.json"))
+    schema.validate()
+    known = {"id": [*own_site.plays[:2], "song-1", "spot-1"], "name": ["paris"]}
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert len(operations) == len(routes)
+
+    def ask(case):
+        if case.path == "/api/v1/events":
+            case.query = {**(case.query or {}), "follow": "false"}
+        headers = {"Authorization": f"Bearer {own_site.token}"}
+        case.call_and_validate(own_site.url, headers=headers, checks=CHECKS, timeout=200)
+
+    for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
+        modes = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+        for strategy in modes[: 2 if operation.query or operation.body else 1]:
+            settings(max_examples=6, phases=[Phase.generate])(given(case=strategy)(ask))()
+        for step in operation.path_parameters if operation.method == "get" else ():
+            for value in known.get(step.name, ()):
+                ask(operation.Case(path_parameters={step.name: value}))
+
+
+def test_each_webhook_is_as_described(own_site):
+    own_site.ask("POST", f"/api/v1/plays/{own_site.plays[0]}/corrections", json={"action": "mark_false", "reason": "x"})
+    document = own_site.get("/api/v1/openapi.json")
+    assert tuple(document["webhooks"]) == get_args(EventType)
+    events = own_site.journal.events.after(0)
+    assert {event.type for event in events} == set(document["webhooks"]) - {"play.retracted"}
+    for event in events:
+        schema = document["webhooks"][event.type]["post"]["requestBody"]["content"]["application/json"]["schema"]
+        body = json.loads(event.body)
+        jsonschema_rs.validate(schema | {"components": document["components"]}, body, validate_formats=True)
+        described = document["components"]["schemas"][schema["properties"]["data"]["$ref"].rpartition("/")[2]]
+        assert described["properties"].keys() == body["data"].keys()

@@ -1,0 +1,40 @@
+import json
+
+import pytest
+
+from monitor.reports import KINDS
+from tests.support.cli import airtally
+
+SCHEDULE = (
+    "Station;Ad-ID;Date;Window\nparis;SHOP0001000;2026-03-28;23:00-23:15\nparis;SHOP0002000;2026-03-28;23:00-23:15\n"
+)
+DAY = {"from": "2026-03-28", "to": "2026-03-28"}
+
+
+def test_every_kind_is_listed(site):
+    assert tuple(item["kind"] for item in site.get("/api/v1/reports")["items"]) == KINDS
+
+
+@pytest.mark.parametrize("kind", ["airplay", "proof", "cue-sheet", "uptime"])
+def test_the_api_and_the_command_give_the_same_report(site, kind):
+    command = ["report", kind, "--data", site.config.data, "--from", DAY["from"], "--to", DAY["to"]]
+    printed = airtally(*command, "--format", "jsonl")
+    report = site.get(f"/api/v1/reports/{kind}", **DAY)
+    assert report["items"] == printed.rows != []
+    assert report["statement"] == printed.stderr.splitlines()
+    assert (
+        list(map(json.loads, site.get(f"/api/v1/reports/{kind}", format="jsonl", **DAY).splitlines())) == printed.rows
+    )
+    assert site.get(f"/api/v1/reports/{kind}", format="table", **DAY) == airtally(*command).stdout
+
+
+def test_an_empty_report_is_still_a_document(site):
+    assert site.get("/api/v1/reports/airplay", to="2020-01-01")["items"] == []
+
+
+def test_a_schedule_is_reconciled_and_a_bad_one_is_named(site):
+    answer = site.ask("POST", "/api/v1/reports/reconcile", files={"file": ("orders.csv", SCHEDULE)})
+    assert [row["result"] for row in answer.json()["items"]] == ["as_ordered", "missed"]
+    bad = site.ask("POST", "/api/v1/reports/reconcile?filename=march.csv", data=SCHEDULE.replace("2026-03-28", "soon"))
+    assert bad.status_code == 422 and bad.json()["detail"].startswith("march.csv: line 2")
+    assert site.ask("GET", "/api/v1/reports/reconcile").status_code == 405
