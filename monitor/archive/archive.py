@@ -58,6 +58,11 @@ class Archive:
         """What is held of a stretch of time, clips included."""
         return within(merged((reel.start, reel.end) for reel in self._reels(stream, start, end)), start, end)
 
+    def rolling_spans(self, stream: str) -> list[Span]:
+        """All that is held apart from clips."""
+        days = self._shelves(stream)[0].days()
+        return merged((reel.start, reel.end) for day in days for reel in self._listed(day) if reel.end > reel.start)
+
     def hours_held(self, stream: str) -> float:
         """Of the rolling air. Outages do not count."""
         tallies = self._shelves(stream)[0].tallies()

@@ -44,7 +44,6 @@ class Recorder:
 
     def __init__(self, data_dir: Path, config: ArchiveConfig) -> None:
         self._data_dir, self._config = data_dir, config
-        self._codecs: dict[str, tuple[object, Codec]] = {}
         self._waiting: deque[tuple[str, _Packed | Audio | None]] = deque()
         self._queued_bytes = self._done_bytes = 0  # Each is written by one thread only.
         self._tapes: dict[str, _Tape] = {}
@@ -61,14 +60,13 @@ class Recorder:
             if self._queued_bytes - self._done_bytes > _MOST_WAITING_BYTES:
                 self._complain("the disk does not keep up")
                 return
-            item = self._pack(stream, event, event.original) if isinstance(event.original, Packets) else event
+            item = _as_received(event, event.original) if isinstance(event.original, Packets) else event
             self._queued_bytes += _weight(item)
             self._waiting.append((stream, item))
 
     def stop(self, stream: str) -> None:
         """Its audio stops here. More may follow later."""
         if self._config.enabled:
-            self._codecs.pop(stream, None)
             self._waiting.append((stream, None))
 
     def close(self) -> None:
@@ -76,14 +74,6 @@ class Recorder:
         self._closing.set()
         if self._config.enabled:
             self._thread.join(_CLOSING_S)
-
-    def _pack(self, stream: str, audio: Audio, original: Packets) -> _Packed:
-        track, codec = self._codecs.get(stream, (None, None))
-        if codec is None or track is not original.track:
-            context = original.track.codec_context
-            codec = Codec(context.codec.canonical_name, original.rate_hz, original.channel_count, context.extradata)
-            self._codecs[stream] = original.track, codec
-        return _packed(codec, Block(audio.start, audio.end, audio.original_start, list(map(bytes, original.packets))))
 
     def _work(self) -> None:
         while not self._closing.wait(_WRITE_EVERY_S):
@@ -173,6 +163,12 @@ class _Tape:
         file = FileIO(folder / reel_name(start), "x")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file
+
+
+def _as_received(audio: Audio, original: Packets) -> _Packed:
+    context = original.track.codec_context
+    codec = Codec(context.codec.canonical_name, original.rate_hz, original.channel_count, context.extradata)
+    return _packed(codec, Block(audio.start, audio.end, audio.original_start, list(map(bytes, original.packets))))
 
 
 def _packed(codec: Codec, block: Block) -> _Packed:

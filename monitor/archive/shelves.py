@@ -1,4 +1,4 @@
-"""Where reels lie: `<data>/air/STREAM/DAY/` for the rolling air, and `<data>/air/STREAM/clips/DAY/` for what is kept."""
+"""Where reels lie: in `<data>/air/STREAM/DAY/` while they roll, and in `<data>/air/STREAM/clips/DAY/` once kept."""
 
 import hashlib
 import re

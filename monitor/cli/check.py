@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from monitor.archive import Archive
+from monitor.archive.shelves import air_folder
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
 from monitor.config.section import suggestion
@@ -66,6 +68,16 @@ def _at_rest(config: Config) -> Iterator[_Finding]:
         yield _Finding("catalogue", str(config.data), True, held if len(snapshot) else "empty; see `airtally add`")
     except AirtallyError as error:
         yield _Finding("catalogue", str(config.data), False, str(error))
+    yield _Finding("archive", str(air_folder(config.data)), True, _air_held(config))
+
+
+def _air_held(config: Config) -> str:
+    archive = Archive(config.data)
+    hours = sorted((archive.hours_held(stream.name), stream.name) for stream in config.streams)
+    text = f"hours held: {sum(held for held, _ in hours):.2f}"
+    if len(hours) > 1:
+        text += f", from {hours[0][0]:.2f} of {hours[0][1]} to {hours[-1][0]:.2f} of {hours[-1][1]}"
+    return text if config.archive.enabled else f"{text}; recording is turned off"
 
 
 async def _try_all(streams: Sequence[StreamConfig], senders: Sequence[Sender]) -> list[_Finding]:

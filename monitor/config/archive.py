@@ -22,6 +22,8 @@ class ArchiveConfig(Section, frozen=True, kw_only=True):
     max_gb: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     min_free_gb: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     """Air is dropped to leave this much free. Default: a tenth of the disk, but at most 2 GB."""
+    look_back: bool = True
+    """Whether the daemon searches the recorded air for each new spot."""
     file_s: Annotated[float, Meta(ge=1, le=LONGEST_FILE_S)] = 600
     """The length of a file, which is the step in which air is dropped."""
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
+from monitor.daemon.archivist import look_after_the_air
 from monitor.daemon.event_log import EventLog
 from monitor.daemon.intake import Intake
 from monitor.daemon.keeper import Keeper
@@ -123,9 +124,11 @@ class Daemon:
             async with self._listeners:
                 await self._apply(self.config)
                 housekeeping = tasks.create_task(self._keep_house(events))
+                archivist = tasks.create_task(look_after_the_air(self))
                 while await self._signals.get() == signal.SIGHUP:
                     await self._reload()
                 housekeeping.cancel()
+                archivist.cancel()
                 notify("STOPPING=1")
             self.intake.close()
 

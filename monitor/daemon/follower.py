@@ -1,9 +1,9 @@
 """One stream's way from its source's events to messages for the journal. No I/O and no clock."""
 
 import secrets
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
+from monitor.anchors import Anchors
 from monitor.config.streams import StreamConfig
 from monitor.daemon.dead_air import DeadAir
 from monitor.daemon.messages import Connected, Down, Heard, Message, Sighted, Silence, Titled
@@ -14,8 +14,6 @@ from monitor.sighting import Sighting
 from monitor.sources import events
 
 _ANNOUNCED_GAP_S = 2.0  # A shorter one is on record too, but wakes nobody.
-_ANCHOR_ERROR_S = 0.1
-_MOST_ANCHORS = 512  # With a sender's clock 0.1% off they reach 14 hours back, and times before that are extrapolated.
 
 
 class _Stretch:
@@ -27,20 +25,13 @@ class _Stretch:
         self.dead_air = DeadAir(stream.silence_db, stream.silence_s)
         self.reported_until = self.end = start
         self._sample_count = 0
-        self._anchors_s = [0.0]
-        self._origins = [start]
+        self.anchors = Anchors(start)
 
     def feed(self, audio: events.Audio) -> list[Sighting]:
         self._sample_count += len(audio.samples)
         self.end = audio.end
-        fed_s = self._sample_count / RATE_HZ
-        if abs(audio.end - fed_s - self._origins[-1]) > _ANCHOR_ERROR_S:
-            self._anchors_s = [*self._anchors_s[-_MOST_ANCHORS:], fed_s]
-            self._origins = [*self._origins[-_MOST_ANCHORS:], audio.end - fed_s]
+        self.anchors.note(self._sample_count / RATE_HZ, audio.end)
         return self.recognizer.feed(audio.samples)
-
-    def instant_of(self, audio_s: float) -> float:
-        return audio_s + self._origins[max(0, bisect_right(self._anchors_s, audio_s) - 1)]
 
 
 class Follower:
@@ -110,7 +101,7 @@ class Follower:
 
     def _sighted(self, stretch: _Stretch, sightings: list[Sighting], stopped_at: float | None = None) -> None:
         if sightings:
-            dated = tuple(placed(sighting, stretch.instant_of) for sighting in sightings)
+            dated = tuple(placed(sighting, stretch.anchors.instant_of) for sighting in sightings)
             self._say(Sighted(self._stream.name, stretch.run, dated, stopped_at))
 
     def _say(self, message: Message) -> None:

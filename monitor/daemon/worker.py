@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from monitor.archive.recorder import Recorder
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.daemon.backlog import Backlog
@@ -52,6 +53,7 @@ class Worker:
         self._generation = -1
         self._ready = asyncio.Event()
         self._streams: dict[str, _Stream] = {}
+        self._recorder = Recorder(config.data, config.archive)
         self._outgoing = Backlog()
         self._news = asyncio.Event()
 
@@ -73,10 +75,12 @@ class Worker:
             self._send(wire, 0)
             with contextlib.suppress(ConnectionError):
                 await wire.flush()
+            self._recorder.close()
 
     def _drop(self, name: str, cause: str) -> None:
         if stream := self._streams.pop(name, None):
             stream.task.cancel()
+            self._recorder.stop(name)
             if stream.follower:
                 stream.follower.stop(cause, announce=False)
 
@@ -90,6 +94,7 @@ class Worker:
             try:
                 async with contextlib.aclosing(listener.events()) as events:
                     async for event in events:
+                        self._recorder.take(stream.name, event)
                         follower.take(event, listener.lag_s)
             except Exception:  # A bug that one stream runs into must not take the others down.
                 log.exception("internal error; the stream starts afresh", stream=stream.name)

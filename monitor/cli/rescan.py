@@ -1,0 +1,89 @@
+"""`airtally rescan`: search the recorded air for references that are new to it."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+from monitor.archive.holder import Holder, holder_of
+from monitor.archive.look_back import FRESH_S, Findings, Job, enter, plan
+from monitor.archive.spans import seconds, within
+from monitor.catalogue.finding import printable
+from monitor.cli.filters import note_unknown_streams
+from monitor.cli.output import add_format_option, print_rows
+from monitor.cli.progress import showing_progress
+from monitor.config import load_config
+from monitor.instants import parse_moment
+from monitor.parallel import cores, in_order
+from monitor.play_data import PLAY_COLUMNS
+from monitor.queries import Filter, Selection
+from store.errors import AirtallyError
+from store.index import Index
+from store.journal import Journal
+from store.journal.records import Play
+
+_TABLE_COLUMNS = ("start", "seconds", "stream", "reference", "title", "kind", "complete", "status", "revision", "id")
+_AIR_WORTH_A_WORKER_S = 1800  # A worker takes about a second to start.
+_NICENESS = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    when = "2026-03-29 or 2026-03-29T06:00, in each stream's zone unless it has an offset"
+    parser.add_argument("--from", dest="start", metavar="WHEN", help=when)
+    parser.add_argument("--to", dest="end", metavar="WHEN", help="a bare date includes that day")
+    parser.add_argument("--stream", action="append", default=[], type=printable, metavar="NAME", help="can be repeated")
+    parser.add_argument("--again", action="store_true", help="search for every reference, as after a better model")
+    add_format_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    until = time.time() - FRESH_S
+    config = load_config(arguments.config, arguments.data)
+    start, end = (parse_moment(text) if text else None for text in (arguments.start, arguments.end))
+    filter = Filter(start=start, end=end, streams=tuple(arguments.stream))
+    newest = max(Index(config.data).snapshot().search(), default=None)
+    if newest is None:
+        print("airtally: the catalogue is empty, so there is nothing to search for", file=sys.stderr)
+        return 0
+    os.nice(_NICENESS)  # Live monitoring goes first.
+    holder, failures = holder_of(config), list[AirtallyError]()
+    with Journal(config.data) as journal:
+        for stream in config.streams:
+            journal.streams.declare(stream.name, stream.timezone)
+        selection = Selection(journal, filter)
+        note_unknown_streams(selection)
+        jobs, held_s = [], 0.0
+        for name, window in selection.windows.items():
+            held = within(holder.spans(name), window.start, min(window.end, until))
+            jobs += plan(journal, name, held, newest, unheard=True, again=arguments.again)
+            held_s += seconds(held)
+        jobs.sort(key=lambda job: -job.end)
+        plays = {play.id: play for play in _search(journal, holder, jobs, failures)}
+        rows = map(selection.data, sorted(plays.values(), key=lambda play: play.start))
+        print_rows(rows, _TABLE_COLUMNS if arguments.format == "table" else PLAY_COLUMNS, arguments.format)
+    due_s = seconds((job.start, job.end) for job in jobs)
+    summary = f"{due_s / 3600:.2f} of the {held_s / 3600:.2f} hours held had references new to them"
+    print(f"{summary}; plays found or amended: {len(plays)}" if held_s else "no recorded air is held", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def _search(journal: Journal, holder: Holder, jobs: list[Job], failures: list[AirtallyError]) -> Iterator[Play]:
+    workers = min(cores(), 1 + int(seconds((job.start, job.end) for job in jobs) // _AIR_WORTH_A_WORKER_S))
+    with showing_progress() as progress, closing(in_order(partial(_try, holder), jobs, workers)) as outcomes:
+        for done, outcome in enumerate(outcomes, 1):
+            if isinstance(outcome, AirtallyError):
+                print(f"airtally: {outcome}", file=sys.stderr)
+                failures.append(outcome)
+            else:
+                yield from enter(journal, outcome)
+            progress("searching", done, len(jobs))
+
+
+def _try(holder: Holder, job: Job) -> list[Findings] | AirtallyError:
+    try:
+        return holder.search(job)
+    except (AirtallyError, OSError) as error:
+        return AirtallyError(f"{job.stream}: {error}")
