@@ -143,7 +143,8 @@ class _Worker:
             self._consume([Down(name, f"its worker {fate}") for name in self.streams])
             failures = 0 if time.monotonic() - began > _SETTLED_S else min(failures + 1, len(_RESTART_WAITS_S))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), _RESTART_WAITS_S[max(0, failures - 1)])
+                async with asyncio.timeout(_RESTART_WAITS_S[max(0, failures - 1)]):
+                    await self._stopping.wait()
 
     async def _run_process(self) -> str:
         """Returns what became of it."""

@@ -8,6 +8,7 @@ import resource
 import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ _HEARTBEAT_S = 2.0  # Each costs the main process a write for each stream. A kil
 _GATHER_S = 0.1  # Messages that come this close together share one write to the disk.
 _CATALOGUE_POLL_S = 0.5
 _RECOVERY_S = 5.0
+_ORPHAN_S = 2.0
 
 
 @dataclass(slots=True)
@@ -144,7 +146,8 @@ class Worker:
             with contextlib.suppress(ConnectionError):  # The wire's end then ends the worker.
                 await wire.flush()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), beat_at + _HEARTBEAT_S - time.monotonic())
+                async with asyncio.timeout(beat_at + _HEARTBEAT_S - time.monotonic()):
+                    await self._news.wait()
                 await asyncio.sleep(_GATHER_S)
 
     def _send(self, wire: Wire[Order], load: float) -> None:
@@ -161,11 +164,20 @@ async def _serve(end: socket.socket) -> None:
     os._exit(0)  # A thread may be compiling, or waiting on a dead server.
 
 
+def _end_after(parent: int) -> None:
+    """For when the event loop is stuck, and so misses the wire's end."""
+    while os.getppid() == parent:
+        time.sleep(_ORPHAN_S)
+    time.sleep(_ORPHAN_S)
+    os._exit(1)
+
+
 def main() -> None:
     for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:  # Sent to the whole service, they are for the parent.
         signal.signal(number, signal.SIG_IGN)
     with contextlib.suppress(ValueError):  # Some systems allow less than the hard limit that they state.
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    threading.Thread(target=_end_after, args=(os.getppid(),), daemon=True).start()
     gc.freeze()  # The libraries' objects need not be searched for cycles again and again.
     asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
 

@@ -1,5 +1,6 @@
 import pytest
 
+from monitor.catalogue import Catalogue
 from tests.support.receiver import Receiver
 from tests.support.station import Station
 
@@ -18,6 +19,6 @@ def station():
 
 @pytest.fixture
 def folder(tmp_path, catalogue):
-    """For a daemon that knows the test catalogue."""
-    catalogue.copy(tmp_path / "data")
+    """For a daemon that knows one song and both spots."""
+    Catalogue(catalogue.copy(tmp_path / "data")).remove(["song-2", "song-3"])
     return tmp_path

@@ -1,10 +1,9 @@
-"""Air with a known truth, made of the test catalogue's references and of unknown music."""
+"""Air with a known truth, made of the test catalogue's references."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.demo import synth
 from monitor.samples import RATE_HZ
 from tests.support.encoding import live_mp3
 
@@ -17,7 +16,7 @@ class Airing:
 
 
 class Programme:
-    """Each item is a reference's id, a number of seconds of unknown music, or an array of samples."""
+    """Each item is a reference's id, a number of seconds of hiss, or an array of samples."""
 
     def __init__(self, catalogue, *items):
         parts, self.airings, self.duration_s = [], [], 0
@@ -26,12 +25,16 @@ class Programme:
                 parts.append(catalogue.audio[item])
                 self.airings.append(Airing(item, self.duration_s, self.duration_s + len(parts[-1]) / RATE_HZ))
             else:
-                parts.append(item if isinstance(item, np.ndarray) else synth.song(100 + number, item))
+                parts.append(item if isinstance(item, np.ndarray) else _hiss(number, item))
             self.duration_s += len(parts[-1]) / RATE_HZ
         self.mp3 = live_mp3(np.concatenate(parts), to_hz=22050, bit_rate=64000)
 
     def on(self, station, path, **options):
         return station.mount(path, self.mp3, self.duration_s, **options)
+
+
+def _hiss(seed, seconds):
+    return np.random.default_rng(seed).standard_normal(round(seconds * RATE_HZ), np.float32) / 30
 
 
 def silence(seconds):
