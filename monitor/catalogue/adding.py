@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from monitor.catalogue.copies import Copies
@@ -22,6 +23,7 @@ from store.index import Index
 _BATCH_AUDIO_S = 3600
 _BATCH_S = 5
 _BYTES_A_WORKER = 4 << 20  # Less is done sooner than a worker starts.
+_MOST_OVERLAPS = 4  # Named for one reference.
 
 Outcome = Added | AirtallyError
 
@@ -103,7 +105,9 @@ class Adding:
         if prepared.query is None or added.change not in ("added", "replaced"):
             return added
         self._added_s += prepared.duration_s
-        return replace(added, notes=(*prepared.notes, *overlaps.notes(added.reference.id, prepared.query)))
+        return replace(
+            added, notes=(*prepared.notes, *islice(overlaps.notes(added.reference.id, prepared.query), _MOST_OVERLAPS))
+        )
 
 
 def _size(source: Source) -> int:

@@ -36,7 +36,7 @@ class Found:
 
 def printable(name: str | Path) -> str:
     """A file name as text that can be stored. Bytes that are not UTF-8 are spelled out."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return str(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def find_recordings(paths: Iterable[Path], avoid: Iterable[Path] = ()) -> Found:

@@ -33,6 +33,7 @@ _TAGS = {
 }
 _ISRC = re.compile(r"(?:ISRC)?([A-Z]{2}[A-Z0-9]{3}[0-9]{7})")
 MAX_CHARACTERS = 100_000
+_MAX_TAG_CHARACTERS = 10_000
 
 
 def isrc_code(text: str) -> str | None:
@@ -46,7 +47,7 @@ def from_tags(tags: Mapping[str, str]) -> dict[str, str]:
     found = {field: next((by_key[key] for key in keys if key in by_key), "") for field, keys in _TAGS.items()}
     if not isrc_code(found["isrc"]):  # In a WAV file, the tag of this name says who supplied the file.
         del found["isrc"]
-    return cleaned(found)
+    return cleaned({field: value[:_MAX_TAG_CHARACTERS] for field, value in found.items()})
 
 
 def cleaned(metadata: Mapping[str, str]) -> dict[str, str]:

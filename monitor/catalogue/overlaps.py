@@ -106,6 +106,8 @@ class Overlaps:
             shared = kinship(new, old, int(match.first * hops), int(match.end * hops), offset * hops)
             if shared and shared.share > best.share:
                 best, best_offset = shared, offset
+            if max(best.share, best.other_share) >= _WHOLE:
+                break
         references = self._snapshot.reference(number), self._snapshot.reference(other)
         return _note(*references, best, abs(best_offset) * query.frame_samples / RATE_HZ)
 

@@ -1,7 +1,7 @@
 """The costly part of adding a recording, which any process can do: decoding, describing and copying it."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -55,13 +55,14 @@ class Preparer:
         if not isinstance(path, Path):
             return self._prepare(source, path, "", {})
         try:
-            tags = from_tags(read_tags(path))
             with path.open("rb") as file:
                 file_digest = hashlib.file_digest(file, "sha256").hexdigest()
             known = self._index.snapshot().find(source.id)
             if known and known.origin.file_digest == file_digest and self._copies.path(known.origin.copy).exists():
-                return Prepared(source, replace(known.origin, tags=tags), known.reference.duration_s)
-            samples = read_file(path, MAX_DURATION_S)
+                return Prepared(source, known.origin, known.reference.duration_s)
+            samples, tags = read_file(path, MAX_DURATION_S), from_tags(read_tags(path))
+        except OSError as error:
+            return AudioError(f"{source.name}: {error.strerror}")
         except AudioError as error:
             return type(error)(printable(str(error).replace(str(path), source.name, 1)))
         return self._prepare(source, samples, file_digest, tags)

@@ -10,7 +10,7 @@ from pathlib import Path
 from monitor.catalogue.finding import Recording, printable
 from monitor.catalogue.metadata import FIELDS, checked_kind, isrc_code
 from monitor.catalogue.records import Source
-from monitor.sheets import Row, read_sheet
+from monitor.sheets import Row, column_key, read_sheet
 from store.errors import AirtallyError
 
 _COLUMNS = {
@@ -59,7 +59,7 @@ class MetadataSheet:
             if _said(row) != cells:
                 raise AirtallyError(f"{self._path}: lines {rows[0].line} and {row.line} both fit it, and they differ")
         try:
-            kind = checked_kind(cells.pop("kind").lower()) if "kind" in cells else None
+            kind = checked_kind(column_key(cells.pop("kind"))) if "kind" in cells else None
         except AirtallyError as error:
             raise AirtallyError(f"{self._path}, line {rows[0].line}: {error}") from error
         kind = "spot" if source.kind == "spot" else kind or source.kind
@@ -82,7 +82,7 @@ def _absolute(path: Path) -> Path:
 
 
 def _spelled(path: Path) -> str:
-    return unicodedata.normalize("NFC", printable(path))
+    return unicodedata.normalize("NFKC", printable(path))
 
 
 class _Names:

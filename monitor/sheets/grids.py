@@ -33,7 +33,7 @@ def grids(path: Path) -> Iterator[Grid]:
         line = content.count(b"\n", 0, error.start) + 1
         raise AirtallyError(f'line {line} is not UTF-8 text: save the sheet as "CSV UTF-8" or xlsx') from None
     if "\0" in text:
-        raise AirtallyError('it is not UTF-8 text: save the sheet as "CSV UTF-8" or xlsx')
+        raise AirtallyError('it holds NUL characters, so it is not plain text: save the sheet as "CSV UTF-8" or xlsx')
     for separator in ",;\t|":
         yield _separated(text, separator)
 

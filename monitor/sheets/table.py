@@ -1,7 +1,7 @@
 """Finding a table's header in a grid, and naming its cells."""
 
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -46,11 +46,7 @@ def read_sheet(path: Path, known: Mapping[str, Collection[str]], required: Colle
     """
     names = {column_key(heading): name for name, others in known.items() for heading in (name, *others)}
     try:
-        tables = [table for grid in grids(path) if (table := _find_header(grid, names, required))]
-        if not tables:
-            wanted = ", and ".join(" or ".join(repr(name) for name in group) for group in required)
-            raise AirtallyError(f"it has no header row with the column {wanted}")
-        table = max(tables, key=lambda table: (table.known, len(table.columns)))
+        table = _best_table(grids(path), names, required)
         return Sheet(tuple(filter(None, table.columns)), tuple(_rows(table, names)))
     except AirtallyError as error:
         raise AirtallyError(f"{path}: {error}") from error
@@ -59,7 +55,7 @@ def read_sheet(path: Path, known: Mapping[str, Collection[str]], required: Colle
 
 
 def _clean(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\ufeff", "").strip())
+    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\ufeff", "").replace("\xa0", " ").strip())
 
 
 def _columns(cells: list[str], names: Mapping[str, str]) -> list[str]:
@@ -73,6 +69,20 @@ def _columns(cells: list[str], names: Mapping[str, str]) -> list[str]:
             name = _clean(cell)
         columns.append(name)
     return columns
+
+
+def _best_table(candidates: Iterable[Grid], names: Mapping[str, str], required: Collection[Collection[str]]) -> _Table:
+    tables, faults = [], []
+    for grid in candidates:
+        try:
+            if table := _find_header(grid, names, required):
+                tables.append(table)
+        except AirtallyError as fault:  # It may come only of trying the wrong separator.
+            faults.append(fault)
+    if tables:
+        return max(tables, key=lambda table: (table.known, len(table.columns)))
+    wanted = ", and ".join(" or ".join(repr(name) for name in group) for group in required)
+    raise AirtallyError(f"it has no header row with the column {wanted}" + (f" ({faults[0]})" if faults else ""))
 
 
 def _find_header(grid: Grid, names: Mapping[str, str], required: Collection[Collection[str]]) -> _Table | None:

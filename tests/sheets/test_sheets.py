@@ -24,7 +24,7 @@ def read(path):
         "\ufeffFILE;Title;Notes\r\na.mp3;One, two;x\r\nb.mp3;Été\r\n",
         "sep=;\nLibrary, spring;;\n\nFile Name;Song;Notes;\na.mp3;One, two;x;\n;;;\nb.mp3;E\u0301te\u0301;;\n",
         "file\ttitle\tNotes\r a.mp3 \tOne, two\tx\rfile\ttitle\tNotes\rb.mp3\tÉté",
-        'file, title, Notes\na.mp3, "One, two", x\nb.mp3, Été\n',
+        'file, title, Notes\na.mp3, "One,\xa0two", x\nb.mp3, Été\n',
     ],
 )
 def test_a_sheet_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
@@ -37,6 +37,11 @@ def test_any_cell_survives_any_separator(tmp_path_factory, titles, separator):
     with (path := tmp_path_factory.mktemp("sheet") / "s.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([["file", "title"], *(["a", title] for title in titles)])
     assert [cells["title"] for cells in read(path)] == titles
+
+
+def test_a_quoted_cell_may_end_in_another_separator(tmp_path):
+    (path := tmp_path / "sheet.csv").write_text('file,title\na,"One, two;"\n')
+    assert read(path) == [{"file": "a", "title": "One, two;"}]
 
 
 def test_a_workbook_gives_its_values_as_text(tmp_path):
