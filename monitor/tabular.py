@@ -12,6 +12,8 @@ from rich.cells import cell_len
 Format = Literal["table", "jsonl", "csv"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 Row = Mapping[str, Any]
+Batch = Mapping[str, list[Any]]
+"""Some rows, by column."""
 
 BYTE_ORDER_MARK = "\ufeff"
 """Excel reads a CSV file as UTF-8 only if it starts with this."""
@@ -25,12 +27,42 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _json = msgspec.json.Encoder()
 
 
+class ByColumn(Iterator[Row]):
+    """Rows that were made a batch of columns at a time. They go into a table or CSV without ever being rows."""
+
+    def __init__(self, batches: Iterator[Batch]) -> None:
+        self._batches = batches
+        self._rows = (
+            dict(zip(batch, row, strict=True)) for batch in batches for row in zip(*batch.values(), strict=True)
+        )
+
+    def __next__(self) -> Row:
+        return next(self._rows)
+
+    def picked(self, columns: Sequence[str]) -> Iterator[list[list[Any]]]:
+        """In place of reading the rows. Small batches are joined, since a table takes its widths from the first."""
+        values: list[list[Any]] = [[] for _ in columns]
+        for batch in self._batches:
+            for column, gathered in zip(columns, values, strict=True):
+                gathered += batch[column]
+            if len(values[0]) >= _BATCH_ROWS:
+                yield values
+                values = [[] for _ in columns]
+        if values[0]:
+            yield values
+
+
 def render(rows: Iterable[Row], columns: Sequence[str], format: Format) -> Iterator[str]:
     """The text in pieces of whole lines, in constant memory. JSON Lines hold whole rows, the others `columns`."""
     remaining = iter(rows)
-    batches = iter(lambda: list(islice(remaining, _BATCH_ROWS)), [])
+    groups = iter(lambda: list(islice(remaining, _BATCH_ROWS)), [])
     if format == "jsonl":
-        return (_json.encode_lines(batch).decode() for batch in batches)
+        return (_json.encode_lines(group).decode() for group in groups)
+    # Whole columns can be checked and converted at once, which is several times faster than cell by cell.
+    if isinstance(rows, ByColumn):
+        batches = rows.picked(columns)
+    else:
+        batches = ([[row.get(column) for row in group] for column in columns] for group in groups)
     return _csv(batches, columns) if format == "csv" else _table(batches, columns)
 
 
@@ -50,11 +82,6 @@ def plain_line(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def _by_column(batch: list[Row], columns: Sequence[str]) -> list[list[Any]]:
-    """Whole columns can be checked and converted at once, which is several times faster than cell by cell."""
-    return [[row.get(column) for row in batch] for column in columns]
-
-
 def _texts(values: list[Any], types: set[type]) -> list[str]:
     if types <= _NUMBERS:
         return _json.encode(values)[1:-1].decode().replace("null", "").split(",")
@@ -63,11 +90,10 @@ def _texts(values: list[Any], types: set[type]) -> list[str]:
     return list(map(cell_text, values))
 
 
-def _csv(batches: Iterable[list[Row]], columns: Sequence[str]) -> Iterator[str]:
+def _csv(batches: Iterable[list[list[Any]]], columns: Sequence[str]) -> Iterator[str]:
     """RFC 4180. The `csv` module would look at every character, and take a fifth of a large report's time."""
-    header: list[Row] = [{column: column for column in columns}]
-    for batch in chain([header], batches):
-        lines = zip(*map(_csv_cells, _by_column(batch, columns)), strict=True)
+    for batch in chain([[[column] for column in columns]], batches):
+        lines = zip(*map(_csv_cells, batch), strict=True)
         yield "".join([(",".join(line) or '""') + "\r\n" for line in lines])
 
 
@@ -84,12 +110,11 @@ def _csv_cells(values: list[Any]) -> list[str]:
     return texts
 
 
-def _table(batches: Iterable[list[Row]], columns: Sequence[str]) -> Iterator[str]:
+def _table(batches: Iterable[list[list[Any]]], columns: Sequence[str]) -> Iterator[str]:
     """The first batch sets the widths and the alignment. No rows give no header."""
     widths: list[int] = []
     numeric: list[bool] = []
-    for batch in batches:
-        values = _by_column(batch, columns)
+    for values in batches:
         cells = [_texts(column, set(map(type, column))) for column in values]
         if not widths:
             cells = [[column, *texts] for column, texts in zip(columns, cells, strict=True)]

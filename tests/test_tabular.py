@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.tabular import FORMATS, render
+from monitor.tabular import FORMATS, ByColumn, render
 
 
 def read_csv(rows, columns):
@@ -38,6 +38,13 @@ def test_a_table_is_aligned_in_any_script_and_cannot_command_a_terminal():
         "東京           7",
         "a [2J b  1234567",
     ]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_rows_made_by_column_come_out_the_same(format):
+    batches = [{"a": ["x"], "b": [1]}, {"a": ["=longer", None], "b": [2.5, 3]}]
+    rows = [{"a": "x", "b": 1}, {"a": "=longer", "b": 2.5}, {"a": None, "b": 3}]
+    assert list(render(ByColumn(iter(batches)), "ba", format)) == list(render(rows, "ba", format))
 
 
 def test_json_lines_hold_whole_rows():

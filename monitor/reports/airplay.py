@@ -1,23 +1,25 @@
 """Plays and seconds for each reference and stream, by day, week or month."""
 
 from collections.abc import Iterator
-from operator import add, itemgetter
+from typing import Any
 
 import msgspec
+import numpy as np
 
 from monitor.queries import Selection, Window
 from monitor.reports.coverage import Coverage
 from monitor.reports.periods import periods
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
-from monitor.tabular import Row
-from store.index.records import Kind
+from monitor.tabular import Batch, ByColumn
 from store.journal.tallies import CATEGORIES, sums_by_edition
 
 _APART = CATEGORIES[1:]
-_COUNTS = ("plays", "seconds", *(name for category in _APART for name in (category, f"{category}_seconds")))
-_WHAT = ("period", "stream", "reference", "kind", "title", "artist", "advertiser")
-_decode_metadata = msgspec.json.Decoder(dict[str, str]).decode
+_COUNTS = (("plays", "seconds"), *((category, f"{category}_seconds") for category in _APART))
+_METADATA = ("title", "artist", "advertiser")
+_WHAT = ("period", "stream", "reference", "kind", *_METADATA)
+
+_decode_metadata = msgspec.json.Decoder(list[dict[str, str]]).decode
 
 
 def airplay(request: Request) -> Report:
@@ -27,60 +29,55 @@ def airplay(request: Request) -> Report:
     totals = Totals(options.min_seconds)
     by = options.by or "day"
 
-    def rows() -> Iterator[Row]:
+    def batches() -> Iterator[Batch]:
         for period, stream, window in periods(selection, selection.windows, by, selection.extent()):
-            found = _by_reference(selection, stream, window, options.min_seconds)
-            if not found:
-                continue
-            whole = [sum(column) for column in zip(*(sums for _, _, _, sums in found), strict=True)]
-            for category, plays, milliseconds in zip(CATEGORIES, whole[::2], whole[1::2], strict=True):
-                totals.add(category, plays, milliseconds / 1000)
-            unmonitored_s = coverage.unmonitored_s(stream, window)
-            for reference, kind, metadata_json, sums in found:
-                metadata = _decode_metadata(metadata_json)
+            if found := _by_reference(selection, stream, window, options.min_seconds):
+                for category, (plays, seconds) in zip(CATEGORIES, _COUNTS, strict=True):
+                    totals.add(category, sum(found[plays]), sum(found[seconds]))
+                rows = len(found["reference"])
+                unmonitored = [coverage.unmonitored_s(stream, window)] * rows
                 yield {
-                    "period": period,
-                    "stream": stream,
-                    "reference": reference,
-                    "kind": kind,
-                    "title": metadata.get("title"),
-                    "artist": metadata.get("artist"),
-                    "advertiser": metadata.get("advertiser"),
-                    "plays": sums[0],
-                    "seconds": sums[1] / 1000,
-                    "cut_short": sums[2],
-                    "cut_short_seconds": sums[3] / 1000,
-                    "at_connect": sums[4],
-                    "at_connect_seconds": sums[5] / 1000,
-                    "within_spot": sums[6],
-                    "within_spot_seconds": sums[7] / 1000,
-                    "too_short": sums[8],
-                    "too_short_seconds": sums[9] / 1000,
-                    "unmonitored_seconds": unmonitored_s,
-                    "metadata": metadata,
+                    "period": [period] * rows,
+                    "stream": [stream] * rows,
+                    **found,
+                    "unmonitored_seconds": unmonitored,
                 }
 
     what = _WHAT[1:] if by == "total" else _WHAT
     return Report(
         title="Airplay" if by == "total" else f"Airplay by {by}",
-        columns=(*what, *_COUNTS, "unmonitored_seconds"),
+        columns=(*what, *(name for pair in _COUNTS for name in pair), "unmonitored_seconds"),
         brief_columns=(*what, "plays", "seconds", *_APART),
-        rows=rows(),
+        rows=ByColumn(batches()),
         statement=lambda: [coverage.scope(), *totals.statement(_APART), *coverage.statement()],
     )
 
 
-def _by_reference(
-    selection: Selection, stream: str, window: Window, min_music_s: float
-) -> list[tuple[str, Kind, str, list[int]]]:
-    """Each reference's id, kind, metadata and sums, the most played first. Its newest edition speaks for all."""
+def _by_reference(selection: Selection, stream: str, window: Window, min_music_s: float) -> Batch | None:
+    """The references that played, the most played first. Each one's newest edition speaks for all of them."""
     journal, wanted = selection.journal, selection.filter.kind
     condition = selection.editions.of_edition if selection.editions else "1"
     number = selection.stream_numbers[stream]
-    sums = sums_by_edition(journal.database, number, window.start, window.end, min_music_s, condition)
-    found: dict[str, tuple[str, Kind, str, list[int]]] = {}
-    for edition, reference, kind, metadata in journal.plays.editions(sorted(sums)) if sums else ():
-        if wanted is None or kind == wanted:
-            numbers = list(map(add, sums[edition], found[reference][3])) if reference in found else sums[edition]
-            found[reference] = reference, kind, metadata, numbers
-    return sorted(sorted(found.values(), key=itemgetter(0)), key=lambda entry: -entry[3][0])
+    editions, sums = sums_by_edition(journal.database, number, window.start, window.end, min_music_s, condition)
+    if not editions:
+        return None
+    ids, kinds, metadata_json = zip(*journal.plays.editions(editions), strict=True)
+    newest: dict[str, int] = {}
+    for place, id in enumerate(ids):
+        if wanted is None or kinds[place] == wanted:
+            if id in newest:
+                sums[place] += sums[newest[id]]
+            newest[id] = place
+    if not newest:
+        return None
+    by_id = np.array([newest[id] for id in sorted(newest)])
+    order = by_id[np.argsort(-sums[by_id, 0, 0], kind="stable")].tolist()
+    metadata = _decode_metadata(b"[%b]" % b",".join([metadata_json[place] for place in order]))
+    found: dict[str, list[Any]] = {
+        "reference": [ids[place] for place in order],
+        "kind": [kinds[place] for place in order],
+    }
+    found |= {name: [each.get(name) for each in metadata] for name in _METADATA}
+    for (plays, seconds), (counts, milliseconds) in zip(_COUNTS, sums[order].transpose(1, 2, 0), strict=True):
+        found |= {plays: counts.tolist(), seconds: (milliseconds / 1000).tolist()}
+    return found | {"metadata": metadata}

@@ -108,9 +108,9 @@ class Plays:
         )
         return list(self.where(condition, stream, start, end, msgspec.json.encode(list(ids)).decode()))
 
-    def editions(self, numbers: Sequence[int]) -> Iterator[tuple[int, str, Kind, str]]:
-        """The number, the reference's id, the kind and the metadata as JSON of each of these editions, in order."""
-        sql = "SELECT number, e.id, kind, metadata FROM json_each(?) CROSS JOIN editions e ON number = value"
+    def editions(self, numbers: Sequence[int]) -> Iterator[tuple[str, Kind, bytes]]:
+        """The reference's id, the kind and the metadata as JSON of each of these editions, in order."""
+        sql = "SELECT e.id, kind, CAST(metadata AS BLOB) FROM json_each(?) CROSS JOIN editions e ON number = value"
         return self._database.rows(sql, msgspec.json.encode(numbers).decode())
 
     def references(self, kind: Kind) -> Iterator[Reference]:

@@ -1,10 +1,12 @@
 """Counting final plays by edition, from monthly sums where that saves reading the plays."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from store.journal.database import Database
 from store.journal.records import Play
@@ -16,6 +18,7 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 MIN_MUSIC_S = 30.0
 """What rights societies commonly count as a play. The stored sums depend on it: to change it, add a migration."""
 
+_PLACES = {name: place for place, name in enumerate(CATEGORIES)}
 _FAR = 1e10
 _MILLISECONDS = "CAST(round((p.end - p.start) * 1000) AS INTEGER)"
 
@@ -50,10 +53,10 @@ def tally(database: Database, sign: int, condition: str, *parameters: object) ->
 
 def sums_by_edition(
     database: Database, stream: int, start: float, end: float, min_music_s: float, condition: str
-) -> dict[int, list[int]]:
-    """For each edition with final plays that start in a stretch of time, the plays and milliseconds of each category.
+) -> tuple[list[int], NDArray[np.int64]]:
+    """The editions with final plays that start in a stretch of time, oldest first, and their sums.
 
-    They come in pairs, in the order of `CATEGORIES`. `condition` may use `p.edition`.
+    Those have the shape (editions, `CATEGORIES`, 2): plays and milliseconds. `condition` may use `p.edition`.
     """
     start, end = max(start, 0.0), min(end, _FAR)
     first, last = _nearest_month(start), _nearest_month(end)
@@ -76,13 +79,14 @@ def sums_by_edition(
         )
     else:
         rows = between(start, end)
-    places = {name: 2 * place for place, name in enumerate(CATEGORIES)}
-    sums: dict[int, list[int]] = defaultdict(([0] * 2 * len(CATEGORIES)).copy)
-    for edition, name, plays, milliseconds in rows:
-        numbers, place = sums[edition], places[name]
-        numbers[place] += plays
-        numbers[place + 1] += milliseconds
-    return {edition: numbers for edition, numbers in sums.items() if any(numbers)}
+    editions, categories, plays, milliseconds = list(zip(*rows, strict=True)) or [()] * 4
+    numbers, places = np.unique(np.array(editions, np.int64), return_inverse=True)
+    sums = np.zeros((len(numbers), len(CATEGORIES), 2), np.int64)
+    np.add.at(
+        sums, (places, np.array([*map(_PLACES.get, categories)], int)), np.array([plays, milliseconds], np.int64).T
+    )
+    remain = sums.any(axis=(1, 2))
+    return numbers[remain].tolist(), sums[remain]
 
 
 def _nearest_month(instant: float) -> float:

@@ -1,0 +1,1 @@
+"""How long the reports take over a large journal."""

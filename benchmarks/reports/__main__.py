@@ -1,0 +1,83 @@
+"""Time the reports of one month over a large journal, beside one bare pass of SQLite over its plays.
+
+    python -m benchmarks.reports DATA [--plays 10000000]
+
+The journal is built in DATA if it is not there. Ten million plays take 2.2 GB and about two minutes.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.reports.large_journal import FIRST_DAY, LAST_DAY, stream_name
+from monitor.tabular import Row, render
+from store.journal import JOURNAL_FILE
+
+_RUNS = 3
+_ORDERED_STREAMS = 10
+_BARE_PASS = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('SELECT sum(end - start) FROM plays'))"
+
+
+def _measure(*command: str | Path) -> tuple[float, float, int]:
+    """The least CPU seconds of a few runs, the peak memory in MB, and the lines printed."""
+    runs = []
+    for _ in range(_RUNS):
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            assert process.stdout
+            lines = sum(piece.count(b"\n") for piece in iter(process.stdout.read1, b""))
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"this failed: {' '.join(map(str, command))}")
+        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, lines))
+    return min(runs)
+
+
+def _write_schedule(path: Path) -> None:
+    """One much-played spot, four times in each of five windows a day on a few stations."""
+    lines = [
+        f"{stream_name(stream)},spot-000005,{FIRST_DAY.replace(day=day)},{hour}:00,{hour + 4}:00,4"
+        for stream in range(1, _ORDERED_STREAMS + 1)
+        for day in range(1, LAST_DAY.day + 1)
+        for hour in range(4, 24, 4)
+    ]
+    path.write_text("\n".join(["station,spot,date,from,to,spots", *lines]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time a month's reports over a large journal.")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--plays", type=int, default=10_000_000)
+    arguments = parser.parse_args()
+    data = arguments.data
+    if not (data / JOURNAL_FILE).exists():
+        # In a process of its own, since a child's peak memory starts from its parent's.
+        builder = ("-m", "benchmarks.reports.large_journal", data, "--plays", str(arguments.plays))
+        subprocess.run([sys.executable, *builder], check=True)
+
+    bare_s, _, _ = _measure(sys.executable, "-c", _BARE_PASS, data / JOURNAL_FILE)
+    month = ("--data", data, "--from", str(FIRST_DAY), "--to", str(LAST_DAY), "--format", "csv")
+    rows: list[Row] = [{"report": "(SQLite sums one column of every play)", "cpu_s": round(bare_s, 2), "ratio": 1.0}]
+    with tempfile.TemporaryDirectory() as folder:
+        _write_schedule(schedule := Path(folder, "orders.csv"))
+        for report in [
+            ("airplay", "--by", "month"),
+            ("airplay", "--by", "month", "--kind", "spot"),
+            ("airplay", "--by", "day", "--stream", stream_name(1)),
+            ("airplay", "--by", "day", "--advertiser", "Advertiser 1234"),
+            ("proof", "--advertiser", "Advertiser 1234"),
+            ("reconcile", "--schedule", str(schedule)),
+            ("cue-sheet", "--stream", stream_name(1)),
+            ("uptime", "--by", "day"),
+        ]:
+            cpu_s, peak_mb, lines = _measure(sys.executable, "-m", "monitor", "report", *report, *month)
+            name = " ".join(report).replace(f"{folder}/", "")
+            figures = {"cpu_s": round(cpu_s, 2), "ratio": round(cpu_s / bare_s, 1), "peak_mb": round(peak_mb)}
+            rows.append({"report": name, "rows": lines - 1, **figures})
+    sys.stdout.writelines(render(rows, ["report", "rows", "cpu_s", "ratio", "peak_mb"], "table"))
+
+
+if __name__ == "__main__":
+    main()
