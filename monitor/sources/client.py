@@ -5,7 +5,7 @@ import base64
 import functools
 import os
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from importlib.metadata import version
@@ -23,7 +23,6 @@ MOST_PLAYLIST_BYTES = 8 << 20  # A day of two-second segments with long addresse
 _USER_AGENT = f"airtally/{version('airtally')}"
 _PUBLIC_HEADERS = ("user-agent", "referer", "origin", "accept", "accept-language", "icy-metadata")
 _MOST_REDIRECTS = 10
-_CONNECT_S = 5
 
 
 class Client:
@@ -39,8 +38,8 @@ class Client:
         elif url.user or url.password:
             self._headers |= _basic(url.user or "", url.password or "")
         self._session = aiohttp.ClientSession(
-            connector=_Connector(_trusting(stream.ca_file) if stream.ca_file else True),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_S),
+            connector=_Connector(attempt, _trusting(stream.ca_file) if stream.ca_file else True),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=stream.timeout_s / 2),
             headers={"User-Agent": _USER_AGENT},
             cookie_jar=aiohttp.CookieJar(unsafe=True),  # "Unsafe" only lets a bare IP address set cookies.
             middlewares=[self._prepare],
@@ -132,12 +131,17 @@ def _cause(error: Exception) -> str:
     return "the connection was broken off"
 
 
-class _IcyHandler(ResponseHandler):
-    """Takes SHOUTcast 1's status line, `ICY 200 OK`, for HTTP."""
+class _Handler(ResponseHandler):
+    """Takes SHOUTcast 1's status line, `ICY 200 OK`, for HTTP, and notes when bytes arrive."""
 
-    _start: bytes | None = b""
+    def __init__(self, attempt: Attempt) -> None:
+        super().__init__(asyncio.get_running_loop())
+        self._attempt = attempt
+        self._start: bytes | None = b""
 
     def data_received(self, data: bytes) -> None:
+        if data:
+            self._attempt.received_at = self._attempt.timebase.now()
         if self._start is not None:
             data = self._start = self._start + data
             if len(data) < len(b"ICY "):
@@ -147,6 +151,7 @@ class _IcyHandler(ResponseHandler):
 
 
 class _Connector(aiohttp.TCPConnector):
-    def __init__(self, trust: ssl.SSLContext | bool) -> None:
+    def __init__(self, attempt: Attempt, trust: ssl.SSLContext | bool) -> None:
         super().__init__(ssl=trust)
-        self._factory = functools.partial[ResponseHandler](_IcyHandler, loop=asyncio.get_running_loop())
+        handler: Callable[[Attempt], ResponseHandler] = _Handler
+        self._factory = functools.partial(handler, attempt)

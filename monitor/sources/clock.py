@@ -21,6 +21,8 @@ _SETTLE_S = 2
 _JITTER_S = 0.4  # Icecast sends 1,400 bytes at a time, which is 0.35 s at 32 kb/s.
 _CORRECTION_S = 5  # An error is worked off over about this long,
 _MOST_SLEW = 0.05  # but no block is stretched or squeezed by more than this.
+_RECORDING_SPEED = 3  # Audio that keeps coming this fast is a recording. It will always seem to be early,
+_RECORDING_SQUEEZE = 0.002  # so it is squeezed no more than a fast clock would need.
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,7 @@ class StreamClock:
         self._hold_s = hold_s
         self._received_s = 0.0
         self._dated_s = 0.0
+        self._most_squeeze = _MOST_SLEW
         self._origin: float | None = None
         self._held: list[Block] = []
         self._unsettled: list[_Arrival] = []
@@ -59,7 +62,8 @@ class StreamClock:
         if self._origin is not None and arrival.origin < self._origin + JUMP_S:
             return self._release(self._least_origin(arrival))
         self._unsettled.append(arrival)
-        origin = self._settled_origin()
+        origin = None if block.more_came else self._settled_origin()
+        origin = self._hurried_origin() if origin is None else origin
         if origin is None:
             return []
         self._origin = origin
@@ -89,15 +93,25 @@ class StreamClock:
         return self._promptest[0].origin
 
     def _settled_origin(self) -> float | None:
-        first, last = self._unsettled[0], self._unsettled[-1]
+        last = self._unsettled[-1]
         least = last.origin
         for earlier in reversed(self._unsettled):
             least = min(least, earlier.origin)
             if last.at - earlier.at >= _SETTLE_S and abs(last.origin - earlier.origin) <= _JITTER_S:
                 return least
+        return None
+
+    def _hurried_origin(self) -> float | None:
+        """Audio that still comes faster than real time cannot be held for ever."""
+        first, last = self._unsettled[0], self._unsettled[-1]
         held_s = self._received_s - self._dated_s
-        hurried = last.origin < first.origin and (last.at - first.at > self._hold_s or held_s > MOST_BACKLOG_S)
-        return last.origin if hurried else None
+        overdue = last.at - first.at > self._hold_s and not self._held[-1].more_came
+        if last.origin >= first.origin or not (overdue or held_s > MOST_BACKLOG_S):
+            return None
+        recent = next((each for each in reversed(self._unsettled) if last.at - each.at >= _SETTLE_S), first)
+        if recent.origin - last.origin > (_RECORDING_SPEED - 1) * (last.at - recent.at):
+            self._most_squeeze = _RECORDING_SQUEEZE
+        return min(each.origin for each in self._unsettled)
 
     def _release(self, target_origin: float) -> list[Dated]:
         assert self._origin is not None
@@ -105,7 +119,7 @@ class StreamClock:
         for block in self._held:
             start = self._origin + self._dated_s
             slew = (target_origin - self._origin) / _CORRECTION_S
-            self._origin += max(-_MOST_SLEW, min(slew, _MOST_SLEW)) * block.duration_s
+            self._origin += max(-self._most_squeeze, min(slew, _MOST_SLEW)) * block.duration_s
             self._dated_s += block.duration_s
             dated.append(Dated(block, start, self._origin + self._dated_s))
         self._held, self._unsettled = [], []

@@ -14,7 +14,9 @@ from monitor.sources.transport import Attempt, Pieces, SourceError
 from store.errors import AirtallyError
 
 _TRICKLE = "the audio arrives more slowly than it plays"
-_GRACE_S = 3
+_BUSY_S = 0.3
+_GRACE_TURNS = 10  # Of the event loop. Connecting takes about as many, and so do two polls.
+_MOST_EXCUSES = 3
 _MOST_CAUSE_CHARACTERS = 300
 
 
@@ -30,13 +32,14 @@ class Watchdog:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._fed_at = attempt.timebase.steady()
+        self._excuses = 0
         self._audio_at: float | None = None
 
     def feed(self, usable: bool) -> None:
         """Audio has come. Unless it is the first, it counts only if it could be given a time."""
         now = self._attempt.timebase.steady()
         if usable or self._audio_at is None:
-            self._fed_at = now
+            self._fed_at, self._excuses = now, 0
         self._audio_at = now
 
     async def run(self, work: Coroutine[Any, Any, None]) -> str | None:
@@ -63,8 +66,12 @@ class Watchdog:
             deadline = max(self._fed_at + attempt.stream.timeout_s + attempt.patience_s, excused_until)
             if timebase.steady() >= deadline:
                 trickling = self._audio_at is not None and self._audio_at > deadline - attempt.stream.timeout_s / 2
+                if self._excuses == _MOST_EXCUSES:
+                    raise SourceError(f"{attempt.symptom}, or this machine cannot keep up")
                 raise SourceError(_TRICKLE if trickling else attempt.symptom)
             await asyncio.wait([task], timeout=(deadline - timebase.steady()) / timebase.speed)
-            if timebase.steady() > deadline + 1:  # It is we who were held up: see first what has come meanwhile.
-                excused_until = timebase.steady() + _GRACE_S
+            late_s = timebase.steady() - deadline
+            if late_s > _BUSY_S and self._excuses < _MOST_EXCUSES:  # It is we who are slow, maybe not the sender.
+                self._excuses += 1
+                excused_until = timebase.steady() + min(_GRACE_TURNS * late_s, attempt.stream.timeout_s)
         task.result()

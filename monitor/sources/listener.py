@@ -86,7 +86,7 @@ class Listener:
                         self._timeline.lose(piece.cause)
                         clock = StreamClock(hold_s)
                         continue
-                    dated = clock.push(piece, now)
+                    dated = clock.push(piece, attempt.received_at or now)
                     self._publish(dated, attempt, now)
                     if dated and piece.stated_start is None and dated[-1].end > now + JUMP_S:
                         await self._timebase.sleep(dated[-1].end - now - JUMP_S)  # A file, or the like: play it.

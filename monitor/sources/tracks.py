@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,14 +70,15 @@ class BlockDecoder:
     def blocks(self, run: Run) -> Iterator[Block]:
         """Packets that are mostly damaged give no block: they are no audio, and must not count as time monitored."""
         decoder, track = self._prepare(run.track)
-        for at in range(0, len(run.packets), _BLOCK_PACKETS):
-            packets = run.packets[at : at + _BLOCK_PACKETS]
+        size = math.ceil(len(run.packets) / math.ceil(len(run.packets) / _BLOCK_PACKETS)) if run.packets else 1
+        for at in range(0, len(run.packets), size):
+            packets = run.packets[at : at + size]
             held_s, damaged_before = decoder.held_s, decoder.damaged_packets
             samples = decoder.decode(packets)
             if len(samples) and 2 * (decoder.damaged_packets - damaged_before) < len(packets):
                 original = Packets(track.template, packets, track.context.sample_rate, track.context.channels)
                 title, self.title = self.title, None
-                yield Block(samples, original, held_s, title)
+                yield Block(samples, original, held_s, title, more_came=at + size < len(run.packets))
 
     def _prepare(self, track: Track) -> tuple[Decoder, Track]:
         if track is not self._track and track.title is not None:

@@ -34,6 +34,8 @@ class Block:
     """How much of `samples` comes from before `original`."""
     title: str | None = None
     """The now-playing text, if the sender has just stated it."""
+    more_came: bool = False
+    """Whether later audio arrived together with this, so that its own arrival says little."""
     stated_start: float | None = None
     """When it aired, if the source knows better than its arrival can tell."""
 
@@ -63,6 +65,8 @@ class Attempt:
     """What the source keeps from one try at this address to the next."""
     symptom: str = "there is no answer"
     """The cause to give if no audio comes. The source keeps it up to date."""
+    received_at: float | None = None
+    """When the latest bytes left the socket, if known. On a busy machine that is well before they are decoded."""
     patience_s: float = 0
     """How long this source may be silent when all is well."""
 

@@ -50,6 +50,15 @@ def test_late_audio_keeps_its_true_time(burst_s, lump_s, stall, catch_up):
     assert all(before.end == after.start for before, after in pairwise(dated))
 
 
+def test_a_recording_that_comes_all_at_once_keeps_its_length():
+    dated = dates([0] * 1000)
+    assert dated[-1].end - dated[0].start == pytest.approx(1000, abs=2)
+
+
+def test_a_burst_keeps_its_times_when_only_a_trickle_follows():
+    assert dates([10] * 10 + [12, 14, 16, 18])[0].start == pytest.approx(0)
+
+
 def test_a_trickle_from_the_start_is_never_taken_for_audio():
     assert dates(range(4, 40, 4)) == []
 

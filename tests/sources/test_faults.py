@@ -121,6 +121,22 @@ async def test_a_consumer_that_falls_behind_gets_a_gap_and_sees_its_lag(station,
     assert story.worst_error_s(mount.aired_at) < 2
 
 
+async def test_a_busy_event_loop_is_not_blamed_on_the_sender(station, timebase, mp3):
+    def hog():
+        nonlocal turn
+        time.sleep(1.2 / timebase.speed)
+        turn = loop.call_soon(hog)
+
+    loop, mount = asyncio.get_running_loop(), station.mount("/live", mp3, 120, burst_s=4)
+    turn = loop.call_soon(hog)
+    try:
+        story = await listen(mount.url, timebase, 10)
+    finally:
+        turn.cancel()
+    assert story.outline == "Up"
+    assert story.worst_error_s(mount.aired_at) < 2
+
+
 @pytest.mark.parametrize("step_s", [-3600, 3600])
 async def test_a_step_of_the_system_clock_moves_no_time_until_it_has_lasted(mp3, step_s):
     error_s = 0
