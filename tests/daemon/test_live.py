@@ -1,0 +1,51 @@
+"""The daemon's main job, against a real Icecast."""
+
+import pytest
+
+from tests.support.daemon import Daemon, instant, wait_for
+from tests.support.icecast import Icecast
+from tests.support.programme import Programme
+
+
+def test_icecast_gives_the_same_plays_as_scan_each_announced_once(folder, catalogue, receiver):
+    programme = Programme(catalogue, 3, "spot-1", "spot-2", "spot-2", 40)
+    with Icecast() as icecast:
+        stream = {"name": "radio", "url": icecast.url("/live"), "retry_s": 0.05}
+        with Daemon(folder, stream=[stream], webhook=[receiver.section()]) as daemon:
+            wait_for(lambda: receiver.events("stream.down"))
+            began = icecast.send("/live", programme.mp3, programme.duration_s).started_at
+            wait_for(lambda: daemon.heard_until("radio") > began + 32)
+            wait_for(lambda: len(receiver.events("play.ended")) >= 3)
+
+    (folder / "air.mp3").write_bytes(programme.mp3)
+    scanned, live = daemon.command("scan", folder / "air.mp3", "--format", "jsonl").rows, daemon.plays()
+    assert [play["reference"] for play in scanned] == [airing.reference for airing in programme.airings]
+    for heard, read in zip(live, scanned, strict=True):
+        assert (heard["reference"], heard["complete"]) == (read["reference"], read["complete"])
+        edges = [instant(heard["start"]) - began, instant(heard["end"]) - began]
+        assert edges == pytest.approx([read["start"], read["end"]], abs=2)
+        assert [event["type"] for event in receiver.events(id=heard["id"])] == ["play.started", "play.ended"]
+    assert len(receiver.events("play.started")) == 3 and len(receiver.events("stream.up")) == 1
+
+
+def test_a_restart_in_mid_song_does_not_bill_it_twice(folder, catalogue, receiver):
+    programme = Programme(catalogue, 2, "song-1", 60)
+    with Icecast(burst_bytes=16000) as icecast:
+        stream = {"name": "radio", "url": icecast.url("/live"), "retry_s": 0.05}
+        with Daemon(
+            folder, stream=[stream], webhook=[receiver.section(events=["play.started", "play.ended"])]
+        ) as daemon:
+            began = icecast.send("/live", programme.mp3, programme.duration_s).started_at
+            wait_for(lambda: receiver.events("play.started"))
+            assert daemon.stop() == 0
+            daemon.start()
+            wait_for(lambda: receiver.events("play.ended"))
+
+    (play,) = daemon.plays()
+    assert [(event["type"], event["data"]["id"]) for event in receiver.events()] == [
+        ("play.started", play["id"]),
+        ("play.ended", play["id"]),
+    ]
+    assert play["interrupted"]
+    assert [instant(play["start"]), instant(play["end"])] == pytest.approx([began + 2, began + 32], abs=2, rel=0)
+    assert {outage.cause for outage in daemon.outages("radio")} <= {"the monitor was stopped"}
