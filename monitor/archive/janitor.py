@@ -30,7 +30,7 @@ CLIP_MARGIN_S = 3.0
 """What is kept on either side of a spot, to show that it was not cut."""
 
 _ROUND_S = 20.0
-_RECENT_S = 3600.0  # Clips give way before this much air does, which holds the spots that are still to be confirmed.
+_AIR_SHARE = 0.25  # When room is short, the rolling air gives way to clips down to this share of it.
 _ABANDONED_S = 60.0
 _COMPLAINT_S = 3600.0
 
@@ -73,18 +73,20 @@ class Janitor:
         self._make_room(rolling, clips, now)
 
     def _make_room(self, rolling: list[Shelf], clips: list[Shelf], now: float) -> None:
-        days = [day for shelf in rolling + clips for day in shelf.tallies()]
-        size = sum(day.size + sum(map(_size, day.unsealed)) for day in days)
-        disk = shutil.disk_usage(self._folder)
-        excess = max(size - self._config.budget_bytes(disk.total), self._config.reserve_bytes(disk.total) - disk.free)
-        if excess <= 0:
-            return
-        for what, shelves, before in ("air", rolling, now - _RECENT_S), ("clips", clips, inf), ("air", rolling, inf):
-            for reel in self._oldest(shelves, before):
-                excess -= reel.size - self._evict(reel, now, save_spots=before < inf)
-                self._warn(f"{what} dropped early, for want of disk space", age_hours=round((now - reel.end) / 3600, 1))
-                if excess <= 0:
-                    return
+        air_size, clips_size, disk = _size_on(rolling), _size_on(clips), shutil.disk_usage(self._folder)
+        room = air_size + clips_size + disk.free - self._config.reserve_bytes(disk.total)
+        room = min(room, self._config.budget_bytes(disk.total))
+        oldest_air, oldest_clips = self._oldest(rolling, inf), self._oldest(clips, inf)
+        while air_size + clips_size > room:
+            reel = next(oldest_air, None) if air_size > _AIR_SHARE * room else None
+            if not reel and (reel := next(oldest_clips, None)):
+                remove(reel)
+                what, clips_size = "clips are", clips_size - reel.size
+            elif reel := reel or next(oldest_air, None):
+                what, air_size, clips_size = "air is", air_size - reel.size, clips_size + self._evict(reel, now)
+            else:
+                return
+            self._warn(f"{what} dropped early, for want of disk space", age_hours=round((now - reel.end) / 3600, 1))
 
     def _retire(self, reel: Reel, now: float) -> None:
         """It stays for another round unless its spots are safe."""
@@ -92,12 +94,12 @@ class Janitor:
             Archive(self._data_dir).keep(clip)
         remove(reel)
 
-    def _evict(self, reel: Reel, now: float, *, save_spots: bool) -> int:
+    def _evict(self, reel: Reel, now: float) -> int:
         """It goes in any case, and first, since its clips may need the room. Returns the bytes that those take."""
         kept = 0
         try:
             try:
-                clips = self._clips_of(reel, now) if save_spots else []
+                clips = self._clips_of(reel, now)
             finally:
                 remove(reel)
             for clip in clips:
@@ -144,6 +146,10 @@ def _seal(reel: Reel) -> None:
             reel.path.rename(reel.path.with_name(reel_name(whole.start, (whole.end, whole.size))))
         else:
             remove(reel)
+
+
+def _size_on(shelves: list[Shelf]) -> int:
+    return sum(day.size + sum(map(_size, day.unsealed)) for shelf in shelves for day in shelf.tallies())
 
 
 def _size(reel: Reel) -> int:

@@ -12,7 +12,7 @@ from monitor.archive.spans import SEAM_S, Span, within
 from monitor.ledger import Ledger, Run
 from monitor.sighting import Sighting
 from store.journal import Journal
-from store.journal.records import Monitored, Play, Searched
+from store.journal.records import Monitored, Play
 
 FRESH_S = 5.0
 """Air this recent is left to live monitoring."""
@@ -72,7 +72,7 @@ def plan(
     parts = []
     for start, end in held:
         monitored = journal.air.monitored(stream, start, end)
-        known = [Unsearched(span.start, span.end, 0 if again else _first_new(span)) for span in monitored]
+        known = [Unsearched(span.start, span.end, 0 if again else span.searched_below) for span in monitored]
         edges = [start, *(edge for span in monitored for edge in (span.start, span.end)), end]
         holes = zip(edges[::2], edges[1::2], strict=True) if unheard else ()
         known += [Unsearched(low, high, 0) for low, high in holes if high - low >= _LEAST_UNHEARD_S]
@@ -94,11 +94,7 @@ def enter(journal: Journal, findings: Iterable[Findings]) -> list[Play]:
 
 
 def searched_for_all(start: float, end: float, next_number: int) -> Monitored:
-    return Monitored(start, end, Searched(next_number, next_number))
-
-
-def _first_new(span: Monitored) -> int:
-    return min(span.searched.music_below, span.searched.spots_below)
+    return Monitored(start, end, next_number)
 
 
 def _cut(start: float, end: float) -> Iterator[Span]:

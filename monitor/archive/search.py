@@ -22,6 +22,7 @@ from store.index import Index
 _MARGIN_S = 15.0
 """Long enough to notice a play. So much is read after a job, and twice as much before it."""
 _FEED_S = 10.0
+_TOUCHING_S = 1.0
 
 _matchers: dict[Path, Matcher] = {}
 
@@ -94,8 +95,10 @@ class _Stretch:
         self._hear()
         self._note(self._recognizer.finish())
         for sighting in self._news() if goes_on else ():
-            if not sighting.complete and sighting.end_s > self.end - FRESH_S:
+            if sighting.end_s > self.end - (_TOUCHING_S if sighting.complete else FRESH_S):
                 self._settled_until = min(self._settled_until, sighting.start_s)
+                if sighting.complete:  # It would pass for whole, and never get its true end.
+                    del self._latest[sighting.number]
 
     def findings(self) -> Iterator[Findings]:
         start, end = max(self._start, self._job.start), min(self.end, self._job.end)

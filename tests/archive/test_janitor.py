@@ -1,0 +1,109 @@
+import shutil
+
+import pytest
+
+from monitor.archive import Archive
+from monitor.archive.clips import write_clip
+from monitor.archive.recorder import Recorder
+from monitor.audio import read_file
+from monitor.config.archive import ArchiveConfig
+from store.errors import AirtallyError
+from tests.support.air import NOON, received, record, tidy
+from tests.support.daemon import wait_for
+from tests.support.encoding import live_mp3, position_s, sweep
+
+DAY = 86400
+MINUTE = live_mp3(sweep(60))
+
+
+def size_of(data):
+    return sum(path.stat().st_size for path in data.rglob("*.air"))
+
+
+def days_held(data, stream="radio"):
+    return [round((start - NOON) / DAY) for start, _ in Archive(data).spans(stream)]
+
+
+def daily_spot(_stream, start, end):
+    """From 20 s to 30 s of each day's minute."""
+    noon = NOON + round((start - NOON) / DAY) * DAY
+    return [(noon + 20, noon + 30)] if start < noon + 30 and end > noon + 20 else []
+
+
+def record_days(data, days, stream="radio", **settings):
+    for day in days:
+        record(data, received(MINUTE, NOON + day * DAY), stream, **settings)
+
+
+def test_air_is_kept_for_seven_days_and_its_spots_for_ninety(tmp_path):
+    record_days(tmp_path, [0, 1], file_s=25)
+    tidy(tmp_path, NOON + 6.9 * DAY, daily_spot)
+    assert Archive(tmp_path).hours_held("radio") == pytest.approx(2 / 60, rel=0.01)
+
+    tidy(tmp_path, NOON + 7.1 * DAY, daily_spot)
+    archive = Archive(tmp_path)
+    assert archive.hours_held("radio") == pytest.approx(1 / 60, rel=0.01)
+    assert archive.holds("radio", NOON + 20, NOON + 30) and not archive.holds("radio", NOON + 40, NOON + 50)
+
+    tidy(tmp_path, NOON + 89.9 * DAY, daily_spot)
+    path = write_clip(tmp_path, "radio", NOON + 20, NOON + 30, tmp_path / "spot")  # It lay in two files.
+    clip = read_file(path)
+    assert path.suffix == ".mp3" and (position_s(clip[:11025]), len(clip) / 11025) == pytest.approx((20.5, 10), abs=0.2)
+
+    tidy(tmp_path, NOON + 90.1 * DAY, daily_spot)
+    assert days_held(tmp_path) == [1]
+    tidy(tmp_path, NOON + 91.1 * DAY, daily_spot)
+    assert not list(tmp_path.glob("air/**/20*"))
+
+
+def test_old_air_waits_for_a_journal_that_cannot_be_read_unless_the_room_is_needed(tmp_path):
+    def unreadable(*_):
+        raise AirtallyError("locked")
+
+    record_days(tmp_path, [0])
+    tidy(tmp_path, NOON + 8 * DAY, unreadable)
+    assert days_held(tmp_path) == [0]
+    tidy(tmp_path, NOON + 8 * DAY, unreadable, max_gb=1e-6)
+    assert days_held(tmp_path) == []
+
+
+def test_over_its_share_of_the_disk_the_oldest_air_of_any_stream_goes_first(tmp_path):
+    record_days(tmp_path, [0, 2, 4], "one")
+    record_days(tmp_path, [1, 3], "two")
+    share = size_of(tmp_path) * 0.7 / shutil.disk_usage(tmp_path).total
+    tidy(tmp_path, NOON + 5 * DAY, disk_share=share)
+    assert (days_held(tmp_path, "one"), days_held(tmp_path, "two")) == ([2, 4], [3])
+
+
+def test_when_room_is_short_air_gives_way_to_clips_but_not_entirely(tmp_path):
+    record_days(tmp_path, range(12), file_s=15)
+    room = size_of(tmp_path) / 4
+    for _ in range(2):
+        tidy(tmp_path, NOON + 12 * DAY, daily_spot, max_gb=room / 1e9, days=30)
+    assert 0.8 * room < size_of(tmp_path) <= room
+    held = sorted(set(days_held(tmp_path)))
+    assert held == list(range(held[0], 12)) and 2 <= held[0] <= 5
+    assert 30 <= Archive(tmp_path).hours_held("radio") * 3600 <= 60
+
+
+def test_air_is_dropped_to_leave_the_journal_room_whoever_has_filled_the_disk(tmp_path, monkeypatch):
+    record_days(tmp_path, range(4))
+    usage = shutil.disk_usage(tmp_path)._replace(total=10**12, free=2 * 10**9 - size_of(tmp_path) // 3)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    tidy(tmp_path, NOON + 4 * DAY)
+    assert days_held(tmp_path) == [2, 3]
+
+
+def test_a_file_that_is_being_written_and_the_users_own_files_are_left_alone(tmp_path):
+    recorder, events = Recorder(tmp_path, ArchiveConfig()), received(MINUTE)
+    recorder.take("radio", events[0])
+    wait_for(lambda: Archive(tmp_path).hours_held("radio"))
+    (growing,) = tmp_path.rglob("*.air")
+    notes = [folder / "notes.txt" for folder in growing.parents[:3]]
+    for path in notes:
+        path.write_text("mine")
+    tidy(tmp_path, NOON + 100 * DAY, max_gb=1e-9)
+    assert growing.exists() and Archive(tmp_path).is_recording("radio", events[0].end)
+    recorder.close()
+    tidy(tmp_path, NOON + 100 * DAY)
+    assert not size_of(tmp_path) and all(path.exists() for path in notes)
