@@ -9,6 +9,7 @@ from monitor.catalogue import Catalogue
 from monitor.web.jobs import Jobs
 from monitor.web.live import Daemon
 from monitor.web.readers import Readers
+from monitor.web.scratch import Scratch
 
 _MOST_FOLLOWERS = 100
 _MOST_UPLOADS = 4
@@ -20,6 +21,7 @@ class Backend:
         self.data_dir = daemon.config.data
         self.catalogue = Catalogue(self.data_dir)
         self.jobs = Jobs()
+        self.scratch = Scratch(self.jobs)
         self.readers = Readers(self.data_dir, threads=2)
         self.feed_reader = Readers(self.data_dir, threads=1)
         """Apart from the others, so that the live feed never waits for a query."""
@@ -37,5 +39,6 @@ class Backend:
 
     def __exit__(self, *_: object) -> None:
         self.jobs.close()
+        self.scratch.close()
         self.readers.close()
         self.feed_reader.close()

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from monitor.web import recorded
 from monitor.web.live import Live
 from store.index import Snapshot
 from store.journal import Journal
@@ -59,6 +60,8 @@ class _Scrape:
         yield metric("stream_level_dbfs", "The audio's level against full scale.", lambda s: s.level_db)
         yield metric("stream_plays_total", "Plays that have ended.", lambda s: plays.get(s.name, 0))
         yield metric("stream_reconnections_total", "Connections after the first.", lambda s: s.reconnections)
+        hours = _Each("stream", recorded.hours_held(self.live.config, self.live.streams))
+        yield hours.metric("archive_held_hours", "The recorded air that is really held.", float)
 
     def _outbox(self) -> Iterator[Metric]:
         backlogs = {hook.name: self.journal.outbox.backlog(hook.name) for hook in self.live.config.webhooks}

@@ -8,6 +8,7 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from monitor.archive import NotHeldError
 from monitor.catalogue import IdTakenError, UnknownReferenceError
 from monitor.ledger import CorrectionError, UnknownPlayError
 from monitor.web.rendering import page
@@ -22,6 +23,7 @@ _STATUSES = {
     UsageError: 400,
     UnknownPlayError: 404,
     UnknownReferenceError: 404,
+    NotHeldError: 404,
     CorrectionError: 409,
     IdTakenError: 409,
     AirtallyError: 422,
@@ -58,7 +60,7 @@ async def answer_problems(request: web.Request, handler: Handler) -> web.StreamR
     if request.writer.output_size and request.transport:
         request.transport.abort()  # The answer has begun. Broken off, it cannot be taken for the whole.
     details = ProblemDetails("about:blank", HTTPStatus(problem.status).phrase, problem.status, problem.detail)
-    if is_for_program(request):
+    if is_for_program(request) and request.headers.get("Sec-Fetch-Mode") != "navigate":  # As to a download.
         response = web.Response(status=problem.status, body=msgspec.json.encode(details), content_type=PROBLEM_JSON)
     else:
         response = page("problem.html", problem.status, problem=details)

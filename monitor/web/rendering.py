@@ -8,7 +8,7 @@ import jinja2
 from aiohttp import web
 from markupsafe import Markup
 
-from monitor.instants import local
+from monitor.instants import local, rfc3339
 from monitor.tabular import cell_text
 from store.index.records import Reference
 from store.journal.streams import Zone
@@ -91,6 +91,7 @@ _templates = jinja2.Environment(
 _templates.globals["url"] = url
 _templates.filters |= {
     "when": _when,
+    "instant": rfc3339,
     "playing_time": _playing_time,
     "duration": _duration,
     "share": _share,

@@ -69,6 +69,14 @@ def export_report(data_dir: Path, kind: str, options: Options, format: ReportFor
             yield from encoded(report.rows, report.columns, format)
 
 
+def bundle_proof(data_dir: Path, options: Options, folder: Path) -> Path:
+    from monitor.reports.bundle import write_bundle
+
+    with Journal(data_dir) as journal:
+        write_bundle(data_dir, journal, options, folder / "proof.zip")
+    return folder / "proof.zip"
+
+
 def preview_report(data_dir: Path, kind: str, options: Options) -> str:
     """The first rows, for the dashboard. The rest are read too, since the statement is about all of them."""
     with Journal(data_dir) as journal:

@@ -1,7 +1,6 @@
 """Receiving a file, as the whole body or in a form, into a temporary file that lasts as long as its request."""
 
 import asyncio
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -16,6 +15,7 @@ from msgspec import Meta
 
 from monitor.web.backend import Backend
 from monitor.web.problems import Problem
+from monitor.web.scratch import check_room
 from store.errors import AirtallyError
 
 _CHUNK_BYTES = 1 << 18
@@ -23,7 +23,6 @@ _PATIENCE_S = 60
 _MOST_FIELDS = 100
 _MOST_FIELD_BYTES = 1 << 17
 _MOST_NAME_BYTES = 256
-_SPARE_BYTES = 100_000_000  # The temporary folder may be on the journal's disk.
 
 
 Filename = Annotated[str, Meta(description="What to call the file, if no form does.")]
@@ -99,9 +98,11 @@ def _text(header: str) -> str:
 
 async def _copy(read: _Read, file: IO[bytes], most_mb: int) -> None:
     try:
-        while chunk := await asyncio.wait_for(read(_CHUNK_BYTES), _PATIENCE_S):
-            _check_size(file.tell() + len(chunk), most_mb)
-            await asyncio.to_thread(_append, file, chunk)
+        async with asyncio.timeout(_PATIENCE_S) as deadline:
+            while chunk := await read(_CHUNK_BYTES):
+                _check_size(file.tell() + len(chunk), most_mb)
+                await asyncio.to_thread(_append, file, chunk)
+                deadline.reschedule(asyncio.get_running_loop().time() + _PATIENCE_S)
     except TimeoutError:
         raise Problem(408, f"nothing of the file arrived for {_PATIENCE_S} s") from None
 
@@ -112,7 +113,6 @@ def _check_size(size_bytes: int, most_mb: int) -> None:
 
 
 def _append(file: IO[bytes], chunk: bytes) -> None:
-    if shutil.disk_usage(file.name).free < _SPARE_BYTES:
-        raise Problem(503, f"there is no room for the file in {tempfile.gettempdir()}")
+    check_room()
     file.write(chunk)
     file.flush()

@@ -13,10 +13,10 @@ from monitor.config import Config
 from monitor.config.http import Http
 from monitor.daemon.keeper import Keeper
 from monitor.ledger import Ledger, Run
-from monitor.sighting import Sighting
 from monitor.web.live import StreamStatus
 from monitor.web.server import serve
 from store.journal import Journal
+from tests.support.journal import sighting
 
 
 class Site:
@@ -86,11 +86,7 @@ class Site:
     def air(self, stream, reference, start, seconds=None, *, ended=True):
         """Put a play on record, as the daemon would, and return its id."""
         reference = self.catalogue.get(reference) if isinstance(reference, str) else reference
-        seconds = seconds or reference.duration_s
-        share, run = seconds / reference.duration_s, Run(secrets.token_hex(6), stream, start - 60)
-        sightings = [
-            Sighting(1, state, reference, start, start + seconds, start + 2, 0, seconds, share, share == 1, 1, 1, 0.99)
-            for state in (["started", "ended"] if ended else ["started"])
-        ]
+        run, states = Run(secrets.token_hex(6), stream, start - 60), ["started", "ended"] if ended else ["started"]
+        sightings = [sighting(reference, start, seconds and start + seconds, state=state) for state in states]
         Ledger(self.journal).observe(run, sightings)
         return next(play.id for play in self.journal.plays.overlapping(stream, start, start + 1) if play.run == run.id)

@@ -1,19 +1,26 @@
 from datetime import datetime
+from functools import cache
 
 import pytest
 
 from monitor.ledger import Logbook
-from store.journal.records import Searched
+from tests.support.air import received, record
+from tests.support.encoding import live_mp3, sweep
 from tests.support.site import Site
 
 ZONES = {"paris": "Europe/Paris", "new-york": "America/New_York"}
 
 
+@cache
+def _air():
+    return live_mp3(sweep(20))
+
+
 def _on_the_air(data):
-    """Two hours of 28 March 2026 with five plays, and in Paris an outage and a silence."""
+    """Two hours of 28 March 2026 with five plays, and in Paris an outage, a silence and 20 s of recorded air."""
     with Site(data, ZONES) as site:
         start = datetime.fromisoformat("2026-03-28T22:00:00+00:00").timestamp()
-        logbook, searched = Logbook(site.journal), Searched(100, 100)
+        logbook, searched = Logbook(site.journal), 100
         logbook.heard("new-york", start, start + 7200, searched)
         logbook.heard("paris", start, start + 1800, searched)
         logbook.down("paris", "connection refused")
@@ -27,6 +34,7 @@ def _on_the_air(data):
             site.air("paris", "song-2", start + 3700, 15),
             site.air("new-york", "spot-1", start + 3800),
         ]
+        record(data, received(_air(), start + 115), "paris")
         yield site
 
 

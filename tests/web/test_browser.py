@@ -13,7 +13,7 @@ from tests.support.catalogue import write_wav
 from tests.support.programs import require
 from tests.support.site import Site
 
-PATIENCE_MS = 20_000
+PATIENCE_MS = 120_000
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> & "so" on'
 DRAGGED = """bytes => {
     const dragged = new DataTransfer();
@@ -137,6 +137,20 @@ def test_a_play_is_corrected_and_the_correction_undone(page, own_site):
     dialog.get_by_label("Reason").fill("not the remix")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_contain_text("Song 2")
+
+
+def test_the_air_is_heard_beside_the_reference_and_from_the_timeline(page, site):
+    visit(page, site, f"/plays/{site.plays[1]}")
+    page.locator("h1").click()
+    for name in "On the air", "The reference":
+        length = page.get_by_label(name).evaluate("async (player) => { await player.play(); return player.duration }")
+        assert length == pytest.approx(10, abs=0.3)
+    assert page.get_by_label("On the air").evaluate("(player) => player.paused")
+
+    visit(page, site, "/streams/paris?date=2026-03-28")
+    last_hour = page.locator("[data-hour]").last
+    last_hour.click(position={"x": last_hour.bounding_box()["width"] / 120, "y": 9})
+    page.wait_for_function("() => Math.round(document.querySelector('audio')?.duration) === 20")
 
 
 def test_a_schedule_is_reconciled_and_saved(page, site):

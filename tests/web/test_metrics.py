@@ -46,6 +46,7 @@ def test_metrics_tell_of_streams_outbox_workers_and_nodes(scrape):
         (("references",), 5),
     }
     assert values["outbox_age_seconds", "http://127.0.0.1/hook"] > 0
+    assert values["archive_held_hours", "paris"] == pytest.approx(20 / 3600, rel=0.05)
     assert ("stream_level_dbfs", "new-york") not in values
 
 

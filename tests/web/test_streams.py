@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from monitor.ledger import Logbook
 from monitor.queries.timeline import seconds_of, timeline
-from store.journal.records import Searched
 
 
 def test_a_stream_tells_its_state_what_it_plays_and_its_outages(own_site):
     now, logbook = time.time(), Logbook(own_site.journal)
-    logbook.heard("paris", now - 4000, now - 3, Searched(9, 9))
-    logbook.heard("new-york", now - 4000, now - 60, Searched(9, 9))
+    logbook.heard("paris", now - 4000, now - 3, 9)
+    logbook.heard("new-york", now - 4000, now - 60, 9)
     logbook.down("new-york", "HTTP 404")
     own_site.statuses["new-york"] = replace(own_site.statuses["new-york"], state="down", cause="HTTP 404")
     play = own_site.air("paris", "song-1", now - 10, 7, ended=False)

@@ -11,7 +11,7 @@ import msgspec
 
 from monitor.web.api.payloads import EVENTS, PLAY_FIELDS
 from monitor.web.problems import PROBLEM_JSON, ProblemDetails
-from monitor.web.routing import Instant, Route
+from monitor.web.routing import Input, Instant, Route
 
 Json = dict[str, Any]
 
@@ -78,7 +78,10 @@ class _Schemas:
 def _operation(route: Route, schemas: _Schemas, max_upload_mb: int) -> Json:
     summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n\n")
     steps = re.findall(r"{(\w+)}", route.path)
-    query = schemas.fields(route.hints["query"]) if "query" in route.hints else {}
+    query = schemas.fields(route.hints.get("query", Input))
+    required = [
+        field.encode_name for field in msgspec.structs.fields(route.hints.get("query", Input)) if field.required
+    ]
     operation: Json = {
         "operationId": route.handler.__name__,
         "tags": [route.handler.__module__.rpartition(".")[2]],
@@ -87,7 +90,8 @@ def _operation(route: Route, schemas: _Schemas, max_upload_mb: int) -> Json:
         "parameters": [
             *({"name": s, "in": "path", "required": True, "schema": schemas.of(route.hints[s])} for s in steps),
             *(
-                {"name": name, "in": "query", "description": schema.get("description", ""), "schema": schema}
+                {"name": name, "in": "query", "required": name in required, "schema": schema}
+                | {"description": schema.get("description", "")}
                 for name, schema in query.items()
             ),
         ],

@@ -3,12 +3,14 @@
 from functools import cache
 from typing import Any
 
-from monitor.web.api import events, plays, references, reports, service, streams
+from monitor.web.api import clips, events, plays, references, reports, service, streams
 from monitor.web.api.description import Json, describe
 from monitor.web.live import Live
 from monitor.web.routing import Routes
 
-routes = Routes(route for part in (plays, references, streams, events, reports, service) for route in part.routes)
+routes = Routes(
+    route for part in (clips, plays, references, streams, events, reports, service) for route in part.routes
+)
 
 
 @routes("GET", "/api/v1/openapi.json")

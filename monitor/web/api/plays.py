@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from monitor.instants import instant_of, rfc3339
+from monitor.instants import rfc3339, sole_instant_of
 from monitor.ledger import Corrections, UnknownPlayError
 from monitor.play_data import PlayData, play_data
 from monitor.queries import Selection
@@ -114,7 +114,7 @@ async def enter_play(backend: Backend, body: Entry) -> web.Response:
 
     def enter(journal: Journal) -> Play:
         zone = journal.streams.zone(body.stream)
-        span = instant_of(start, zone), instant_of(end, zone)
+        span = sole_instant_of(start, zone), sole_instant_of(end, zone)
         return Corrections(journal).enter(body.stream, reference, *span, body.reason)
 
     play = await _write(backend, enter)

@@ -48,9 +48,12 @@ class ReportKinds(Struct):
     items: list[ReportKind]
 
 
-class CommonQuery(Filters, frozen=True, kw_only=True):
-    format: Annotated[ReportFormat, Meta(description="`html` is a printable page.")] = "json"
+class BundleQuery(Filters, frozen=True, kw_only=True):
     columns: Columns = ""
+
+
+class CommonQuery(BundleQuery, frozen=True, kw_only=True):
+    format: Annotated[ReportFormat, Meta(description="`html` is a printable page.")] = "json"
 
 
 class ReportQuery(CommonQuery, frozen=True, kw_only=True):
@@ -102,6 +105,19 @@ async def reconcile(
     The schedule is not stored.
     """
     return await _send(request, backend, "reconcile", query.options(upload.path), query.format)
+
+
+@routes("GET", "/api/v1/reports/proof/bundle", answers={200: "application/zip"}, errors=(422,))
+async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamResponse:
+    """Download proof of play for a customer: the page, a clip of each airing, and their checksums.
+
+    It needs an `advertiser`, a `campaign` or a `reference`.
+    """
+    if not (query.advertiser or query.campaign or query.reference):
+        raise Problem(400, "a bundle is for one customer: give an advertiser, a campaign or a reference")
+    options = Options(filter=query.filter(), columns=column_names(query.columns))
+    path = await backend.scratch.file(object(), partial(tasks.bundle_proof, backend.data_dir, options))
+    return web.FileResponse(path, headers={"Content-Disposition": 'attachment; filename="proof.zip"'})
 
 
 @routes("GET", "/api/v1/reports/{report}", answers=_FORMS, errors=(405,))

@@ -2,14 +2,17 @@
 
 import time
 from datetime import timedelta
+from typing import Annotated
 
 from aiohttp import web
+from msgspec import Meta
 
-from monitor.instants import day_of, local
+from monitor.instants import day_of, instant_of, local
 from monitor.queries import Filter
 from monitor.queries.timeline import clipped, seconds_of, timeline
+from monitor.web import recorded
 from monitor.web.api.streams import known_zone
-from monitor.web.filters import day_named
+from monitor.web.filters import day_named, time_of
 from monitor.web.live import Live
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
@@ -22,13 +25,16 @@ _HOUR_S = 3600
 
 class DayQuery(Input, frozen=True, kw_only=True):
     date: str | None = None
+    listen: str | None = None
+    minutes: Annotated[int, Meta(ge=1, le=180)] = 5
 
 
 @routes("GET", "/streams/{name}")
 def show_day(journal: Journal, live: Live, name: str, query: DayQuery) -> web.Response:
     zone, now = known_zone(journal, name), time.time()
     today = day_of(now, zone)
-    day = day_named(query.date) if query.date else today
+    listen = instant_of(time_of(query.listen), zone) if query.listen else None
+    day = day_named(query.date) if query.date else day_of(listen or now, zone)
     window = Filter(start=day, end=day).window(zone)
     stretches = timeline(journal, name, window.start, window.end)
     hours = range(round(window.start), round(window.end), _HOUR_S)
@@ -42,6 +48,9 @@ def show_day(journal: Journal, live: Live, name: str, query: DayQuery) -> web.Re
         day=day,
         today=today,
         one_day=timedelta(days=1),
+        minutes=query.minutes,
+        listen=listen,
+        held_s=recorded.held_s(live.config, name, listen, listen + 60 * query.minutes) if listen else 0,
         hours={start: clipped(stretches, start, start + _HOUR_S) for start in hours},
         seconds=seconds_of(stretches),
         plays=[s.play for s in stretches if s.play and s.play.start in window],

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from monitor.catalogue import UnknownReferenceError
 from monitor.queries import Selection
+from monitor.web import recorded
 from monitor.web.api.plays import known_play
 from monitor.web.backend import Backend
 from monitor.web.filters import PlayFilters
@@ -53,4 +54,5 @@ def show_play(backend: Backend, journal: Journal, id: str) -> web.Response:
         amendments=journal.plays.amendments(id),
         titles=[title.title for title in journal.air.titles(play.stream, play.start, play.end) if title.title],
         in_catalogue=in_catalogue,
+        held_s=recorded.held_s(backend.daemon.config, play.stream, play.start, play.end),
     )

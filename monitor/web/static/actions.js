@@ -53,6 +53,14 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+document.addEventListener("click", ({ target, clientX }) => {
+  const row = target.closest("[data-hour]");
+  if (!row || target.closest("a")) return;
+  const { left, width } = row.getBoundingClientRect();
+  const at = new Date(1000 * Math.floor(+row.dataset.hour + (3600 * (clientX - left)) / width));
+  location.assign(`?listen=${at.toISOString()}#listen`);
+});
+
 // Comparing the air with the reference needs one of them at a time.
 document.addEventListener("play", ({ target }) => {
   for (const player of document.querySelectorAll("audio")) if (player !== target) player.pause();

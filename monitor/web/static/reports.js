@@ -36,7 +36,7 @@ function fail(text) {
 }
 
 form.addEventListener("submit", (event) => {
-  if (event.submitter?.name === "format") return;
+  if (event.submitter.id !== "show") return;
   event.preventDefault();
   preview();
 });

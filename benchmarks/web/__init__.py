@@ -1,0 +1,1 @@
+"""How fast the dashboard and the API answer on a large installation."""

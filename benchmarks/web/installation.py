@@ -1,0 +1,48 @@
+"""A data folder of 10 million plays, 300 streams and 100,000 references, and a server on it."""
+
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.reports import large_journal
+from monitor.catalogue.methods import choose_models, load_methods, schemes_of
+from monitor.fingerprint.describe import describe
+from monitor.samples import RATE_HZ
+from store.index import Index
+from store.index.records import Addition, Origin
+from store.journal import JOURNAL_FILE, Journal
+from tests.support.site import Site
+
+REFERENCES = 100_000
+
+
+def build(data: Path) -> None:
+    """Whatever is missing. Pages read no fingerprints, so all references share those of a moment of silence."""
+    if not (data / JOURNAL_FILE).exists():
+        large_journal.build(data, references=REFERENCES)
+    if not len(Index(data).snapshot()):
+        models = choose_models((), ())
+        fingerprints = describe(np.zeros(RATE_HZ // 10, np.float32), load_methods(models))
+        references = map(large_journal.reference, range(1, REFERENCES + 1))
+        with Index(data).writer() as writer:
+            writer.set_methods(schemes_of(models))
+            writer.change(add=[Addition(reference, Origin("", "", "", ""), fingerprints) for reference in references])
+
+
+def serve(data: Path, parent: Connection) -> None:
+    """The daemon's server and journal thread, with a play open on every stream and no audio.
+
+    It sends its address and token, then its CPU seconds whenever it is asked, until it is sent None.
+    """
+    with Journal(data) as journal:
+        zones = {name: zone and zone.key for name, zone in journal.streams.zones().items()}
+        playing = {play.stream for play in journal.plays.open()}
+    with Site(data, zones) as site:
+        with site.journal.transaction():
+            for number, name in enumerate(zones.keys() - playing, 1):
+                site.air(name, large_journal.reference(number), time.time() - 20, 20, ended=False)
+        parent.send((site.url, site.token))
+        while parent.recv():
+            parent.send(time.process_time())
