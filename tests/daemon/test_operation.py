@@ -78,7 +78,7 @@ def test_an_empty_start_tells_systemd_sees_new_references_and_refuses_a_second_d
             wait_for(lambda: receiver.events("play.ended", reference="fresh"))
             assert len(mount.requests) == 1 and daemon.outages("radio") == []
             with Journal(daemon.data) as journal:
-                searched = [span.searched.spots_below for span in journal.air.monitored("radio")]
+                searched = [span.searched_below for span in journal.air.monitored("radio")]
             assert searched[-1] == Index(daemon.data).snapshot().next_number > searched[0]
 
 
@@ -112,7 +112,9 @@ def test_a_worker_with_a_third_of_the_time_it_needs_reports_its_lag_and_what_it_
         worker, lags_s = daemon.worker_pid(), [0]
 
         def used_s():
-            return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{worker}/task").glob("*/schedstat")) / 1e9
+            return (
+                sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{worker}/task").glob("*/schedstat")) / 1e9
+            )
 
         def all_heard(until):
             return wait_for(lambda: all(daemon.heard_until(name) > until for name in names))

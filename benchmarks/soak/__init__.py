@@ -1,0 +1,1 @@
+"""A week of one station through the live path, on a simulated clock: `python -m benchmarks.soak`."""
