@@ -18,7 +18,7 @@ from monitor.sighting import DEFAULT_THRESHOLD, Sighting
 from store.errors import AirtallyError
 from store.index import Index, Snapshot
 from store.journal import Journal
-from store.journal.records import EventType, Monitored, Searched
+from store.journal.records import EventType, Monitored
 
 _FILE_CHUNK_S = 30.0
 _PIPE_CHUNK_S = 1.0
@@ -128,7 +128,7 @@ def record(
     recognizer = Recognizer(Matcher(snapshot), threshold)
     ended = [s for samples in _chunks(path) for s in recognizer.feed(samples) if s.state == "ended"]
     ended += recognizer.finish()
-    span = Monitored(start, start + recognizer.consumed_s, Searched(snapshot.next_number, snapshot.next_number))
+    span = Monitored(start, start + recognizer.consumed_s, snapshot.next_number)
     with journal.transaction():
         first = journal.events.last_number() + 1
         sightings = [placed(sighting, lambda seconds: start + seconds) for sighting in ended]

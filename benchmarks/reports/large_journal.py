@@ -14,7 +14,7 @@ import numpy as np
 
 from store.index.records import Reference
 from store.journal import JOURNAL_FILE, Journal
-from store.journal.records import Fault, Monitored, Searched, Silence
+from store.journal.records import Fault, Monitored, Silence
 from store.journal.tallies import tally
 
 FIRST_DAY = date(2026, 12, 1)
@@ -54,7 +54,7 @@ def build(data: Path, plays: int = 10_000_000, streams: int = 300, references: i
             journal.plays.edition(reference(number))
         for number in range(1, streams + 1):
             journal.streams.declare(stream_name(number), _ZONES[number % len(_ZONES)])
-            _add_air(journal, stream_name(number), Searched(references + 1, references + 1), rng)
+            _add_air(journal, stream_name(number), references + 1, rng)
 
     database = sqlite3.connect(data / JOURNAL_FILE)
     database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -400000")
@@ -72,7 +72,7 @@ def build(data: Path, plays: int = 10_000_000, streams: int = 300, references: i
         tally(journal.database, +1, "1")
 
 
-def _add_air(journal: Journal, stream: str, searched: Searched, rng: np.random.Generator) -> None:
+def _add_air(journal: Journal, stream: str, searched: int, rng: np.random.Generator) -> None:
     start = _START
     for down in np.sort(rng.uniform(_START, _END - 600, _OUTAGES_A_STREAM)).round().tolist():
         journal.air.add_monitored(stream, Monitored(min(start, down - 1), down, searched))

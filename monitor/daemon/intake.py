@@ -13,7 +13,6 @@ from monitor.daemon.keeper import Keeper
 from monitor.daemon.messages import Connected, Down, Heard, Message, Sighted, Silence, Titled
 from monitor.ledger import Ledger, Logbook
 from store.journal import Journal, JournalError
-from store.journal.records import Searched
 
 log = structlog.get_logger()
 
@@ -91,7 +90,7 @@ def enter(journal: Journal, messages: Iterable[Message]) -> None:
         for message in messages:
             match message:
                 case Heard(stream, start, end, below):
-                    logbook.heard(stream, start, end, Searched(below, below))
+                    logbook.heard(stream, start, end, below)
                 case Sighted(_, run, sightings, stopped_at):
                     ledger.observe(run, sightings, stopped_at=stopped_at)
                 case Connected(stream, at, greeted=True):

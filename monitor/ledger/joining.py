@@ -36,6 +36,13 @@ def same_recording(one: Play, other: Play) -> bool:
     return not {one.reference.id, *one.copies}.isdisjoint({other.reference.id, *other.copies})
 
 
+def all_copies(known: Play, heard: Play) -> tuple[str, ...]:
+    """The other references that hold the recording, which a look-back can add to."""
+    return tuple(
+        id for id in dict.fromkeys((*known.copies, heard.reference.id, *heard.copies)) if id != known.reference.id
+    )
+
+
 def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
     """Whether a sighting belongs to a play that came from another recogniser.
 
@@ -89,7 +96,7 @@ def joined(known: Play, heard: Play) -> Play:
     return replace(
         known,
         reference=named.reference,
-        copies=named.copies,
+        copies=all_copies(known, heard) if same_recording(known, heard) else named.copies,
         start=first.start,
         end=last.end,
         reference_start=first.reference_start,

@@ -8,7 +8,7 @@
 | open | no news for `HOLD_S` | final, interrupted | `play.ended` |
 | open | its only piece is retracted | retracted | `play.retracted` |
 | final | a finished sighting adds to it, or names a better version | final | `play.amended` |
-| final | a finished sighting shows it to be part of another play | retracted | `play.amended` |
+| final | it proves part of another play, or its sighting is retracted late | retracted | `play.amended` |
 
 The ledger keeps nothing in memory. So a call that failed can be made again, a call made twice changes nothing, and
 other processes can write to the same journal.
@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from math import inf
 
 from monitor.ledger.announcer import Announcer
@@ -25,6 +26,7 @@ from monitor.ledger.joining import (
     CLOCK_ERROR_S,
     EDGE_S,
     HOLD_S,
+    all_copies,
     is_better_version,
     joined,
     lacks_its_end,
@@ -198,10 +200,23 @@ class Ledger:
                 self._review(others)
             else:
                 self._announcer.announce("play.retracted", replace(heard, id=piece.heard.id, status="retracted"))
+            return
+        for play in self._plays.overlapping(heard.stream, heard.start, heard.end):  # It ended for lack of news.
+            if (play.run, play.sighting, play.status, play.revision) == (
+                heard.run,
+                heard.sighting,
+                "final",
+                1,
+            ) and spans(heard, play):
+                self._announcer.amend(play, replace(play, status="retracted"), "improved", "it turned out to be none")
 
     def _end(self, pieces: list[Piece]) -> None:
         play = self._sum(pieces)
-        if play.found_later:
+        relayed = any(
+            earlier.heard.end > later.run_start + CLOCK_ERROR_S and later.state == "ended"
+            for earlier, later in pairwise(sorted(pieces, key=lambda piece: piece.run_start))
+        )
+        if play.found_later or relayed:  # The pieces of a hand-over are cut, but together they lack nothing.
             interrupted = self._touches_an_outage(play)
         else:
             interrupted = play.interrupted or not any(
@@ -231,6 +246,8 @@ class Ledger:
         known, *others = matches
         if same_recording(known, heard):
             if not others and spans(known, heard) and (known.complete or not heard.complete):
+                if (copies := all_copies(known, heard)) != known.copies:
+                    self._announcer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
                 return
             better, reason = reduce(joined, [heard, *others], known), "more of it was heard"
         elif is_better_version(known, heard):

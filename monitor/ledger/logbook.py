@@ -9,7 +9,7 @@ from dataclasses import replace
 from monitor.instants import rfc3339
 from store.journal import Journal
 from store.journal.air import NOT_RUNNING
-from store.journal.records import EventType, Fault, Monitored, Searched, Silence, Title
+from store.journal.records import EventType, Fault, Monitored, Silence, Title
 
 
 class Logbook:
@@ -17,7 +17,7 @@ class Logbook:
         self._journal = journal
         self._air = journal.air
 
-    def heard(self, stream: str, start: float, end: float, searched: Searched) -> None:
+    def heard(self, stream: str, start: float, end: float, searched_below: int) -> None:
         """A recogniser has consumed this stretch of air. It ends a fault, with `stream.up` if that was announced."""
         with self._journal.transaction():
             self._journal.streams.ensure(stream)
@@ -29,7 +29,7 @@ class Logbook:
                     self._air.end_faults(stream, start)
                     if fault.announced:
                         self._announce("stream.up", stream, since, start, cause=fault.cause)
-            self._air.add_monitored(stream, Monitored(start, end, searched))
+            self._air.add_monitored(stream, Monitored(start, end, searched_below))
 
     def down(self, stream: str, cause: str, *, announce: bool = True) -> None:
         """The stream gives no audio, since it was last `heard`. One outage raises `stream.down` once."""

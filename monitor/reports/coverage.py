@@ -45,7 +45,14 @@ class Coverage:
             named.append(f"and less on each of {counted(len(worst) - _STREAMS_NAMED, 'other stream')}")
         whole_s = sum(span.end - span.start for span in self.spans.values())
         share = f"{length(sum(lost.values()))} of {length(whole_s)}"
+        windows = self._selection.windows
+        still_open = sum(
+            play.start in windows[play.stream]
+            for play in self._selection.journal.plays.open()
+            if play.stream in self.spans
+        )
         return [
+            *([f"Not counted: {counted(still_open, 'play')} not yet final on these streams."] if still_open else []),
             f"Not monitored: {share}" + (f" ({', '.join(named)})." if named else "."),
             *(f"Not monitored at all: no stream is named {name!r}." for name in self._selection.unknown_streams),
         ]

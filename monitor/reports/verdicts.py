@@ -162,7 +162,7 @@ class Station:
             return "the spot is no longer in the catalogue, so its window may not have been searched for it"
         for window in order.windows:
             for span in air.monitored(self._stream, window.start + _GRACE_S, window.end - _GRACE_S):
-                if not span.searched.includes(spot.references[0].kind, spot.number):
+                if span.searched_below <= spot.number:
                     return "its window was not searched for this spot, which was added later: run `airtally rescan`"
         hours = Window(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
         for play in (self._airings[position] for position in sorted(self._airings_of(spot.ids, hours))):

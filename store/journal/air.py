@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 from store.journal.database import Database
-from store.journal.records import Fault, Monitored, Outage, Searched, Silence, Title
+from store.journal.records import Fault, Monitored, Outage, Silence, Title
 from store.journal.streams import STREAM_NUMBER
 
 NOT_RUNNING = "the monitor was not running"
@@ -31,12 +31,12 @@ class Air:
                 self._database.execute(f"DELETE FROM monitored WHERE {key}", stream, start)
             for s in new:
                 if s not in old:
-                    self._put("monitored", stream, s.start, s.end, s.searched.music_below, s.searched.spots_below)
+                    self._put("monitored", stream, s.start, s.end, s.searched_below)
 
     def monitored(self, stream: str, start: float = -inf, end: float = inf) -> list[Monitored]:
         """The spans that reach into a stretch of time, in order and not clipped to it."""
-        rows = self._from_last_before("monitored", "start, end, music_below, spots_below", stream, start, end)
-        return [Monitored(row[0], row[1], Searched(*row[2:])) for row in rows if row[1] >= start]
+        rows = self._from_last_before("monitored", "start, end, searched_below", stream, start, end)
+        return [Monitored(*row) for row in rows if row[1] >= start]
 
     def monitored_until(self, stream: str) -> float | None:
         row = self._latest("monitored", "end", stream)
@@ -123,10 +123,10 @@ def _overlaid(old: list[Monitored], span: Monitored) -> list[Monitored]:
     for start, end in pairwise(edges):
         while under and under.end <= start:
             under = next(below, None)
-        searched = span.searched
+        searched = span.searched_below
         if under and under.start <= start:
-            searched = under.searched | searched if span.start <= start < span.end else under.searched
-        if spans and spans[-1].searched == searched:
+            searched = max(under.searched_below, searched if span.start <= start < span.end else 0)
+        if spans and spans[-1].searched_below == searched:
             start = spans.pop().start
         spans.append(Monitored(start, end, searched))
     return spans

@@ -74,24 +74,11 @@ class Amendment:
 
 
 @dataclass(frozen=True, slots=True)
-class Searched:
-    """Air was searched for the references whose numbers in the catalogue are below these."""
-
-    music_below: int
-    spots_below: int
-
-    def includes(self, kind: Kind, number: int) -> bool:
-        return number < (self.spots_below if kind == "spot" else self.music_below)
-
-    def __or__(self, other: "Searched") -> "Searched":
-        return Searched(max(self.music_below, other.music_below), max(self.spots_below, other.spots_below))
-
-
-@dataclass(frozen=True, slots=True)
 class Monitored:
     start: float
     end: float
-    searched: Searched
+    searched_below: int
+    """The air was searched for the references whose numbers in the catalogue are below this."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,8 +99,7 @@ CREATE TABLE monitored (
     stream INTEGER NOT NULL REFERENCES streams,
     start REAL NOT NULL,
     end REAL NOT NULL,
-    music_below INTEGER NOT NULL,
-    spots_below INTEGER NOT NULL,
+    searched_below INTEGER NOT NULL,
     PRIMARY KEY (stream, start)
 ) WITHOUT ROWID;
 
@@ -144,6 +143,9 @@ CREATE TABLE events (
     subject TEXT NOT NULL,
     body BLOB NOT NULL
 );
+
+-- The last parcel that was entered of each process that sends them.
+CREATE TABLE receipts (sender TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE webhooks (name TEXT PRIMARY KEY, collected INTEGER NOT NULL) WITHOUT ROWID;
 

@@ -79,6 +79,21 @@ def test_a_retracted_play_is_told_once_and_never_counts(station):
     assert (station.told, station.plays) == (["started", "retracted"], [])
 
 
+def test_a_retraction_that_comes_after_the_wait_still_takes_the_play_back(station):
+    station.hear("a", SONG, 10, 12, state="started")
+    station.wait(60)
+    for _ in range(2):
+        station.hear("a", SONG, 10, 13, state="retracted")
+    assert (station.told, station.plays) == (["started", "ended", "amended"], [])
+
+
+def test_a_copy_added_later_is_named_by_the_play(station):
+    station.follow("live", SPOT, 10)
+    for run in "ab":
+        station.look_back(run, SPOT, 10, copies=("again",))
+    assert [(play.copies, play.revision) for play in station.plays] == [(("again",), 2)]
+
+
 def test_a_spot_may_end_as_another_version(station):
     station.hear("a", SPOT, 10, 12, state="started")
     station.hear("a", OTHER_VERSION, 10)
@@ -110,7 +125,7 @@ def test_a_play_that_was_over_before_the_gap_ends_at_once(station):
     ("reference", "back", "offset"),
     [
         pytest.param(SONG, 30, 20, id="in mid-song"),
-        pytest.param(SONG, 16, 6, id="with a burst that covers the gap"),
+        pytest.param(SONG, 18, 8, id="with a burst that just covers the gap"),
         pytest.param(SONG, 25, 4, id="replaying its last seconds late"),
         pytest.param(SONG, 30, 120, id="in a chorus that comes again"),
         pytest.param(SPOT, 25, 15, id="in mid-spot"),
@@ -218,6 +233,7 @@ def test_only_spots_soon_after_a_connection_are_at_connect(station):
 @given(st.data())
 def test_two_machines_and_repeated_messages_give_each_airing_once(data):
     station = Station()
+    station.logbook.heard("radio", T, T + 400, EVERYTHING)
     airings = [(SPOT, 10), (SPOT, 40), (SONG, 70), (OTHER_VERSION, 270)]
     queues = []
     for run, off_s in ("a", 0), ("b", data.draw(st.floats(-2, 2))):

@@ -13,7 +13,7 @@ from monitor.ledger import Ledger, Logbook, Run
 from monitor.reports.assignment import Pairing, best_assignment
 from store.index import Index
 from store.index.records import Reference
-from store.journal.records import Monitored, Searched
+from store.journal.records import Monitored
 from tests.support.journal import EVERYTHING, OTHER_VERSION, SONG, SPOT, air, monitor, sighting
 
 STRANGER = Reference("stranger", "spot", 30.0, {"advertiser": "Zenith"})
@@ -71,7 +71,7 @@ def test_a_week_of_three_stations_across_a_change_of_the_clocks_reconciles_exact
                     if fault == "extra":
                         expected[stream] = "extra"
             week = at("00:00", days[0], zone), at("06:00", days[-1] + timedelta(1), zone)
-            monitor(journal, stream, *week, outages, Searched(below, below))
+            monitor(journal, stream, *week, outages, below)
             for reference, start, seconds in plays:
                 air(journal, stream, reference, start, seconds)
     schedule.append(f"lost,Radio Nowhere,ACME1,{first_day:%d/%m/%Y},6:00,9:00")
@@ -166,7 +166,7 @@ def test_a_title_that_two_spots_share_is_not_guessed(day):
 def test_a_look_back_turns_unknown_into_missed(site):
     site.journal.streams.declare("radio", "Europe/Paris")
     below = site.catalogue(SPOT)
-    monitor(site.journal, "radio", at("00:00"), at("23:59"), searched=Searched(below, below))
+    monitor(site.journal, "radio", at("00:00"), at("23:59"), searched=below)
     site.catalogue(LATECOMER)
     schedule = HEADER + "radio,late,2026-03-02,06:00,10:00\nradio,late,2026-03-02,11:00,13:00"
     Ledger(site.journal).look_back(

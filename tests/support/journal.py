@@ -7,9 +7,8 @@ from dataclasses import replace
 from monitor.ledger import Ledger, Logbook, Run
 from monitor.sighting import Sighting
 from store.index.records import Reference
-from store.journal.records import Searched
 
-EVERYTHING = Searched(1 << 30, 1 << 30)
+EVERYTHING = 1 << 30
 
 SONG = Reference("song", "music", 200.0, {"title": "A Song", "artist": "Björk", "isrc": "ZZAAA2600001"})
 SPOT = Reference(

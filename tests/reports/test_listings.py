@@ -1,0 +1,90 @@
+import csv
+import hashlib
+import re
+import zipfile
+from dataclasses import replace
+from datetime import datetime
+
+import pytest
+
+from monitor.demo import synth
+from monitor.ledger import Ledger, Run
+from monitor.samples import RATE_HZ
+from tests.support.air import edges_s, received, record
+from tests.support.encoding import live_mp3
+from tests.support.journal import OTHER_VERSION, SONG, SPOT, air, monitor, sighting
+
+NOON = datetime.fromisoformat("2026-03-02T12:00+01:00").timestamp()
+HOSTILE = replace(SPOT, metadata={**SPOT.metadata, "title": "=<script>alert(1)</script>"})
+
+
+@pytest.fixture
+def hour(site):
+    journal = site.journal
+    journal.streams.declare("radio", "Europe/Paris")
+    monitor(journal, "radio", NOON, NOON + 3600, [(NOON + 3000, NOON + 3060, "reset")])
+    air(journal, "radio", replace(SONG, id="later"), NOON + 1000, 45)
+    air(journal, "radio", SONG, NOON + 100)
+    air(journal, "radio", SONG, NOON + 400, 8)
+    air(journal, "radio", SONG, NOON + 10, 30, within="spot-a")
+    air(journal, "radio", HOSTILE, NOON + 10)
+    air(journal, "radio", OTHER_VERSION, NOON + 2000, 12)
+    air(journal, "radio", replace(SPOT, id="rival", metadata={"advertiser": "Acme Rivals"}), NOON + 2500)
+    return site
+
+
+def test_the_cue_sheet_lists_the_music_that_counts_in_order(hour):
+    outcome = hour.report("cue-sheet", "--from", "2026-03-02T12:00", "--to", "2026-03-02T13:00")
+    assert [(row["reference"], row["start"][11:19], row["seconds"], row["isrc"]) for row in outcome.rows] == [
+        ("song", "12:01:40", 200, "ZZAAA2600001"),
+        ("later", "12:16:40", 45, "ZZAAA2600001"),
+    ]
+    assert "music within a spot, 1 play (30 s); music under 30 s, 1 play (8 s)" in outcome.stderr
+    assert "Not monitored: 1 min of 1 h" in outcome.stderr
+    assert len(hour.report("cue-sheet", "--min-seconds", "5").rows) == 3
+
+
+def test_proof_lists_each_airing_of_one_advertiser(hour):
+    outcome = hour.report("proof", "--advertiser", "ACME", "--to", "2026-03-02T13:00")
+    names = ("ad_id", "seconds", "complete", "category", "clip", "unmonitored_seconds")
+    assert [tuple(row[name] for name in names) for row in outcome.rows] == [
+        ("ACME1", 30, True, "counted", False, 60),
+        ("ACME2", 12, False, "cut_short", False, 60),
+    ]
+    assert "Counted: 1 final play (30 s)." in outcome.stderr
+
+
+def test_titles_stay_text_on_the_page_and_in_a_spreadsheet(hour):
+    page = hour.report("proof", format="html").stdout
+    assert ("<script>" in page, "=&lt;script&gt;" in page) == (False, True)
+    assert next(csv.DictReader(hour.report("proof", format="csv").stdout.splitlines()))["title"].startswith("'=")
+
+
+@pytest.mark.parametrize("name", ["proof", "proof.zip"])
+def test_a_bundle_holds_the_page_its_clips_and_their_checksums(hour, name):
+    audio = synth.song(7, 50)
+    record(hour.data, received(live_mp3(audio), NOON))
+    assert [row["clip"] for row in hour.report("proof", "--advertiser", "acme").rows] == [True, False]
+    options = ("--advertiser", "acme", "--columns", "start,title", "--bundle", hour.data / "out" / name)
+    assert "Clips: 1 of 2 airings." in hour.report("proof", *options).stdout
+    assert [path.name for path in (hour.data / "out").iterdir()] == [name]
+    folder = hour.data / "out" / "proof"
+    if name.endswith(".zip"):
+        zipfile.ZipFile(hour.data / "out" / name).extractall(folder)
+
+    sums = dict(line.split()[::-1] for line in (folder / "SHA256SUMS").read_text().splitlines())
+    (clip,) = re.findall(r'href="(.*?)"', (folder / "index.html").read_text("utf-8"))
+    assert sums == {
+        file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in (clip, "index.html", "proof.csv")
+    }
+    assert edges_s(folder / clip, audio[10 * RATE_HZ : 40 * RATE_HZ]) == pytest.approx((0, 0), abs=0.5)
+    rows = list(csv.DictReader((folder / "proof.csv").read_text("utf-8-sig").splitlines()))
+    assert [(list(row), row["clip"]) for row in rows] == [(["start", "title", "clip"], path) for path in (clip, "")]
+    again = hour.report("proof", *options)
+    assert (again.status, "already exists" in again.stderr) == (1, True)
+
+
+def test_a_play_that_is_not_final_yet_is_mentioned_but_not_counted(hour):
+    Ledger(hour.journal).observe(Run("live", "radio", NOON), [sighting(SONG, NOON + 3400, state="started")])
+    outcome = hour.report("cue-sheet")
+    assert (len(outcome.rows), "Not counted: 1 play not yet final" in outcome.stderr) == (2, True)
