@@ -149,11 +149,11 @@ def _open_files() -> int:
 
 
 def _judge_growth(readings: list[_Reading]) -> list[str]:
-    early, last = readings[:3], readings[-1]
+    first, settled, last = readings[0], readings[2], readings[-1]
     grown = {
-        "memory": last.memory_mb > early[-1].memory_mb + _MOST_GROWTH_MB,
-        "open files": last.files > max(reading.files for reading in early) + 2,  # A connection has two ends here.
-        "threads": last.threads > max(reading.threads for reading in early) + 1,
+        "memory": last.memory_mb > settled.memory_mb + _MOST_GROWTH_MB,
+        "open files": last.files > first.files + 6,  # A few connections come and go, each with two ends here.
+        "threads": last.threads > first.threads + 1,
     }
     return [f"{what} grew" for what, grew in grown.items() if grew]
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import structlog
@@ -27,7 +28,6 @@ class Intake:
         self._keeper = keeper
         self._written = written
         self._backlog = Backlog()
-        self._waiters: list[asyncio.Event] = []
         self._urgent = asyncio.Event()
         self._closing = False
         self._complained_at = 0.0
@@ -36,12 +36,6 @@ class Intake:
     def submit(self, messages: Iterable[Message]) -> None:
         self._backlog.extend(messages)
         self._urgent.set()
-
-    async def committed(self) -> None:
-        """Wait until all that was submitted is on the disk."""
-        self._waiters.append(done := asyncio.Event())
-        self._urgent.set()
-        await done.wait()
 
     def close(self) -> None:
         """`run` returns after one more batch."""
@@ -63,13 +57,11 @@ class Intake:
 
     async def _write(self) -> None:
         batch, self._backlog = self._backlog, Backlog()
-        waiters, self._waiters = self._waiters, []
         try:
             await self._keeper.call(partial(enter, messages=batch))
         except JournalError as error:
             batch.extend(self._backlog)
             self._backlog = batch
-            self._waiters += waiters
             if not self.trouble or time.monotonic() - self._complained_at > _COMPLAINT_S:
                 self._complained_at = time.monotonic()
                 log.critical("cannot write the journal; plays are held in memory until it works again", cause=error)
@@ -78,8 +70,6 @@ class Intake:
         if self.trouble:
             log.warning("the journal can be written again")
             self.trouble = None
-        for waiter in waiters:
-            waiter.set()
         self._written()
 
 
@@ -88,17 +78,37 @@ def enter(journal: Journal, messages: Iterable[Message]) -> None:
     ledger, logbook = Ledger(journal), Logbook(journal)
     with journal.transaction():
         for message in messages:
-            match message:
-                case Heard(stream, start, end, below):
-                    logbook.heard(stream, start, end, below)
-                case Sighted(_, run, sightings, stopped_at):
-                    ledger.observe(run, sightings, stopped_at=stopped_at)
-                case Connected(stream, at, greeted=True):
-                    logbook.connected(stream, at)
-                case Down(stream, cause, announce):
-                    logbook.down(stream, cause, announce=announce)
-                case Silence(stream, at, silent):
-                    (logbook.silence_started if silent else logbook.silence_ended)(stream, at)
-                case Titled(stream, at, title):
-                    logbook.title(stream, at, title)
-        ledger.settle()
+            with _on_its_own(journal, message):
+                _enter_one(ledger, logbook, message)
+        with _on_its_own(journal, "settling"):
+            ledger.settle()
+
+
+def _enter_one(ledger: Ledger, logbook: Logbook, message: Message) -> None:
+    match message:
+        case Heard(stream, start, end, below):
+            logbook.heard(stream, start, end, below)
+        case Sighted(_, run, sightings, stopped_at):
+            ledger.observe(run, sightings, stopped_at=stopped_at)
+        case Connected(stream, at, greeted=True):
+            logbook.connected(stream, at)
+        case Down(stream, cause, announce):
+            logbook.down(stream, cause, announce=announce)
+        case Silence(stream, at, silent):
+            (logbook.silence_started if silent else logbook.silence_ended)(stream, at)
+        case Titled(stream, at, title):
+            logbook.title(stream, at, title)
+
+
+@contextlib.contextmanager
+def _on_its_own(journal: Journal, what: object) -> Iterator[None]:
+    """What can never be stored is left out, or retrying it would hold up every stream for ever."""
+    journal.database.execute("SAVEPOINT one")
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, JournalError) and not isinstance(error.__cause__, sqlite3.IntegrityError):
+            raise
+        journal.database.execute("ROLLBACK TO one")
+        log.exception("internal error; this was left out of the journal", what=what)
+    journal.database.execute("RELEASE one")

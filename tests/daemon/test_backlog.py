@@ -1,3 +1,5 @@
+import math
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,3 +67,8 @@ def test_what_does_not_fit_becomes_an_outage():
         enter(journal, [*backlog, heard("a", 100)])
         (outage,) = journal.air.outages("a", BEGAN, BEGAN + 101)
     assert (outage.start, outage.end, outage.cause) == (BEGAN + 2, BEGAN + 100, UNWRITABLE)
+
+
+def test_a_message_that_can_never_be_stored_does_not_hold_up_the_others():
+    good = [heard("a", 0), sighted("a", "started", 1)]
+    assert recorded([heard("b", math.nan), *good, sighted("b", "started", math.nan)]) == recorded(good)
