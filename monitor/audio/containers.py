@@ -22,9 +22,11 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-def open_bytes(reader: Readable, options: Mapping[str, str] | None = None) -> InputContainer:
-    """Open a demuxer on whatever format the bytes turn out to have."""
+def open_bytes(reader: Readable, head: bytes, options: Mapping[str, str] | None = None) -> InputContainer:
+    """Open a demuxer on whatever format the bytes turn out to have. `head` is how they will begin."""
     confined = {**(options or {}), "protocol_whitelist": "none", "format_whitelist": _FORMATS}
+    if head.startswith(b"RIFF"):  # FFmpeg would spend 4 ms searching PCM for hidden DTS.
+        confined["max_probe_packets"] = "2"
     try:
         container = av.open(reader, "r", container_options=confined, metadata_errors="replace")
     except av.FFmpegError as error:

@@ -66,7 +66,7 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30) -> Iterator[S
 
 def read_tags(path: str | os.PathLike[str]) -> dict[str, str]:
     """A recording's tags, under FFmpeg's names in lower case: `title`, `artist`, `album`, `publisher`, `isrc`…"""
-    with _opened(path) as source, open_bytes(source) as container:
+    with _opened(path) as source, open_bytes(source, source.head) as container:
         return tags_of(choose_track(container))
 
 

@@ -12,13 +12,13 @@ from monitor.audio.errors import AudioError, CutOffError
 def open_links(reader: Readable, head: bytes, options: Mapping[str, str] | None = None) -> Iterator[InputContainer]:
     """Open each link of chained Ogg in turn, or else the one container. `head` is how the bytes will begin."""
     if not head.startswith(ogg.MAGIC):
-        with open_bytes(reader, options) as container:
+        with open_bytes(reader, head, options) as container:
             yield container
         return
     chain, opened = ogg.OggChain(reader), False
     while True:
         try:
-            container = open_bytes(chain, options)
+            container = open_bytes(chain, head, options)
         except AudioError:
             pass  # The next link may be sound.
         else:

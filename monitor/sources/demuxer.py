@@ -1,13 +1,11 @@
 """Bytes in, packets out.
 
-FFmpeg pulls its input and blocks, so it gets a thread. The thread runs only while `feed` waits for it. It never waits
-for the network, and hundreds of them never compete for the interpreter's lock.
+FFmpeg pulls its input, so it runs in a greenlet, which is suspended whenever it has read all that was fed. With a
+thread for each stream, every feed would wait twice for the scheduler, and that takes milliseconds on a busy machine.
 """
 
-import threading
-from queue import SimpleQueue
-
 import av
+from greenlet import getcurrent, greenlet
 
 from monitor.audio.errors import AudioError
 from monitor.audio.links import open_links
@@ -28,22 +26,21 @@ def id3_bytes(head: bytes) -> int:
 
 
 class Demuxer:
-    """Must be closed."""
+    """Must be closed, and used from one thread."""
 
     def __init__(self, choice: Choice) -> None:
         self._choice = choice
-        self._given: SimpleQueue[bytes] = SimpleQueue()
-        self._hungry: SimpleQueue[None] = SimpleQueue()
         self._unread = memoryview(b"")
         self._head: bytearray | None = bytearray()
         self._runs: list[Run] = []
-        self._closed = self._stopped = False
+        self._closed = False
         self.failure: Exception | None = None
         """Why it has stopped, if it has before being closed."""
         self.joinable = False
         """Whether the format is one that can be joined at any byte."""
-        threading.Thread(target=self._work, name="demuxer", daemon=True).start()
-        self._hungry.get()
+        self._feeder = getcurrent()
+        self._worker = greenlet(self._work)
+        self._worker.switch()
 
     @property
     def opened(self) -> bool:
@@ -58,24 +55,22 @@ class Demuxer:
         return self._turn(b"")
 
     def read(self, size: int, /) -> bytes:
-        """For FFmpeg, in the thread."""
+        """For FFmpeg, in the greenlet."""
         if not self._unread:
             self._unread = memoryview(self._more())
         data, self._unread = bytes(self._unread[:size]), self._unread[size:]
         return data
 
     def _turn(self, data: bytes) -> list[Run]:
-        if not self._stopped:
-            self._given.put(data)
-            self._hungry.get()
+        if not self._worker.dead:
+            self._worker.switch(data)
         runs, self._runs = self._runs, [Run(run.track) for run in self._runs[-1:]]
         return runs
 
     def _more(self) -> bytes:
         if self._closed:
             return b""
-        self._hungry.put(None)
-        data = self._given.get()
+        data: bytes = self._feeder.switch()
         self._closed = not data
         if self._head is not None and len(self._head) < _MOST_HEAD_BYTES:
             self._head += data
@@ -95,8 +90,6 @@ class Demuxer:
             self.failure = SourceError(RUBBISH)
         except Exception as error:
             self.failure = error
-        self._stopped = True
-        self._hungry.put(None)
 
     def _skip_tags(self) -> bytes:
         """Pass over ID3 tags, whose pictures would hide the format, and give the bytes that follow."""

@@ -18,17 +18,24 @@ class Timebase:
     at once. `speed` makes time pass that much faster, for simulations.
     """
 
-    def __init__(self, speed: float = 1, system_clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        speed: float = 1,
+        system_clock: Callable[[], float] = time.time,
+        steady_clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.speed = speed
-        self._system_clock = system_clock
-        self._began = self._read_at = self._agreed_at = time.monotonic()
+        self._system_clock, self._steady_clock = system_clock, steady_clock
+        self._began = self._read_at = self._agreed_at = self._steady_clock()
         self._offset = system_clock() - self._began
 
     def now(self) -> float:
         """Unix seconds."""
-        steady = time.monotonic()
+        steady = self._steady_clock()
         error = self._system_clock() - steady - self._offset
-        if time.monotonic() - steady > _READING_S:  # We were held up between the two clocks, so they seem to differ.
+        if (
+            self._steady_clock() - steady > _READING_S
+        ):  # We were held up between the two clocks, so they seem to differ.
             return self.now()
         most = (steady - self._read_at) * self.speed * SLEW
         believed = (steady - self._agreed_at) * self.speed > _PROBATION_S
@@ -42,7 +49,7 @@ class Timebase:
 
     def steady(self) -> float:
         """Seconds since some moment, for measuring waits."""
-        return time.monotonic() * self.speed
+        return self._steady_clock() * self.speed
 
     async def sleep(self, duration_s: float) -> None:
         await asyncio.sleep(duration_s / self.speed)

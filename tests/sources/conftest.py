@@ -1,3 +1,5 @@
+import asyncio
+import time
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -13,9 +15,23 @@ from tests.support.station import Station
 
 
 @pytest.fixture
-def timebase():
-    """Fast enough to keep the tests short, and slow enough that a busy machine's pauses stay under a second or two."""
-    return Timebase(speed=6)
+async def timebase():
+    """Runs fast to keep the tests short, and stands still while a busy machine holds the test up."""
+    last = time.monotonic(), 0
+
+    def steady():
+        ticked_at, elapsed_s = last
+        return elapsed_s + min(time.monotonic() - ticked_at, 0.04)
+
+    async def tick():
+        nonlocal last
+        while True:
+            last = time.monotonic(), steady()
+            await asyncio.sleep(0.02)
+
+    ticking, began_at = asyncio.create_task(tick()), time.time()
+    yield Timebase(6, lambda: began_at + steady(), steady)
+    ticking.cancel()
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The stream's clock and the timebase, on simulated time."""
 
 import random
-import time
 from itertools import pairwise
 
 import numpy as np
@@ -75,10 +74,9 @@ def test_a_stated_time_that_falls_far_back_is_followed_not_waited_out():
 class Machine:
     """A system clock that can be stepped, and time that passes on demand."""
 
-    def __init__(self, monkeypatch):
+    def __init__(self):
         self.true, self.error = 1.8e9, 0
-        monkeypatch.setattr(time, "monotonic", lambda: self.true - 1.7e9)
-        self.timebase = Timebase(system_clock=lambda: self.true + self.error)
+        self.timebase = Timebase(system_clock=lambda: self.true + self.error, steady_clock=lambda: self.true - 1.7e9)
 
     def readings(self, seconds):
         """Each second's reading, less the true time."""
@@ -90,8 +88,8 @@ class Machine:
 
 
 @pytest.mark.parametrize("step_s", [-3600, -5, 5, 3600])
-def test_a_step_of_the_system_clock_that_is_undone_leaves_no_trace(monkeypatch, step_s):
-    machine = Machine(monkeypatch)
+def test_a_step_of_the_system_clock_that_is_undone_leaves_no_trace(step_s):
+    machine = Machine()
     machine.error = step_s
     readings = machine.readings(100)
     machine.error = 0
@@ -99,8 +97,8 @@ def test_a_step_of_the_system_clock_that_is_undone_leaves_no_trace(monkeypatch, 
 
 
 @pytest.mark.parametrize(("step_s", "in_order"), [(3600, True), (-30, True), (-3600, False)])
-def test_a_step_that_lasts_is_followed(monkeypatch, step_s, in_order):
-    machine = Machine(monkeypatch)
+def test_a_step_that_lasts_is_followed(step_s, in_order):
+    machine = Machine()
     machine.error = step_s
     readings = machine.readings(900)
     assert readings[-1] == pytest.approx(step_s, abs=1e-3)

@@ -1,7 +1,7 @@
 """What a listener makes of a station that misbehaves."""
 
 import asyncio
-import threading
+import gc
 import time
 from contextlib import aclosing
 from itertools import pairwise
@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from monitor.sources.demuxer import Demuxer
 from monitor.sources.events import Audio, Down, Gap, Up
 from monitor.sources.listener import Listener
 from monitor.sources.timebase import Timebase
@@ -121,18 +122,19 @@ async def test_a_consumer_that_falls_behind_gets_a_gap_and_sees_its_lag(station,
     assert story.worst_error_s(mount.aired_at) < 2
 
 
-async def test_a_busy_event_loop_is_not_blamed_on_the_sender(station, timebase, mp3):
+async def test_a_busy_event_loop_is_not_blamed_on_the_sender(mp3):
     def hog():
         nonlocal turn
         time.sleep(1.2 / timebase.speed)
         turn = loop.call_soon(hog)
 
-    loop, mount = asyncio.get_running_loop(), station.mount("/live", mp3, 120, burst_s=4)
-    turn = loop.call_soon(hog)
-    try:
-        story = await listen(mount.url, timebase, 10)
-    finally:
-        turn.cancel()
+    loop = asyncio.get_running_loop()
+    with Station(timebase := Timebase(speed=4)) as station:
+        mount, turn = station.mount("/live", mp3, 120, burst_s=4), loop.call_soon(hog)
+        try:
+            story = await listen(mount.url, timebase, 10)
+        finally:
+            turn.cancel()
     assert story.outline == "Up"
     assert story.worst_error_s(mount.aired_at) < 2
 
@@ -161,10 +163,9 @@ async def test_a_stereo_feed_with_one_channel_inverted_is_not_silence(station, t
     assert (await listen(mount.url, timebase, 4)).samples.std() > 0.15
 
 
-async def test_closing_leaves_no_thread_or_task(station, timebase, mp3):
-    threads, tasks = set(threading.enumerate()), asyncio.all_tasks()
+async def test_closing_leaves_no_task_or_demuxer(station, timebase, mp3):
+    tasks = asyncio.all_tasks()
     await listen(station.mount("/live", mp3, 120).url, timebase, 1)
     assert asyncio.all_tasks() == tasks
-    for thread in set(threading.enumerate()) - threads:
-        thread.join(30)
-        assert not thread.is_alive()
+    gc.collect()
+    assert not [each for each in gc.get_objects() if type(each) is Demuxer and not each.failure]

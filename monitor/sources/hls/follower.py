@@ -34,7 +34,7 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
         player = _Player(attempt, Downloader(attempt, client), feed)
         while True:
             attempt.patience_s, loaded_at = playlist.target_s, timebase.steady()
-            fresh = cursor.due(playlist, timebase.now())
+            fresh = cursor.due(playlist, attempt.received_at or timebase.now())
             for due in fresh:
                 if playlist.ended and not cursor.dated:
                     await timebase.sleep(due.start + due.segment.duration_s - timebase.now())
