@@ -109,7 +109,7 @@ class Station:
         ]
 
     def _served(self, order: Order, play: Play, result: Result, doubt: str | None) -> Verdict:
-        if result == "cut_short" and play.interrupted:
+        if result in ("cut_short", "wrong_version") and play.interrupted and not play.complete:
             return Verdict("unknown", order, play, "an outage interrupted the airing")
         if result != "as_ordered" and doubt:
             return Verdict("unknown", order, play, doubt)

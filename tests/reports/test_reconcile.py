@@ -132,6 +132,14 @@ def test_no_line_is_called_missed_while_another_reading_is_possible(day):
     assert day.results("spot-a 06:00,10:00", "spot-a 06:00,08:00") == [("unknown", ""), ("as_ordered", "07:00")]
 
 
+@pytest.mark.parametrize("aired", [SPOT, OTHER_VERSION])
+def test_an_airing_that_runs_into_an_outage_after_its_window_is_not_held_against_the_station(day, aired):
+    ledger = Ledger(day.journal)
+    ledger.observe(Run("live", "radio", 0), [sighting(aired, at("08:59:45"), at("09:00"))], stopped_at=at("09:00"))
+    ledger.settle(everything=True)
+    assert day.results("spot-a 08:00,09:00") == [("unknown", "08:59")]
+
+
 def test_a_spot_heard_only_at_connection_is_neither_proof_nor_extra(day):
     Logbook(day.journal).connected("radio", at("12:30"))
     day.air(SPOT, "12:30")
