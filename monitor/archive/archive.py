@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
 from math import inf
 from pathlib import Path
@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from monitor.archive.format import Block, Head, Reader, block_bytes, head_bytes
 from monitor.archive.reels import Reel, reel_name, reels_in
-from monitor.archive.shelves import Shelf, stream_folder
+from monitor.archive.shelves import Shelf, stream_folder, stream_folders
 from monitor.archive.spans import SEAM_S, Span, merged, seconds, within
-from store.errors import AirtallyError
+from store.errors import AirtallyError, UsageError
 from store.index.environment import flush
 
 MEDIA_TYPES = {
@@ -28,6 +28,9 @@ MEDIA_TYPES = {
 """Of clips, by suffix."""
 
 DRAFT_SUFFIX = ".draft"
+LONGEST_CLIP_S = 25 * 3600  # A day, even the one on which the clocks go back.
+RUN_UP_S = 1.0  # A decoder needs the packets before its first, and a block's samples can start after the block does.
+_REMEMBERED_DAYS = 2048  # Enough for a report that goes through several hundred streams in order of time.
 
 
 class NotHeldError(AirtallyError):
@@ -48,7 +51,17 @@ class Archive:
     def __init__(self, data_dir: Path) -> None:
         self._data_dir = data_dir
         self._shelves = cache(self._shelves_of)
-        self._listed = cache(lambda day: [reel.measured() for reel in reels_in(day)])
+        self._listed = lru_cache(_REMEMBERED_DAYS)(lambda day: [reel.measured() for reel in reels_in(day)])
+
+    def streams(self) -> Iterator[str]:
+        """Those of which there is rolling air."""
+        for folder in stream_folders(self._data_dir):
+            days = Shelf(folder, clips=False).days()
+            for reel in (reel for day in reversed(days) for reel in reels_in(day)):
+                with reel.reading() as reader:
+                    if reader.head:
+                        yield reader.head.stream
+                        break
 
     def holds(self, stream: str, start: float, end: float) -> bool:
         """Whether any of a stretch of time is held."""
@@ -121,6 +134,11 @@ class Archive:
         for shelf in self._shelves(stream):
             for day in shelf.days(start, end):
                 yield from (r for r in self._listed(day) if r.start < end and r.end > start and r.end > r.start)
+
+
+def check_clip_length(start: float, end: float) -> None:
+    if not 0 < end - start <= LONGEST_CLIP_S:
+        raise UsageError(f"a clip must end after it starts, and within {LONGEST_CLIP_S // 3600} hours")
 
 
 def excerpt(reel: Reel, start: float, end: float) -> bytes | None:

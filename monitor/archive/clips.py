@@ -17,15 +17,11 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
-from monitor.archive.archive import Archive, NotHeldError, Passage
+from monitor.archive.archive import RUN_UP_S, Archive, NotHeldError, Passage, check_clip_length
 from monitor.archive.format import Codec
 from monitor.archive.playback import decoder_for, layout_of
-from store.errors import AirtallyError, UsageError
+from store.errors import AirtallyError
 
-LONGEST_CLIP_S = 25 * 3600
-"""A day, even the one on which the clocks go back."""
-
-_RUN_UP_S = 1.0  # A decoder needs the packets before its first, and a block's samples can start after the block does.
 _SLIP_S = 0.1  # Less than this, missing or too much, is left as it is.
 
 
@@ -67,10 +63,9 @@ def write_clip(data_dir: Path, stream: str, start: float, end: float, path: Path
     change of codec in it cannot be stored so, and becomes FLAC with silence for what is missing. The clip starts and
     ends with the air that is held.
     """
-    if not 0 < end - start <= LONGEST_CLIP_S:
-        raise UsageError(f"a clip must end after it starts, and within {LONGEST_CLIP_S // 3600} hours")
+    check_clip_length(start, end)
     archive = Archive(data_dir)
-    sounds = (s for s in _sounds(archive.passages(stream, start - _RUN_UP_S, end)) if s.end > start and s.start < end)
+    sounds = (s for s in _sounds(archive.passages(stream, start - RUN_UP_S, end)) if s.end > start and s.start < end)
     if not (first := next(sounds, None)):
         raise NotHeldError(f"that air of {stream} is not held: it was not recorded, or has been dropped since")
     codec = _sole_codec(archive.passages(stream, start, end))
@@ -135,11 +130,11 @@ def _copy(container: OutputContainer, codec: Codec, like: av.AudioFrame, sounds:
         track = container.add_stream_from_template(scratch.add_stream(codec.name, like.sample_rate))
     assert isinstance(track, AudioStream)
     track.codec_context.layout, track.codec_context.extradata = layout_of(codec), codec.extradata
-    position, last = 0, None
+    position, last, time_base = 0, None, Fraction(1, like.sample_rate)
     for sound in sounds:
         length = round(sound.frame.samples * like.sample_rate / sound.frame.sample_rate)
         if (packet := sound.packet) is not last:
-            packet.stream, packet.time_base, packet.duration = track, Fraction(1, like.sample_rate), length
+            packet.stream, packet.time_base, packet.duration = track, time_base, length
             packet.pts = packet.dts = position
             container.mux_one(packet)
         position, last = position + length, packet

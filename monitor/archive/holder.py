@@ -1,13 +1,23 @@
-"""Whoever has the recorded air, as a look-back sees it."""
+"""Whoever has the recorded air: this machine, or the nodes of a cluster."""
 
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from monitor.archive.archive import Archive
 from monitor.archive.look_back import Findings, Job
 from monitor.archive.spans import Span
+from monitor.cluster import require_nats
 from monitor.config import Config
+
+if TYPE_CHECKING:
+    from monitor.web.jobs import Jobs
+
+STRAINED_LOAD = 0.8
+"""A look-back waits while workers use more of their cores than this."""
 
 
 class Holder(Protocol):
@@ -18,6 +28,18 @@ class Holder(Protocol):
 
     def search(self, job: Job) -> list[Findings]:
         """Takes seconds of a core."""
+
+    async def search_in_background(self, job: Job, processes: "Jobs") -> list[Findings]:
+        """The same, for an event loop."""
+
+    def held(self, stream: str, start: float, end: float) -> list[Span]:
+        """What can be heard of a stretch of time, clips included."""
+
+    def hours(self, streams: Iterable[str]) -> dict[str, float]:
+        """Of the rolling air."""
+
+    def gathered(self, stream: str, start: float, end: float) -> AbstractContextManager[Path]:
+        """A data folder on this machine that has all that is held of a stretch of time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +55,24 @@ class ThisMachine:
 
         return search(self.data_dir, self.threshold, job)
 
+    async def search_in_background(self, job: Job, processes: "Jobs") -> list[Findings]:
+        return await processes.run(partial(self.search, job))
+
+    def held(self, stream: str, start: float, end: float) -> list[Span]:
+        return Archive(self.data_dir).spans(stream, start, end)
+
+    def hours(self, streams: Iterable[str]) -> dict[str, float]:
+        archive = Archive(self.data_dir)
+        return {stream: archive.hours_held(stream) for stream in streams}
+
+    def gathered(self, stream: str, start: float, end: float) -> AbstractContextManager[Path]:
+        return nullcontext(self.data_dir)
+
 
 def holder_of(config: Config) -> Holder:
-    return ThisMachine(config.data, config.threshold)
+    if config.cluster is None:
+        return ThisMachine(config.data, config.threshold)
+    require_nats()
+    from monitor.cluster.air import Nodes
+
+    return Nodes(config.data, config.cluster)

@@ -24,5 +24,11 @@ def within(spans: Iterable[Span], start: float, end: float) -> list[Span]:
     return [(max(low, start), min(high, end)) for low, high in spans if max(low, start) < min(high, end)]
 
 
+def gaps(spans: Iterable[Span], start: float, end: float) -> list[Span]:
+    """The parts of a stretch of time that merged spans leave out."""
+    edges = [start, *(edge for span in within(spans, start, end) for edge in span), end]
+    return [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if high - low > SEAM_S]
+
+
 def seconds(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)

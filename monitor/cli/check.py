@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from monitor.archive import Archive
+from monitor.archive.holder import holder_of
 from monitor.archive.shelves import air_folder
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
             raise UsageError(f"there is no stream {name!r}{suggestion(name, by_name)}")
     if arguments.test_event and not senders:
         raise UsageError("--test-event needs a [[webhook]] in the config")
-    streams = [] if arguments.no_streams else [by_name[name] for name in arguments.stream or by_name]
+    reachable = [name for name, stream in by_name.items() if not (config.cluster and stream.node)]
+    streams = [] if arguments.no_streams else [by_name[name] for name in arguments.stream or reachable]
     findings = [*_at_rest(config), *asyncio.run(_try_all(streams, senders if arguments.test_event else []))]
     print_rows(map(asdict, findings), _Finding.__slots__, arguments.format)
     if failed := [finding for finding in findings if not finding.ok]:
@@ -69,11 +70,14 @@ def _at_rest(config: Config) -> Iterator[_Finding]:
     except AirtallyError as error:
         yield _Finding("catalogue", str(config.data), False, str(error))
     yield _Finding("archive", str(air_folder(config.data)), True, _air_held(config))
+    if config.cluster:
+        from monitor.cluster.inspection import inspect_cluster
+
+        yield from (_Finding("cluster", *found) for found in asyncio.run(inspect_cluster(config, config.cluster)))
 
 
 def _air_held(config: Config) -> str:
-    archive = Archive(config.data)
-    hours = sorted((archive.hours_held(stream.name), stream.name) for stream in config.streams)
+    hours = sorted((held, name) for name, held in holder_of(config).hours(s.name for s in config.streams).items())
     text = f"hours held: {sum(held for held, _ in hours):.2f}"
     if len(hours) > 1:
         text += f", from {hours[0][0]:.2f} of {hours[0][1]} to {hours[-1][0]:.2f} of {hours[-1][1]}"

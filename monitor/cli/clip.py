@@ -9,6 +9,7 @@ from pathlib import Path
 
 from monitor.archive import MEDIA_TYPES, Archive, NotHeldError
 from monitor.archive.clips import write_clip
+from monitor.archive.holder import holder_of
 from monitor.archive.spans import seconds
 from monitor.catalogue.finding import printable
 from monitor.config import Config, load_config
@@ -49,10 +50,11 @@ def run(arguments: argparse.Namespace) -> int:
     path, suffix = _target(arguments.output, name)
     start, end = start - arguments.margin, end + arguments.margin
     try:
-        print(printable(str(write_clip(config.data, stream, start, end, path, suffix))))
+        with holder_of(config).gathered(stream, start, end) as data:
+            print(printable(str(write_clip(data, stream, start, end, path, suffix))))
+            held = Archive(data).spans(stream, start, end)
     except NotHeldError as error:
         raise NotHeldError(f"{error}; {_what_is_held(config, stream, zone)}") from None
-    held = Archive(config.data).spans(stream, start, end)
     if held and (missing_s := end - start - seconds(held)) > _WORTH_A_WARNING_S:
         extent = f"the clip runs from {rfc3339(held[0][0], zone)} to {rfc3339(held[-1][1], zone)}"
         gaps = ", with silence in its gaps" * (len(held) > 1)
@@ -94,6 +96,6 @@ def _target(output: Path, name: str) -> tuple[Path, str | None]:
 
 
 def _what_is_held(config: Config, stream: str, zone: Zone) -> str:
-    if held := Archive(config.data).rolling_spans(stream):
+    if held := holder_of(config).spans(stream):
         return f"its air reaches from {rfc3339(held[0][0], zone)} to {rfc3339(held[-1][1], zone)}"
     return "none of its air is" if config.archive.enabled else "recording is turned off in [archive]"

@@ -35,6 +35,11 @@ class Config(Section, frozen=True, kw_only=True):
             for name, count in names.items():
                 if count > 1:
                     raise ValueError(f"two [[{section}]] sections go by {name!r}: give each a name of its own")
+        for stream in self.streams if self.cluster else ():
+            if stream.device and not stream.node:
+                raise ValueError(
+                    f'[[stream]] {stream.name!r}: say which node has this sound card, as in node = "studio"'
+                )
         for hook in self.webhooks:
             for name in hook.streams or ():
                 if name not in streams:

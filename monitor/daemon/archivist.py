@@ -8,14 +8,13 @@ from pathlib import Path
 
 import structlog
 
-from monitor.archive.holder import holder_of
+from monitor.archive.holder import STRAINED_LOAD, holder_of
 from monitor.archive.janitor import Janitor
 from monitor.archive.look_back import FRESH_S, Job, enter, plan
 from monitor.archive.spans import Span, seconds, within
 from monitor.parallel import cores
 from monitor.web.jobs import Jobs
 from monitor.web.live import Daemon
-from store.errors import AirtallyError
 from store.index import Index
 from store.journal import Journal
 
@@ -24,7 +23,6 @@ log = structlog.get_logger()
 _POLL_S = 1.0
 _SETTLE_S = FRESH_S + 2  # By then the workers have the spot, and have announced it if it is on the air.
 _RETRY_S = 600.0
-_STRAINED_LOAD = 0.8
 _STRAINED_LAG_S = 5.0
 
 
@@ -55,16 +53,17 @@ class LookBack:
         self._processes = Jobs()
 
     async def run(self) -> None:
-        done_for, retry_at = -1, 0.0
+        done_for, retry_at = None, 0.0
         try:
             while True:
                 try:
                     newest = await self._newest_spot()
-                    if newest >= 0 and (newest != done_for or time.monotonic() > retry_at):
+                    nodes = {node.name for node in self._daemon.nodes() if node.up}  # One that returns brings its air.
+                    if newest >= 0 and ((newest, nodes) != done_for or time.monotonic() > retry_at):
                         await asyncio.sleep(_SETTLE_S)
                         if not await self._round(await self._newest_spot()):
-                            done_for, retry_at = newest, time.monotonic() + _RETRY_S
-                except (AirtallyError, OSError) as error:
+                            done_for, retry_at = (newest, nodes), time.monotonic() + _RETRY_S
+                except Exception as error:  # Whatever happens to a look-back, monitoring goes on.
                     log.error("cannot search the recorded air; trying again later", cause=error)
                     await asyncio.sleep(_RETRY_S / 10)
                 await asyncio.sleep(_POLL_S)
@@ -95,14 +94,17 @@ class LookBack:
                     continue
                 job = jobs.pop()
                 try:
-                    findings = await self._processes.run(partial(self._holder.search, job))
+                    findings = await self._holder.search_in_background(job, self._processes)
                 except Exception as error:  # One bad file must not keep the rest from being searched.
                     log.error("cannot search some recorded air", stream=job.stream, cause=error)
                     continue
                 plays.extend(play.id for play in await self._daemon.write(partial(enter, findings=findings)))
                 searched.extend((found.searched.start, found.searched.end) for found in findings)
 
-        lanes = [asyncio.create_task(work()) for _ in range(min(len(jobs), max(1, cores() // 2)))]
+        lanes = [
+            asyncio.create_task(work())
+            for _ in range(min(len(jobs), max(1, cores() // 2, 2 * len(self._daemon.nodes()))))
+        ]
         try:
             await asyncio.gather(*lanes)
         finally:
@@ -120,7 +122,7 @@ class LookBack:
         return sorted(jobs, key=lambda job: job.end)
 
     def _strained(self) -> bool:
-        busy = any(worker.load > _STRAINED_LOAD for worker in self._daemon.workers())
+        busy = any(worker.load > STRAINED_LOAD for worker in self._daemon.workers())
         lags_s = [stream.lag_s or 0 for stream in self._daemon.streams() if stream.state in ("up", "silent")]
         return busy or min(lags_s, default=0) > _STRAINED_LAG_S
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import math
 import shutil
 import signal
 import time
@@ -13,10 +14,12 @@ from typing import Protocol, Self, TypeVar
 import structlog
 from msgspec.structs import replace
 
+from monitor.cluster import require_nats
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.daemon.archivist import look_after_the_air
 from monitor.daemon.event_log import EventLog
+from monitor.daemon.groups import ungrouped
 from monitor.daemon.intake import Intake
 from monitor.daemon.keeper import Keeper
 from monitor.daemon.messages import Message
@@ -66,9 +69,17 @@ class Daemon:
         self._board = StatusBoard()
         self._dispatcher = Dispatcher(keeper.call)
         self.intake = Intake(keeper, self._dispatcher.wake)
-        self._listeners: Listeners = WorkerPool(config, self.consume)
+        self._listeners = self._choose_listeners()
         self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         self._rejection: str | None = None
+
+    def _choose_listeners(self) -> Listeners:
+        if self.config.cluster is None:
+            return WorkerPool(self.config, self.consume)
+        require_nats()
+        from monitor.cluster.hub import Hub
+
+        return Hub(self.config, self.config.cluster, self._board, self.write)
 
     def consume(self, messages: Sequence[Message]) -> None:
         self._board.take(messages)
@@ -107,10 +118,8 @@ class Daemon:
         events = EventLog(self._keeper, await self._keeper.call(lambda journal: journal.events.last_number()))
         async with serve(self) as url:
             log.info("listening", url=url, data=self.config.data, streams=len(self.config.streams))
-            try:
+            with ungrouped():
                 await self._monitor(events)
-            except BaseExceptionGroup as group:
-                raise _first(group) from None
         await events.show()
         if self.intake.trouble:
             raise AirtallyError(f"{self.intake.trouble}; the time since it last worked is an outage")
@@ -118,7 +127,7 @@ class Daemon:
 
     async def _monitor(self, events: EventLog) -> None:
         await self._keeper.call(partial(_declare, config=self.config))  # Webhooks must not miss what recovery raises.
-        await self._keeper.call(_recover)
+        await self._keeper.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
             tasks.create_task(self.intake.run())
             async with self._listeners:
@@ -176,10 +185,6 @@ class Daemon:
         return "; ".join(filter(None, parts)).replace("\n", " ")
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
 def _declare(journal: Journal, config: Config) -> None:
     with journal.transaction():
         journal.outbox.set_webhooks([webhook.name for webhook in config.webhooks])
@@ -187,6 +192,6 @@ def _declare(journal: Journal, config: Config) -> None:
             journal.streams.declare(stream.name, stream.timezone)
 
 
-def _recover(journal: Journal) -> None:
+def _recover(journal: Journal, config: Config) -> None:
     Logbook(journal).recover()
-    Ledger(journal).recover(time.time())
+    Ledger(journal).recover(-math.inf if config.cluster else time.time())  # Nodes have listened meanwhile.

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import socket
 import sys
 import time
@@ -36,6 +37,8 @@ class WorkerPool:
     def __init__(self, config: Config, consume: Consumer) -> None:
         self._config = msgspec.structs.replace(config, streams=(), webhooks=(), cluster=None)
         self._consume = consume
+        self._most_workers = config.workers or cores()
+        self._enough_streams = 1 if config.workers else _STREAMS_BEFORE_ANOTHER_WORKER
         self._workers: list[_Worker] = []
         self._homes: dict[str, _Worker] = {}
         self._tasks = asyncio.TaskGroup()
@@ -48,6 +51,11 @@ class WorkerPool:
         for worker in self._workers:
             worker.stop()
         await self._tasks.__aexit__(None, None, None)
+
+    def prepare(self, streams: int) -> None:
+        """Start the workers that so many streams would need."""
+        while len(self._workers) < min(self._most_workers, math.ceil(streams / self._enough_streams)):
+            self._start_worker()
 
     def add(self, stream: StreamConfig) -> None:
         """Start a stream, or restart it if its settings differ."""
@@ -93,9 +101,11 @@ class WorkerPool:
 
     def _roomiest(self) -> "_Worker":
         roomiest = min(self._workers, key=lambda worker: len(worker.streams), default=None)
-        enough = 1 if self._config.workers else _STREAMS_BEFORE_ANOTHER_WORKER
-        if roomiest and (len(roomiest.streams) < enough or len(self._workers) >= (self._config.workers or cores())):
+        if roomiest and (len(roomiest.streams) < self._enough_streams or len(self._workers) >= self._most_workers):
             return roomiest
+        return self._start_worker()
+
+    def _start_worker(self) -> "_Worker":
         worker = _Worker(f"worker-{len(self._workers) + 1}", self._config, self._consume)
         self._workers.append(worker)
         self._tasks.create_task(worker.keep_running())

@@ -1,7 +1,7 @@
 """What each stream is doing right now, as its messages tell it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from monitor.daemon.messages import Connected, Down, Heard, Message, Silence, Titled
@@ -16,6 +16,12 @@ class StatusBoard:
     def set_streams(self, names: Iterable[str]) -> None:
         self.streams = {name: self.streams.get(name) or StreamStatus(name, "connecting", time.time()) for name in names}
         self._connected &= self.streams.keys()
+
+    def set_nodes(self, nodes: Mapping[str, str]) -> None:
+        """By stream."""
+        for name, status in self.streams.items():
+            if status.node != nodes.get(name):
+                self.streams[name] = replace(status, node=nodes.get(name))
 
     def take(self, messages: Iterable[Message]) -> None:
         for message in messages:

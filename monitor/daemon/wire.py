@@ -44,7 +44,7 @@ class Report(msgspec.Struct):
     """Of the catalogue that it matches against."""
 
 
-def _plain(value: object) -> object:
+def sendable(value: object) -> object:
     """To a type checker a numpy scalar passes for a float, but not to msgspec."""
     return value.item() if isinstance(value, np.generic) else plain(value)
 
@@ -64,7 +64,7 @@ class Wire(Generic[T]):
 
     def send(self, item: Order | Report) -> None:
         if not self._writer.is_closing():
-            frame = msgspec.msgpack.encode(item, enc_hook=_plain)
+            frame = msgspec.msgpack.encode(item, enc_hook=sendable)
             self._writer.write(len(frame).to_bytes(4) + frame)
 
     async def flush(self) -> None:

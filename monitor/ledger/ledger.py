@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import combinations
 from math import inf
 
 from monitor.ledger.announcer import Announcer
@@ -30,6 +30,7 @@ from monitor.ledger.joining import (
     is_better_version,
     joined,
     lacks_its_end,
+    overlap_s,
     same_airing,
     same_recording,
     spans,
@@ -212,11 +213,8 @@ class Ledger:
 
     def _end(self, pieces: list[Piece]) -> None:
         play = self._sum(pieces)
-        relayed = any(
-            earlier.heard.end > later.run_start + CLOCK_ERROR_S and later.state == "ended"
-            for earlier, later in pairwise(sorted(pieces, key=lambda piece: piece.run_start))
-        )
-        if play.found_later or relayed:  # The pieces of a hand-over are cut, but together they lack nothing.
+        relayed = any(overlap_s(one.heard, other.heard) > EDGE_S for one, other in combinations(pieces, 2))
+        if play.found_later or relayed:  # Two machines' pieces may be cut, and yet together lack nothing.
             interrupted = self._touches_an_outage(play)
         else:
             interrupted = play.interrupted or not any(
@@ -245,7 +243,8 @@ class Ledger:
         heard = piece.heard
         known, *others = matches
         if same_recording(known, heard):
-            if not others and spans(known, heard) and (known.complete or not heard.complete):
+            mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)
+            if not others and not mended and spans(known, heard) and (known.complete or not heard.complete):
                 if (copies := all_copies(known, heard)) != known.copies:
                     self._announcer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
                 return
@@ -255,7 +254,7 @@ class Ledger:
             reason = f"{heard.reference.id} fits the air better than {known.reference.id}"
         else:
             return
-        interrupted = piece.state == "cut" or self._touches_an_outage(better)
+        interrupted = (piece.state == "cut" and lacks_its_end(better)) or self._touches_an_outage(better)
         self._announcer.amend(known, replace(better, interrupted=interrupted), "improved", reason)
         for other in others:
             self._announcer.amend(other, replace(other, status="retracted"), "improved", f"it is part of {known.id}")

@@ -3,23 +3,23 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from monitor.archive import Archive
+from monitor.archive.holder import holder_of
 from monitor.archive.spans import seconds
 from monitor.config import Config
 
 
 def held_s(config: Config, stream: str, start: float, end: float) -> float:
     """How much of a stretch of time can be heard."""
-    return seconds(Archive(config.data).spans(stream, start, end))
+    return seconds(holder_of(config).held(stream, start, end))
 
 
 def hours_held(config: Config, streams: Iterable[str]) -> dict[str, float]:
-    archive = Archive(config.data)
-    return {stream: archive.hours_held(stream) for stream in streams}
+    return holder_of(config).hours(streams)
 
 
 def cut(config: Config, stream: str, start: float, end: float, folder: Path) -> Path:
     """A job, since it needs FFmpeg."""
     from monitor.archive.clips import write_clip
 
-    return write_clip(config.data, stream, start, end, folder / "clip")
+    with holder_of(config).gathered(stream, start, end) as data:
+        return write_clip(data, stream, start, end, folder / "clip")

@@ -77,6 +77,14 @@ class Snapshot:
     def waveform(self, number: int) -> memoryview:
         return in_place(self._require(manifest.WAVEFORM + manifest.packed(int(number))), self).data
 
+    def numbered(self, prefix: bytes, start: int, stop: int) -> list[tuple[int, memoryview]]:
+        """The stored entries or waveforms with numbers in a range. They are valid while this snapshot is referenced."""
+        if self._transaction is None:
+            return []
+        with self._reading:
+            rows = self._transaction.cursor().getmulti([prefix + manifest.packed(n) for n in range(start, stop)])
+        return [(int.from_bytes(key[len(prefix) :]), value) for key, value in rows]
+
     def find(self, reference_id: str) -> Entry | None:
         name = reference_id.encode(errors="surrogateescape")
         value = self._get(manifest.ID + name) if len(name) <= manifest.MAX_ID_BYTES else None

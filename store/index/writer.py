@@ -67,7 +67,8 @@ class Writer:
         return Snapshot(self._folder, self._handle).generation != self._first_generation
 
     @contextmanager
-    def _publishing(self, state: Manifest) -> Iterator[lmdb.Transaction]:
+    def publishing(self, state: Manifest) -> Iterator[lmdb.Transaction]:
+        """The transaction that makes `state` the index."""
         with self._handle.environment.begin(write=True) as transaction:
             yield transaction
             transaction.put(manifest.MANIFEST, msgspec.json.encode(state))
@@ -79,7 +80,7 @@ class Writer:
         layouts = {method: scheme.layout for method, scheme in schemes.items()}
         shipped = frozenset(method for method, scheme in schemes.items() if scheme.shipped)
         state = amended(self.snapshot.manifest, layouts=layouts, shipped=shipped, parts=tuple(parts))
-        with self._publishing(state) as transaction:
+        with self.publishing(state) as transaction:
             for method in self.snapshot.manifest.layouts:
                 transaction.delete(manifest.MODEL + method.encode())
             for method, scheme in schemes.items():
@@ -100,16 +101,16 @@ class Writer:
         if add:
             described = [Described(n, new.reference.duration_s, new.fingerprints.descriptions) for n, new in numbered]
             parts.append(segments.write_new(self.segments_folder, state.layouts, described))
-        with self._publishing(amended(state, parts=tuple(parts), next_number=state.next_number + len(add))) as writing:
+        with self.publishing(amended(state, parts=tuple(parts), next_number=state.next_number + len(add))) as writing:
             for entry in gone:
                 writing.delete(manifest.ID + entry.reference.id.encode())
                 writing.delete(manifest.ENTRY + manifest.packed(entry.number))
                 writing.delete(manifest.WAVEFORM + manifest.packed(entry.number))
             for number, addition in numbered:
-                _file(writing, Entry(number, addition.reference, addition.origin))
+                file_entry(writing, Entry(number, addition.reference, addition.origin))
                 writing.put(manifest.WAVEFORM + manifest.packed(number), addition.fingerprints.waveform)
             for entry in update:
-                _file(writing, entry)
+                file_entry(writing, entry)
         return gone
 
     def merge(self, added_s: float = 0.0) -> None:
@@ -117,11 +118,11 @@ class Writer:
         living = sum(part.load.living for part in self.snapshot.manifest.parts)
         added = round(living * added_s / self.snapshot.duration_s) if living else 0
         while state := merged_once(self.segments_folder, self.snapshot.manifest, added):
-            with self._publishing(state):
+            with self.publishing(state):
                 pass
 
 
-def _file(transaction: lmdb.Transaction, entry: Entry) -> None:
+def file_entry(transaction: lmdb.Transaction, entry: Entry) -> None:
     check_id(entry.reference.id)
     transaction.put(manifest.ENTRY + manifest.packed(entry.number), msgspec.json.encode(entry))
     transaction.put(manifest.ID + entry.reference.id.encode(), manifest.listing(entry.number, entry.reference))

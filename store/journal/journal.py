@@ -9,6 +9,7 @@ from store.journal.database import Database
 from store.journal.events import Events
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
+from store.journal.receipts import Receipts
 from store.journal.streams import Streams
 
 JOURNAL_FILE = "journal.sqlite"
@@ -29,6 +30,7 @@ class Journal:
         self.air = Air(self.database)
         self.events = Events(self.database)
         self.outbox = Outbox(self.database, self.events)
+        self.receipts = Receipts(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """All that is written inside is stored together or not at all. Only the outermost one waits for the disk."""

@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.programs import require
 
 FOLDER = Path(__file__).parents[2] / "systemd"
@@ -13,8 +15,9 @@ def analyze(*arguments):
     return done.stderr
 
 
-def test_the_unit_is_valid_and_hardened_also_with_sound_cards(tmp_path):
-    unit = tmp_path / "airtally.service"
+@pytest.mark.parametrize("name", ["airtally.service", "airtally-node.service"])
+def test_the_unit_is_valid_and_hardened_also_with_sound_cards(tmp_path, name):
+    unit = tmp_path / name
     text = (FOLDER / unit.name).read_text().replace("/opt/airtally/bin/airtally", sys.executable)
     for drop_in in "", (FOLDER / "sound-cards.conf").read_text():
         unit.write_text(text + drop_in)

@@ -40,6 +40,8 @@ class Daemon:
     Its data is in `folder / "data"`. Entering starts it and waits until it is ready.
     """
 
+    subcommand = "run"
+
     def __init__(self, folder, env=None, **settings):
         self.file, self.data = folder / "config.toml", folder / "data"
         self.settings = {"http": {"listen": "127.0.0.1:0"}}
@@ -55,7 +57,7 @@ class Daemon:
 
     def start(self, wait=True):
         readies = len(self.logged("ready"))
-        command = [*COMMAND, "run", "--config", self.file]
+        command = [*COMMAND, self.subcommand, "--config", self.file]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", env=self._env)
         self._reader = threading.Thread(target=self._read, args=(self.process.stderr,), daemon=True)
         self._reader.start()
@@ -119,6 +121,9 @@ class Daemon:
         except urllib.error.HTTPError as refusal:
             with refusal:
                 return refusal.status, refusal.read().decode()
+
+    def api(self, path):
+        return json.loads(self.get(f"/api/v1/{path}")[1])
 
     def command(self, *arguments):
         return airtally(*arguments, "--config", self.file)

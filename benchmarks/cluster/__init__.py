@@ -1,0 +1,1 @@
+"""A cluster under faults, and a hub under the load of many streams."""

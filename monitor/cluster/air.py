@@ -1,0 +1,160 @@
+"""The nodes' recorded air, as any process on the hub's machine reaches it."""
+
+import asyncio
+import contextlib
+import math
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nats.aio.client import Client
+
+from monitor.archive import Archive, NotHeldError
+from monitor.archive.archive import RUN_UP_S, check_clip_length
+from monitor.archive.look_back import Findings, Job
+from monitor.archive.spans import Span, gaps, merged
+from monitor.cluster.calls import call
+from monitor.cluster.link import FAILURES, Link
+from monitor.cluster.protocol import AIR_SUBJECT, Timing
+from monitor.cluster.questions import Export, Held, Hours, Inventory, Question, Search
+from monitor.cluster.roster import live_nodes
+from monitor.config.cluster import ClusterConfig
+from store.errors import AirtallyError
+from store.index import Index
+
+T = TypeVar("T")
+
+_EXPORT_S = 120.0  # Even of lossless audio, NATS can buffer this much for a slow reader.
+_GLANCE_S = 5.0  # A page or a scrape waits no longer for a node.
+_REMEMBERED_S = 5.0
+
+_memory: dict[object, tuple[float, Any]] = {}
+
+
+async def ask(client: Client, node: tuple[str, str], question: Question, kind: Any) -> Any:
+    """`node` is its id and its name."""
+    try:
+        return await call(client, f"{AIR_SUBJECT}.{node[0]}", question, kind)
+    except AirtallyError as error:
+        raise AirtallyError(f"node {node[1]}: {error}") from None
+
+
+async def fetch(client: Client, nodes: Mapping[str, str], data: Path, stream: str, start: float, end: float) -> None:
+    """Keep a stretch of air in a data folder, asking one node after another for what it still lacks.
+
+    That a node did not answer is raised only if some of the air is lacking in the end.
+    """
+    failure: AirtallyError | None = None
+    for node in nodes.items():
+        if not (lacking := await asyncio.to_thread(lacking_in, data, stream, start, end)):
+            return
+        try:
+            for gap in lacking:
+                for low, high in await ask(client, node, Held(stream, *gap), list[Span]):
+                    for step in range(math.ceil((high - low) / _EXPORT_S)):
+                        part = Export(stream, low + step * _EXPORT_S, min(high, low + (step + 1) * _EXPORT_S))
+                        for excerpt in await ask(client, node, part, list[bytes]):
+                            await asyncio.to_thread(Archive(data).keep, excerpt)
+        except AirtallyError as error:
+            failure = error
+    lacking = await asyncio.to_thread(lacking_in, data, stream, start, end)
+    if failure and lacking:
+        raise failure
+
+
+def lacking_in(data: Path, stream: str, start: float, end: float) -> list[Span]:
+    return gaps(Archive(data).spans(stream, start, end), start, end)
+
+
+@dataclass(frozen=True, slots=True)
+class Nodes:
+    """A `Holder`. The clips of spots are on the hub itself."""
+
+    data_dir: Path
+    config: ClusterConfig
+
+    def spans(self, stream: str) -> list[Span]:
+        """All streams' are asked for at once, and remembered for the next few calls."""
+        return merged(self._remembered("spans", self._inventory).get(stream, ()))
+
+    def search(self, job: Job) -> list[Findings]:
+        return asyncio.run(self.search_in_background(job))
+
+    async def search_in_background(self, job: Job, processes: object = None) -> list[Findings]:
+        """Each node searches what it holds."""
+        question = Search(job, Index(self.data_dir).snapshot().next_number)
+        return [found for findings in await self._ask_all(question, list[Findings]) for found in findings]
+
+    def held(self, stream: str, start: float, end: float) -> list[Span]:
+        here = Archive(self.data_dir).spans(stream, start, end)
+        answers = asyncio.run(self._glance(Held(stream, start, end), list[Span])) if gaps(here, start, end) else []
+        return merged([*here, *(span for spans in answers for span in spans)])
+
+    def hours(self, streams: Iterable[str]) -> dict[str, float]:
+        total: dict[str, float] = defaultdict(float)
+        for hours in self._remembered("hours", lambda: self._glance(Hours(), dict[str, float])):
+            for stream, held in hours.items():
+                total[stream] += held
+        return {stream: total[stream] for stream in streams}
+
+    @contextlib.contextmanager
+    def gathered(self, stream: str, start: float, end: float) -> Iterator[Path]:
+        """What is fetched for this is not kept, where it would crowd out the clips of spots."""
+        check_clip_length(start, end)
+        if not lacking_in(self.data_dir, stream, start, end):
+            yield self.data_dir
+            return
+        with tempfile.TemporaryDirectory() as name:
+            folder, start = Path(name), start - RUN_UP_S
+            for excerpt in Archive(self.data_dir).export(stream, start, end):
+                Archive(folder).keep(excerpt)
+            asyncio.run(self._fetch(folder, stream, start, end))
+            if not Archive(folder).holds(stream, start, end):
+                raise NotHeldError(f"that air of {stream} is not held by any node that is running")
+            yield folder
+
+    async def _fetch(self, folder: Path, stream: str, start: float, end: float) -> None:
+        async with self._link().connection() as client:
+            await fetch(client, await self._nodes(client), folder, stream, start, end)
+
+    async def _inventory(self) -> dict[str, list[Span]]:
+        everything: dict[str, list[Span]] = defaultdict(list)
+        for inventory in await self._ask_all(Inventory(), dict[str, list[Span]]):
+            for stream, spans in inventory.items():
+                everything[stream] += spans
+        return everything
+
+    async def _ask_all(self, question: Question, kind: Any) -> list[Any]:
+        async with self._link().connection() as client:
+            return await asyncio.gather(*(ask(client, n, question, kind) for n in (await self._nodes(client)).items()))
+
+    async def _glance(self, question: Question, kind: Any) -> list[Any]:
+        """The answers that come soon."""
+        answers = []
+
+        async def note(client: Client, node: tuple[str, str]) -> None:
+            with contextlib.suppress(AirtallyError):
+                answers.append(await ask(client, node, question, kind))
+
+        with contextlib.suppress(*FAILURES):
+            async with asyncio.timeout(_GLANCE_S), self._link().connection() as client:
+                await asyncio.gather(*(note(client, node) for node in (await self._nodes(client)).items()))
+        return answers
+
+    def _link(self) -> Link:
+        return Link(self.config, "airtally")
+
+    async def _nodes(self, client: Client) -> dict[str, str]:
+        return await live_nodes(client, Timing(self.config.lease_s))
+
+    def _remembered(self, what: str, learn: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        key = what, self.config
+        if key not in _memory or time.monotonic() - _memory[key][0] > _REMEMBERED_S:
+            answer = asyncio.run(learn())
+            _memory[key] = time.monotonic(), answer
+        known: T = _memory[key][1]
+        return known

@@ -1,0 +1,211 @@
+"""The daemon's listeners when there is a cluster: it hands out the streams and the catalogue, and enters the events."""
+
+import asyncio
+import math
+import secrets
+import sys
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import structlog
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from monitor.cluster import protocol, tickets
+from monitor.cluster.accounts import Accounts
+from monitor.cluster.catalogue import Shipper
+from monitor.cluster.chores import Chores
+from monitor.cluster.collector import Collector
+from monitor.cluster.inbox import Inbox
+from monitor.cluster.layout import lay_out
+from monitor.cluster.link import Link, RefusedError
+from monitor.cluster.plans import make_plan
+from monitor.cluster.protocol import HubAnswer, Parcel, Status, Timing
+from monitor.cluster.roster import Roster, ask_hub
+from monitor.cluster.shelf import CATALOGUE, PLAN, Shelf
+from monitor.config import Config
+from monitor.config.cluster import ClusterConfig
+from monitor.config.streams import StreamConfig
+from monitor.daemon.backlog import Backlog
+from monitor.daemon.intake import enter
+from monitor.daemon.messages import Message
+from monitor.daemon.status import StatusBoard
+from monitor.web.live import NodeStatus, WorkerStatus
+from store.journal import Journal, JournalError
+
+log = structlog.get_logger()
+
+_POLL_S = 0.2
+_SWEEP_S = 1.0
+_AUDIT_S = 20.0
+_CLOCK_ERROR_S = 2.0
+
+Write = Callable[[Callable[[Journal], Any]], Awaitable[Any]]
+
+
+class Hub:
+    def __init__(self, config: Config, cluster: ClusterConfig, board: StatusBoard, write: Write) -> None:
+        self._config, self._cluster, self._board, self._write = config, cluster, board, write
+        self._timing = Timing(cluster.lease_s)
+        self._link = Link(cluster, "airtally hub")
+        self._chores = Chores()
+        self._roster = Roster(_greet)
+        self._accounts = Accounts(self._timing)
+        self._shipper = Shipper(config.data)
+        self._collector = Collector(config)
+        self._plan = make_plan(config, self._timing, config.streams)
+        self._plan_name: str | None = None
+        self._replanned, self._behind = asyncio.Event(), asyncio.Event()
+        self._audited_at = self._swept_at = -math.inf
+        self._id = secrets.token_hex(8)
+        self._tasks = asyncio.TaskGroup()
+
+    async def __aenter__(self) -> Self:
+        await self._tasks.__aenter__()
+        self._running = self._tasks.create_task(self._link.keep(self._session))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._running.cancel()
+        await self._tasks.__aexit__(None, None, None)
+
+    def set_streams(self, streams: Iterable[StreamConfig]) -> None:
+        self._plan = make_plan(self._config, self._timing, streams)
+        self._replanned.set()
+
+    def workers(self) -> list[WorkerStatus]:
+        return []
+
+    def nodes(self) -> list[NodeStatus]:
+        names, nodes = self._names(), []
+        for id, seen in self._roster.seen.items():
+            status, silent_s = seen.status, time.monotonic() - seen.at
+            up = silent_s < self._timing.patience_s
+            current = status.catalogue is not None and status.catalogue == self._shipper.name
+            figures = (len(status.holds) * up, status.capacity, status.load * up)
+            nodes.append(NodeStatus(names[id], up, time.time() - silent_s, *figures, current))
+        return nodes
+
+    def troubles(self) -> list[str]:
+        starting = None if self._plan_name else "setting up JetStream"
+        return [self._link.trouble] if self._link.trouble else self._chores.troubles() or [*filter(None, [starting])]
+
+    def _live(self) -> list[Status]:
+        return self._roster.live(self._timing.patience_s)
+
+    def _is_informed(self) -> bool:
+        """Whether a node that has not been heard from is really silent."""
+        return self._roster.listened_s() > self._timing.patience_s
+
+    def _names(self) -> dict[str, str]:
+        """By id. Nodes on one machine have the same name unless they were given one."""
+        statuses = [seen.status for seen in self._roster.seen.values()]
+        counts = Counter(status.name for status in statuses)
+        return {s.id: s.name if counts[s.name] == 1 else f"{s.name} ({s.id[:6]})" for s in statuses}
+
+    async def _session(self, client: Client) -> None:
+        await self._be_the_only_hub(client)
+        await self._roster.listen(client)
+        shelf = await self._chores.achieve("set up JetStream", partial(self._set_up, client))
+        repeat = self._chores.repeat
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(
+                repeat("enter the nodes' events", partial(self._enter, Inbox(client)), _POLL_S, self._behind)
+            )
+            if self._config.archive.enabled and self._config.archive.clip_days:
+                collect = partial(self._collector.collect, client, self._live)
+                tasks.create_task(repeat("collect the clips of spots", collect, _SWEEP_S))
+            tasks.create_task(repeat("publish the catalogue", partial(self._ship, shelf), _POLL_S))
+            tasks.create_task(
+                repeat("hand out the streams", partial(self._hand_out, client, shelf), _AUDIT_S, self._replanned)
+            )
+
+    async def _be_the_only_hub(self, client: Client) -> None:
+        """Two would each get some of the events."""
+
+        async def answer(message: Msg) -> None:
+            nodes = {status.id: status.name for status in self._live()} if self._is_informed() else None
+            await message.respond(protocol.encode(HubAnswer(self._id, nodes)))
+
+        if (rival := await ask_hub(client)) and rival.id != self._id:
+            raise RefusedError("another hub is running on this NATS account")
+        await client.subscribe(protocol.HUB_SUBJECT, cb=answer)
+
+    async def _set_up(self, client: Client) -> Shelf:
+        await lay_out(client.jetstream(), self._cluster)
+        shelf = await Shelf.open(client)
+        await shelf.take_stock()
+        return shelf
+
+    async def _hand_out(self, client: Client, shelf: Shelf) -> None:
+        """Also now and then, which mends whatever NATS has lost."""
+        plan = self._plan
+        await lay_out(client.jetstream(), self._cluster)
+        self._plan_name = await shelf.publish(PLAN, await asyncio.to_thread(protocol.encode, plan))
+        await tickets.issue(client, (name for name, stream in plan.streams.items() if not stream.node))
+
+    async def _ship(self, shelf: Shelf) -> None:
+        if not self._shipper.is_current(shelf):
+            await self._shipper.ship(shelf)
+        elif self._plan_name and self._shipper.name and time.monotonic() - self._audited_at > _AUDIT_S:
+            await shelf.point(CATALOGUE, self._shipper.name)
+            await shelf.take_stock()
+            await shelf.clear_out({self._plan_name, *self._shipper.objects})
+            self._audited_at = time.monotonic()
+
+    async def _enter(self, inbox: Inbox) -> None:
+        if parcels := await inbox.read():
+            await self._record(await self._write(partial(_unentered, parcels=parcels)))
+        await inbox.clear()
+        if inbox.unread:
+            self._behind.set()
+        elif time.monotonic() - self._swept_at > _SWEEP_S and self._is_informed():
+            self._swept_at = time.monotonic()
+            await self._sweep()
+
+    async def _record(self, parcels: list[Parcel]) -> None:
+        messages = Backlog(sys.maxsize)
+        for parcel in parcels:
+            messages.extend(self._accounts.take(parcel, time.monotonic()))
+        await self._commit(list(messages), parcels)
+
+    async def _sweep(self) -> None:
+        live, names = self._live(), self._names()
+        self._board.set_nodes({stream: names[status.id] for status in live for stream in status.holds})
+        streams = ((name, stream.node) for name, stream in self._plan.streams.items())
+        if downs := list(self._accounts.sweep(streams, live, time.monotonic())):
+            await self._commit(downs, [])
+
+    async def _commit(self, messages: Sequence[Message], parcels: list[Parcel]) -> None:
+        try:
+            await self._write(partial(_enter_once, messages=messages, parcels=parcels))
+        except JournalError:
+            self._accounts = Accounts(self._timing)  # They believe that the journal was told.
+            raise
+        self._board.take(messages)
+
+
+def _greet(status: Status) -> None:
+    log.info("node joined", node=status.name, capacity=status.capacity)
+    if abs(error_s := status.at - time.time()) > _CLOCK_ERROR_S:
+        log.warning("a node's clock differs from the hub's", node=status.name, ahead_s=round(error_s, 1))
+
+
+def _unentered(journal: Journal, parcels: list[Parcel]) -> list[Parcel]:
+    last = {sender: journal.receipts.last(sender) for sender in {parcel.sender for parcel in parcels}}
+    new = []
+    for parcel in parcels:
+        if parcel.number > last[parcel.sender]:
+            last[parcel.sender] = parcel.number
+            new.append(parcel)
+    return new
+
+
+def _enter_once(journal: Journal, messages: Sequence[Message], parcels: list[Parcel]) -> None:
+    with journal.transaction():
+        enter(journal, messages)
+        for parcel in parcels:
+            journal.receipts.save(parcel.sender, parcel.number)

@@ -1,0 +1,195 @@
+"""A node: it takes streams from the queue, listens to them, and sends what it hears to the hub."""
+
+import asyncio
+import contextlib
+import hashlib
+import signal
+import socket
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import structlog
+from nats.aio.client import Client
+from nats.js import JetStreamContext
+
+from monitor.cluster import protocol, tickets
+from monitor.cluster.calls import answer_calls
+from monitor.cluster.catalogue import Fetcher
+from monitor.cluster.chores import Chores
+from monitor.cluster.crew import Crew
+from monitor.cluster.holdings import Answer, Holdings
+from monitor.cluster.link import FAILURES, Link, until
+from monitor.cluster.plans import localised
+from monitor.cluster.protocol import Plan, Status
+from monitor.cluster.questions import Answers, Question
+from monitor.cluster.roster import Roster
+from monitor.cluster.shelf import PLAN, Shelf
+from monitor.cluster.spool import Spool
+from monitor.config import Config
+from monitor.config.cluster import ClusterConfig
+from monitor.daemon.messages import REMOVED, Message
+from monitor.daemon.notify import notify
+from monitor.parallel import cores
+
+log = structlog.get_logger()
+
+HANDED_OVER = "it was handed to another node"
+
+_STREAMS_A_CORE = 100
+_POLL_S = 0.5
+_STEP_S = 0.1
+_LEASES_FOR_HAND_OVER = 3
+_LAST_WORDS_S = 5.0
+_STORING = "write the spool"
+
+
+class Node:
+    def __init__(self, config: Config, cluster: ClusterConfig) -> None:
+        self._data = config.data
+        self._name = cluster.name or socket.gethostname()
+        self._id = hashlib.sha256(repr((socket.gethostname(), self._name, config.data)).encode()).hexdigest()[:16]
+        self._capacity = cluster.capacity or _STREAMS_A_CORE * (config.workers or cores())
+        self._link = Link(cluster, f"airtally node {self._name}")
+        self._chores = Chores()
+        self._roster = Roster()
+        self._holdings = Holdings(self._id, self._name, self._capacity)
+        self._spool = Spool(config.data, self._id, self._name)
+        self._fetcher = Fetcher(config.data)
+        self._crew = Crew(config, self._capacity, self._consume)
+        self._answers = Answers(self._crew)
+        self._client: Client | None = None
+        self._plan: Plan | None = None
+        self._plan_name: str | None = None
+        self._planning = asyncio.Lock()
+        self._news = asyncio.Event()
+        """Brings the next beat forward."""
+        self._ready = self._stopping = False
+
+    async def run(self) -> None:
+        """Until SIGTERM or SIGINT. A second one ends the hand-over."""
+        signals: asyncio.Queue[None] = asyncio.Queue()
+        for number in signal.SIGTERM, signal.SIGINT:
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        log.info("starting", node=self._name, capacity=self._capacity, data=self._data)
+        notify("READY=1")  # Fetching a catalogue can take longer than systemd would wait.
+        async with asyncio.TaskGroup() as tasks:
+            crew = tasks.create_task(self._crew.run())
+            link = tasks.create_task(self._link.keep(self._session))
+            beat = tasks.create_task(self._keep_beating())
+            store = tasks.create_task(self._chores.repeat(_STORING, self._spool.store, 1, self._spool.submitted))
+            await signals.get()
+            notify("STOPPING=1")
+            await self._hand_over(signals)
+            beat.cancel()
+            self._crew.close()
+            await crew
+            await self._say_last_words()
+            link.cancel()
+            store.cancel()
+        self._answers.close()
+        await self._spool.store()
+        log.info("stopped", parcels_unsent=len(self._spool))
+
+    def _consume(self, messages: Sequence[Message]) -> None:
+        self._holdings.note(messages)
+        self._spool.submit(messages)
+
+    def _peers(self) -> list[Status]:
+        live = self._roster.live(self._plan.timing.patience_s) if self._plan else []
+        return [status for status in live if status.id != self._id]
+
+    async def _session(self, client: Client) -> None:
+        await self._roster.listen(client)
+        self._client = client
+        self._news.set()
+        repeat = self._chores.repeat
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(
+                answer_calls(client, f"{protocol.AIR_SUBJECT}.{self._id}", Question, self._answers.answer)
+            )
+            tasks.create_task(repeat("send events", partial(self._spool.send, client), 1, self._spool.stored))
+            shelf = await self._chores.achieve("find the hub's plan", partial(Shelf.open, client))
+            queue = await tickets.join_queue(client)
+            tasks.create_task(repeat("read the hub's plan", partial(self._read_plan, shelf), _POLL_S))
+            tasks.create_task(repeat("fetch the catalogue", partial(self._fetcher.fetch, shelf), _POLL_S))
+            tasks.create_task(repeat("take streams", partial(self._draw, queue, shelf), _STEP_S))
+
+    async def _read_plan(self, shelf: Shelf) -> None:
+        async with self._planning:
+            name = await shelf.current(PLAN)
+            if name and name != self._plan_name:
+                plan: Plan = await asyncio.to_thread(protocol.decode, await shelf.read(name), Plan)
+                self._plan, self._plan_name = localised(plan, self._data / "files"), name
+                self._news.set()
+
+    async def _draw(self, queue: JetStreamContext.PullSubscription, shelf: Shelf) -> None:
+        if self._plan and (room := self._holdings.room()) > 0:
+            drawn = await tickets.draw(queue, room, _POLL_S)
+            if any(
+                ticket.stream not in self._plan.streams or self._plan.streams[ticket.stream].node for ticket in drawn
+            ):
+                await self._read_plan(shelf)  # The ticket may be newer than the plan.
+            peers = self._peers()
+            await self._publish(filter(None, [self._holdings.take(ticket, self._plan, peers) for ticket in drawn]))
+            if drawn:
+                self._news.set()
+
+    async def _keep_beating(self) -> None:
+        """Also while cut off."""
+        while True:
+            self._news.clear()
+            if self._plan:
+                await self._beat(self._plan)
+            troubles = [*filter(None, [self._link.trouble]), *self._chores.troubles()]
+            summary = "; ".join([f"{len(self._holdings.holds)} of {self._capacity} streams", *troubles])
+            notify(f"WATCHDOG=1\nSTATUS={' '.join(summary.split())}")
+            await asyncio.sleep(_STEP_S)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._plan.timing.beat_s - _STEP_S if self._plan else 1):
+                    await self._news.wait()
+
+    async def _beat(self, plan: Plan) -> None:
+        if self._fetcher.name:
+            self._crew.configure(plan.settings)
+        answers: list[Answer] = []
+        # A node that has not yet heard from the others would think that every stream is its own.
+        informed = self._roster.listened_s() > plan.timing.roll_call_s
+        if not self._ready and informed and self._crew.generation() is not None:
+            self._ready = True
+            log.info("ready")
+        if self._ready:
+            answers = self._holdings.review(plan, self._peers(), time.monotonic(), willing=self._is_willing())
+            streams = {name: plan.streams[name] for name in self._holdings.holds}
+            self._crew.listen(streams, lambda name: HANDED_OVER if name in plan.streams else REMOVED)
+        await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status())), *answers])
+
+    def _is_willing(self) -> bool:
+        """A node that could not ride out being cut off leaves the streams to those that can."""
+        return self._ready and not self._stopping and not self._chores.is_failing(_STORING)
+
+    def _status(self, *, gone: bool = False) -> Status:
+        catalogue = self._fetcher.name if self._crew.generation() == self._fetcher.generation else None
+        state = (self._capacity, self._is_willing(), self._holdings.holds, self._crew.load(), catalogue, gone)
+        return Status(self._id, self._name, time.time(), *state)
+
+    async def _publish(self, messages: Iterable[Answer]) -> None:
+        """What is lost is said again at the next beat."""
+        if self._client:
+            with contextlib.suppress(*FAILURES):
+                async with asyncio.timeout(1):
+                    for subject, data in messages:
+                        await self._client.publish(subject, data)
+
+    async def _hand_over(self, signals: asyncio.Queue[None]) -> None:
+        self._stopping = True
+        self._news.set()
+        if self._plan:
+            log.info("handing over; signal again to stop at once", streams=len(self._holdings.holds))
+            most_s = _LEASES_FOR_HAND_OVER * self._plan.timing.lease_s
+            await until(lambda: signals.qsize() or not self._holdings.is_awaiting_relief(self._peers()), most_s)
+
+    async def _say_last_words(self) -> None:
+        await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status(gone=True)))])
+        await until(lambda: self._link.trouble or not len(self._spool), _LAST_WORDS_S)

@@ -1,0 +1,61 @@
+"""The work queue: one ticket for each stream that any node may take.
+
+A node holds a ticket by saying that its work is in progress. When it falls silent, JetStream gives it to another.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext
+
+from monitor.cluster import protocol
+
+RENEW, PASS_ON, TEAR_UP = Msg.Ack.Progress, Msg.Ack.Nak, Msg.Ack.Ack
+
+_AT_ONCE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    stream: str
+    delivery: tuple[float, int]
+    reply: str
+    """Where to answer for it, on any connection."""
+
+
+async def issue(client: Client, streams: Iterable[str]) -> None:
+    """Issue those that are missing. The nodes tear up those of streams that have left the plan."""
+    jetstream = client.jetstream()
+    issued = (
+        await jetstream.stream_info(protocol.TICKETS_STREAM, f"{protocol.TICKETS_SUBJECT}.*")
+    ).state.subjects or {}
+    missing = [name for name in streams if _subject(name) not in issued]
+    for start in range(0, len(missing), _AT_ONCE):
+        names = missing[start : start + _AT_ONCE]
+        await asyncio.gather(*(jetstream.publish(_subject(name), name.encode()) for name in names))
+
+
+async def join_queue(client: Client) -> JetStreamContext.PullSubscription:
+    return await client.jetstream().pull_subscribe_bind(protocol.TICKETS_CONSUMER, protocol.TICKETS_STREAM)
+
+
+async def draw(queue: JetStreamContext.PullSubscription, most: int, wait_s: float) -> list[Ticket]:
+    try:
+        messages = await queue.fetch(min(most, _AT_ONCE), wait_s)
+    except TimeoutError:
+        return []
+    return [
+        Ticket(
+            m.data.decode(errors="replace"), (m.metadata.timestamp.timestamp(), m.metadata.sequence.consumer), m.reply
+        )
+        for m in messages
+    ]
+
+
+def _subject(stream: str) -> str:
+    """A name may hold dots, spaces and wildcards."""
+    return f"{protocol.TICKETS_SUBJECT}.{hashlib.sha256(stream.encode()).hexdigest()[:20]}"
