@@ -1,5 +1,6 @@
 """Spreading a batch of jobs over the cores."""
 
+import atexit
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,7 @@ _Result = TypeVar("_Result")
 _AHEAD = 32  # Jobs a worker that may wait or be done, so that one long job does not leave the other cores idle.
 
 _work: Callable[[Any], Any]
+_working = threading.Event()
 
 
 def cores() -> int:
@@ -60,10 +62,16 @@ def _start(work: Callable[[Any], Any], lifeline: Any) -> None:
 
     def end_with_the_parent() -> None:
         lifeline.poll(None)
+        _working.wait(1)  # A result that is half sent would leave the pool waiting for the rest.
         os._exit(0)
 
+    atexit.register(os._exit, 0)  # Taking numba's objects apart one by one would hold the parent up.
     threading.Thread(target=end_with_the_parent, daemon=True).start()
 
 
 def _run(job: Any) -> Any:
-    return _work(job)
+    _working.set()
+    try:
+        return _work(job)
+    finally:
+        _working.clear()

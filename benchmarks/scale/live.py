@@ -20,6 +20,7 @@ _PIECE_BYTES = 4000
 _FEW_STREAMS = 10
 _SETTLE_S = 15
 _START_WITHIN_S = 180
+_SCENE_S = 600
 _SCENES = ("t1-clean.flac", "t5-speech.flac", "ads.mp3", "negatives.flac")
 
 
@@ -32,8 +33,8 @@ class _Load:
 
 
 def live_streams(bench: Path, data: Path, streams: int, seconds: float) -> Figures:
-    """Each stream joins an hour of songs, talk over songs, spots and unknown audio at a point of its own."""
-    inputs = [part for scene in _SCENES for part in ("-t", "900", "-i", bench / "scenes" / scene)]
+    """Each stream joins a programme of songs, talk over songs, spots and unknown audio at a point of its own."""
+    inputs = [part for scene in _SCENES for part in ("-t", str(_SCENE_S), "-i", bench / "scenes" / scene)]
     joined = ["-filter_complex", f"concat=n={len(_SCENES)}:v=0:a=1", "-ar", "44100", "-ac", "2", "-b:a", "128k"]
     programme = data.with_name("programme.mp3")
     if not programme.exists():
