@@ -45,7 +45,7 @@ def test_events_are_those_of_a_webhook(run, recording):
     events = run(recording, "--events").rows
     assert all(list(event) == ["type", "timestamp", "data"] for event in events)
     ended = [event["data"] for event in events if event["type"] == "play.ended"]
-    assert ended == run(recording, "--format", "jsonl").rows
+    assert sorted(ended, key=lambda play: play["start"]) == run(recording, "--format", "jsonl").rows
     for play in ended:
         assert [event["type"] for event in events if event["data"]["id"] == play["id"]] == [
             "play.started",
