@@ -213,13 +213,12 @@ class Ledger:
 
     def _end(self, pieces: list[Piece]) -> None:
         play = self._sum(pieces)
-        relayed = any(overlap_s(one.heard, other.heard) > EDGE_S for one, other in combinations(pieces, 2))
+        whole = any(piece.state == "ended" and spans(piece.heard, play) for piece in pieces)
+        relayed = any(whole or overlap_s(a.heard, b.heard) > CLOCK_ERROR_S for a, b in combinations(pieces, 2))
         if play.found_later or relayed:  # Two machines' pieces may be cut, and yet together lack nothing.
             interrupted = self._touches_an_outage(play)
         else:
-            interrupted = play.interrupted or not any(
-                piece.state == "ended" and spans(piece.heard, play) for piece in pieces
-            )
+            interrupted = play.interrupted or not whole
         self._plays.drop_pieces(play.id)
         self._journal.streams.count_ended_play(play.stream)
         self._announcer.announce("play.ended", replace(play, status="final", interrupted=interrupted))

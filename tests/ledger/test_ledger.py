@@ -256,6 +256,22 @@ def test_two_machines_and_repeated_messages_give_each_airing_once(data):
     assert not any(play.interrupted for play in station.plays)
 
 
+def test_a_play_that_one_machine_hands_to_another_is_not_interrupted(station):
+    station.follow("a", SONG, 10, 50, cut=True)
+    station.follow("b", SONG, 42, offset=32, since=42)
+    assert station.spans == [("song", 10, 210)]
+    assert not station.plays[0].interrupted
+
+
+def test_a_machine_that_was_cut_off_mends_the_play_that_seemed_interrupted(station):
+    station.hear("a", SONG, 10, 20, state="started")
+    station.follow("b", SONG, 30, offset=20, since=30)
+    assert station.plays[0].interrupted
+    station.hear("a", SONG, 10, 90, cut=True)
+    assert station.told == ["started", "ended", "amended"]
+    assert [(play.interrupted, play.complete) for play in station.plays] == [(False, True)]
+
+
 def test_a_failed_transaction_leaves_neither_play_nor_event(station):
     with pytest.raises(ZeroDivisionError), station.journal.transaction():
         station.follow("a", SONG, 10)
