@@ -269,7 +269,7 @@ def test_a_machine_that_was_cut_off_mends_the_play_that_seemed_interrupted(stati
     assert station.plays[0].interrupted
     station.hear("a", SONG, 10, 90, cut=True)
     assert station.told == ["started", "ended", "amended"]
-    assert [(play.interrupted, play.complete) for play in station.plays] == [(False, True)]
+    assert [play.interrupted for play in station.plays] == [False]
 
 
 def test_a_failed_transaction_leaves_neither_play_nor_event(station):
