@@ -37,7 +37,7 @@ def serve(data: Path, parent: Connection) -> None:
     It sends its address and token, then its CPU seconds whenever it is asked, until it is sent None.
     """
     with Journal(data) as journal:
-        zones = {name: zone and zone.key for name, zone in journal.streams.zones().items()}
+        zones = {name: zone and str(zone) for name, zone in journal.streams.zones().items()}
         playing = {play.stream for play in journal.plays.open()}
     with Site(data, zones) as site:
         with site.journal.transaction():

@@ -8,7 +8,7 @@ import msgspec
 from monitor.config.section import Section
 
 
-class Http(Section):
+class Http(Section, frozen=True, kw_only=True):
     listen: str = "127.0.0.1:8750"
     """Port 0 takes a free one."""
     token_file: Path | None = None

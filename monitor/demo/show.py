@@ -80,7 +80,7 @@ async def _local_server(receiver: Receiver, on_air: asyncio.Event) -> AsyncItera
 async def _command(folder: Path, *arguments: str) -> AsyncIterator[asyncio.subprocess.Process]:
     """`airtally`, with the demo's config. It is stopped when the context ends."""
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "monitor", *arguments, "--config", folder / "config.toml"),
+        *(sys.executable, "-P", "-m", "monitor", *arguments, "--config", str(folder / "config.toml")),
         stdout=asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.PIPE,
     )
@@ -97,7 +97,7 @@ async def _command(folder: Path, *arguments: str) -> AsyncIterator[asyncio.subpr
 
 async def _add(folder: Path) -> None:
     references, sheet = folder / "references", folder / "metadata.csv"
-    await asyncio.to_thread(write_catalogue, references, sheet)
+    write_catalogue(references, sheet)  # Not in a thread, which Ctrl-C would leave writing into a deleted folder.
     async with _command(folder, "add", str(references), "--metadata", str(sheet)) as adding:
         _, said = await adding.communicate()
         if adding.returncode:

@@ -53,7 +53,7 @@ class _Instrument:
         cycles = frequency_hz * (time_s + self.vibrato / 35 * np.sin(35 * time_s))
         partials = self.partials * random.uniform(0.5, 1, len(self.partials))
         tone = _oscillate(partials[: max(1, int(_TOP_HZ / frequency_hz))], cycles)
-        return tone * np.exp(-time_s / self.decay_s) * _gate(time_s, self.attack_s)
+        return _struck(tone, self.attack_s, self.decay_s)
 
 
 def _band(random: Generator, seconds: float) -> Audio:
@@ -131,9 +131,9 @@ def _syllable(random: Generator, pitch_hz: float, tract: float, seconds: float) 
     return syllable
 
 
-def _oscillate(partials: NDArray[np.float64], cycles: Audio) -> Audio:
+def _oscillate(partials: NDArray[np.float64], cycles: NDArray[np.floating]) -> Audio:
     table = _unit(np.fft.irfft(np.concatenate([[0], 1j * partials]), _TABLE_SAMPLES).astype(np.float32))
-    return table[(cycles * _TABLE_SAMPLES).astype(np.int64) & (_TABLE_SAMPLES - 1)]
+    return table.take((cycles * _TABLE_SAMPLES).astype(np.int64) & (_TABLE_SAMPLES - 1))
 
 
 def _hiss(random: Generator, centre_hz: float, seconds: float, decay_s: float) -> Audio:
@@ -141,7 +141,7 @@ def _hiss(random: Generator, centre_hz: float, seconds: float, decay_s: float) -
     time_s = _clock(seconds)
     noise = random.standard_normal(len(time_s) + 3, np.float32)
     band = (noise[3:] + noise[2:-1] + noise[1:-2] + noise[:-3]) * np.sin(2 * np.pi * centre_hz * time_s)
-    return band * np.exp(-time_s / decay_s) * _gate(time_s, 0.002)
+    return _struck(band, 0.002, decay_s)
 
 
 def _kick() -> Audio:
@@ -152,6 +152,12 @@ def _kick() -> Audio:
 
 def _clock(seconds: float) -> Audio:
     return np.arange(round(seconds * _STUDIO_HZ), dtype=np.float32) / np.float32(_STUDIO_HZ)
+
+
+def _struck(sound: Audio, attack_s: float, decay_s: float) -> Audio:
+    time_s = _clock(len(sound) / _STUDIO_HZ)
+    struck: Audio = sound * np.exp(-time_s / decay_s) * _gate(time_s, attack_s)
+    return struck
 
 
 def _gate(time_s: Audio, attack_s: float) -> Audio:

@@ -7,10 +7,10 @@ sent as JSON, unless it is a response.
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import msgspec
 from aiohttp import web
@@ -55,6 +55,8 @@ class Route:
         # Ids may hold slashes, which need no encoding at the end of a path.
         pattern = re.sub(r"{(\w+)}$", r"{\1:[\\s\\S]+}", self.path).replace("}/", ":[^/]+}/")
         app.router.add_route(self.method, pattern, self._handle)
+        if self.method == "GET" and "request" not in self.hints:  # The others write their answers themselves.
+            app.router.add_route("HEAD", pattern, self._handle)
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         backend = request.app[BACKEND]
@@ -103,15 +105,17 @@ def json_response(value: object, status: int = 200, location: str | None = None)
 
 def checked(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
     """Parameters as a struct. A misspelt filter is refused, since without it the answer would be another."""
-    repeatable = _repeatable(kind)
+    repeatable = _repeatable(cast(Hashable, kind))
     values: dict[str, Any] = {}
     for name, value in pairs:
         if name not in repeatable:
             raise Problem(400, f"unknown parameter {name!r}{suggestion(name, repeatable)}")
         if repeatable[name]:
             values.setdefault(name, []).append(value)
-        elif values.setdefault(name, value) != value:
+        elif name in values:
             raise Problem(400, f"{name}: given twice")
+        else:
+            values[name] = value
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:

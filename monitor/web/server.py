@@ -1,11 +1,13 @@
 """Starting and stopping the HTTP server."""
 
+import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.http_exceptions import HttpProcessingError
 
 from monitor.web.access import Access
 from monitor.web.api import index as api
@@ -17,6 +19,10 @@ from monitor.web.routing import BACKEND
 from monitor.web.token import load_token
 from store.errors import AirtallyError
 
+# What is not HTTP is the client's fault, and aiohttp's account of it would quote the line, which may hold the token.
+_faults = logging.getLogger(__name__)
+_faults.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+
 
 @asynccontextmanager
 async def serve(daemon: Daemon) -> AsyncIterator[str]:
@@ -24,7 +30,9 @@ async def serve(daemon: Daemon) -> AsyncIterator[str]:
     http = daemon.config.http
     with Backend(daemon) as backend:
         # Without an access log, since a link that signs in holds the token.
-        runner = web.AppRunner(_application(backend), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        runner = web.AppRunner(
+            _application(backend), access_log=None, logger=_faults, handler_cancellation=True, shutdown_timeout=1
+        )
         await runner.setup()
         try:
             try:

@@ -66,7 +66,7 @@ _Read = Callable[[int], Awaitable[bytes]]
 async def _read_form(
     request: web.Request, fields: list[tuple[str, str]], save: Callable[[_Read], Awaitable[None]]
 ) -> str:
-    names = []
+    names: list[str] = []
     try:
         async for part in await request.multipart():
             if not isinstance(part, BodyPartReader) or len(fields) > _MOST_FIELDS:

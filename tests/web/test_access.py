@@ -1,3 +1,4 @@
+import socket
 import time
 
 import pytest
@@ -72,6 +73,13 @@ def test_a_token_file_is_used_and_must_not_be_empty(tmp_path):
     with Site(tmp_path, {}, http=http) as site:
         assert site.ask("GET", "/api/v1/plays", {"Authorization": "bearer open-sesame"}).status_code == 200
     assert not (tmp_path / "token").exists()
+
+
+def test_a_request_that_is_not_http_leaves_no_token_in_the_log(site, caplog):
+    with socket.create_connection(("127.0.0.1", int(site.url.rpartition(":")[2]))) as client:
+        client.sendall(f"GET / HTTP/1.1\r\nAuthorization: Bearer {site.token}\0\r\n\r\n".encode())
+        assert b" 400 " in client.recv(100)
+    assert site.token not in caplog.text
 
 
 def test_a_port_that_is_taken_is_named(site, tmp_path):

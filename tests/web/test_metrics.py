@@ -61,6 +61,7 @@ def test_prometheus_accepts_the_alert_rules():
 
 
 def test_the_health_check_fails_with_the_daemons_troubles(own_site):
+    assert own_site.ask("HEAD", "/healthz", {}).status_code == 200
     own_site.trouble = [f"the disk of {own_site.config.data} is full"]
     answer = own_site.ask("GET", "/healthz", {})
     assert (answer.status_code, answer.json()["detail"]) == (503, "the disk of <data> is full")

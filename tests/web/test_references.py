@@ -15,16 +15,12 @@ def wav(tmp_path, samples):
     return write_wav(tmp_path / "audio.wav", samples).read_bytes()
 
 
-def test_references_come_in_pages_and_can_be_searched(site):
+def test_references_come_in_pages_and_can_be_searched(site, catalogue):
     first = site.get(REFERENCES, limit=3)
     second = site.get(REFERENCES, limit=2, cursor=first["next_cursor"])
-    assert [item["id"] for item in first["items"] + second["items"]] == sorted(site_ids(site))
+    assert [item["id"] for item in first["items"] + second["items"]] == sorted(catalogue.audio)
     assert (first["total"], second["next_cursor"]) == (5, None)
     assert [item["id"] for item in site.get(REFERENCES, search="shop 2", kind="spot")["items"]] == ["spot-2"]
-
-
-def site_ids(site):
-    return [reference.id for reference in site.catalogue.page().references]
 
 
 def test_a_reference_is_uploaded_identified_edited_and_removed(own_site, catalogue, tmp_path, monkeypatch):

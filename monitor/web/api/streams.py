@@ -116,12 +116,12 @@ def _data(journal: Journal, statuses: Iterable[StreamStatus]) -> list[StreamData
     return [
         StreamData(
             name=status.name,
-            timezone=zone.key if zone else None,
+            timezone=str(zone) if zone else None,
             state=status.state,
             since=rfc3339(status.since, zone),
             cause=status.cause,
-            level_db=status.level_db,
-            lag_s=status.lag_s,
+            level_db=status.level_db and round(status.level_db, 1),
+            lag_s=status.lag_s and round(status.lag_s, 3),
             reconnections=status.reconnections,
             title=status.title,
             node=status.node,

@@ -44,7 +44,7 @@ def show_day(journal: Journal, live: Live, name: str, query: DayQuery) -> web.Re
         status=live.streams.get(name),
         source=next((stream.url or stream.device for stream in live.config.streams if stream.name == name), None),
         zone=zone,
-        zone_name=zone.key if zone else local(window.start, zone).tzname(),
+        zone_name=str(zone) if zone else local(window.start, zone).tzname(),
         day=day,
         today=today,
         one_day=timedelta(days=1),

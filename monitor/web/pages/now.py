@@ -12,8 +12,8 @@ from monitor.web.backend import Backend
 from monitor.web.live import Live, StreamState, StreamStatus
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
+from store.index.manifest import folded
 from store.journal import Journal
-from store.journal.plays import folded
 
 routes = Routes()
 
