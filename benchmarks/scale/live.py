@@ -41,8 +41,8 @@ def live_streams(bench: Path, data: Path, streams: int, seconds: float) -> Figur
         whole = timed("ffmpeg", "-nostdin", "-v", "error", *inputs, *joined, "-f", "mp3", "-")[1]
         programme.write_bytes(whole)
     sound = programme.read_bytes()
-    few = asyncio.run(_monitor(sound, data, _FEW_STREAMS, 5))
     many = asyncio.run(_monitor(sound, data, streams, seconds))
+    few = asyncio.run(_monitor(sound, data, _FEW_STREAMS, 5))  # Second, so that its start compiles nothing.
     return {
         "live: listening after, s": few.start_s,
         "live: streams run": streams,
