@@ -13,8 +13,8 @@ from pathlib import Path
 import structlog
 
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
-from monitor.archive.reels import Reel, names_in, reel_name
-from monitor.archive.shelves import DAY_S, Shelf, air_folder, remove
+from monitor.archive.reels import Reel, reel_name
+from monitor.archive.shelves import DAY_S, Shelf, air_folder, remove, stream_folders
 from monitor.archive.spans import Span, merged
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
@@ -49,7 +49,7 @@ class Janitor:
             while True:
                 try:
                     await asyncio.to_thread(self.tidy, timebase.now())
-                except (AirtallyError, OSError) as error:
+                except Exception as error:  # Whatever happens to the archive, monitoring goes on.
                     self._warn("cannot tidy the recorded air", cause=error)
                 await asyncio.sleep(min(_ROUND_S, self._config.file_s))
         finally:
@@ -57,7 +57,7 @@ class Janitor:
 
     def tidy(self, now: float) -> None:
         """One round."""
-        folders = [self._folder / name for name in names_in(self._folder)]
+        folders = stream_folders(self._data_dir)
         if not folders:
             return
         rolling = [Shelf(folder, clips=False) for folder in folders]

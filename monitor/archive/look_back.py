@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise, takewhile
 
-from monitor.archive.spans import SEAM_S, Span, within
+from monitor.archive.spans import SEAM_S, Span, gaps, within
 from monitor.ledger import Ledger, Run
 from monitor.sighting import Sighting
 from store.journal import Journal
@@ -73,8 +73,7 @@ def plan(
     for start, end in held:
         monitored = journal.air.monitored(stream, start, end)
         known = [Unsearched(span.start, span.end, 0 if again else span.searched_below) for span in monitored]
-        edges = [start, *(edge for span in monitored for edge in (span.start, span.end)), end]
-        holes = zip(edges[::2], edges[1::2], strict=True) if unheard else ()
+        holes = gaps(((span.start, span.end) for span in monitored), start, end) if unheard else ()
         known += [Unsearched(low, high, 0) for low, high in holes if high - low >= _LEAST_UNHEARD_S]
         for part in sorted(known, key=lambda part: part.start):
             if part.first_new <= newest_number:
@@ -91,10 +90,6 @@ def enter(journal: Journal, findings: Iterable[Findings]) -> list[Play]:
             Ledger(journal).look_back(found.run, found.sightings, found.searched)
         raised = journal.events.after(before, journal.events.last_number() - before)
         return [play for id in dict.fromkeys(event.subject for event in raised) if (play := journal.plays.get(id))]
-
-
-def searched_for_all(start: float, end: float, next_number: int) -> Monitored:
-    return Monitored(start, end, next_number)
 
 
 def _cut(start: float, end: float) -> Iterator[Span]:

@@ -10,7 +10,7 @@ import numpy as np
 from monitor.anchors import Anchors
 from monitor.archive.archive import Archive, Passage
 from monitor.archive.format import Codec
-from monitor.archive.look_back import FRESH_S, Findings, Job, searched_for_all
+from monitor.archive.look_back import FRESH_S, Findings, Job
 from monitor.archive.playback import decoder_for
 from monitor.audio.decoding import Decoder
 from monitor.ledger import Run, placed
@@ -18,6 +18,7 @@ from monitor.recognizer import Matcher, Recognizer
 from monitor.samples import RATE_HZ, Samples
 from monitor.sighting import Sighting
 from store.index import Index
+from store.journal.records import Monitored
 
 _MARGIN_S = 15.0
 """Long enough to notice a play. So much is read after a job, and twice as much before it."""
@@ -103,7 +104,7 @@ class _Stretch:
     def findings(self) -> Iterator[Findings]:
         start, end = max(self._start, self._job.start), min(self.end, self._job.end)
         if start < end:
-            span = searched_for_all(start, max(start, min(end, self._settled_until)), self._snapshot.next_number)
+            span = Monitored(start, max(start, min(end, self._settled_until)), self._snapshot.next_number)
             yield Findings(Run(secrets.token_hex(6), self._job.stream, self._start), tuple(self._news()), span)
 
     def _hear(self) -> None:

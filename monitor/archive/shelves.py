@@ -16,6 +16,7 @@ from monitor.config.archive import LONGEST_FILE_S
 
 DAY_S = 86_400
 _EPOCH = date(1970, 1, 1)
+_STREAM = re.compile(r"[A-Za-z0-9-]+\.[0-9a-f]{10}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _SETTLED_S = 2  # A folder's time of change is coarse, so a second change this soon might not show in it.
 
@@ -41,6 +42,11 @@ def stream_folder(data_dir: Path, stream: str) -> Path:
     """The digest keeps names apart that differ only in case, or in what a file's name cannot hold."""
     digest = hashlib.blake2s(stream.encode(errors="surrogateescape"), digest_size=5).hexdigest()
     return air_folder(data_dir) / f"{re.sub(r'[^A-Za-z0-9]+', '-', stream)[:40].strip('-') or 'stream'}.{digest}"
+
+
+def stream_folders(data_dir: Path) -> list[Path]:
+    """Without what else may lie there, such as a mounted disk's lost+found."""
+    return [air_folder(data_dir) / name for name in names_in(air_folder(data_dir)) if _STREAM.fullmatch(name)]
 
 
 class Shelf:

@@ -9,7 +9,7 @@ from monitor.archive import Archive, NotHeldError
 from monitor.archive.clips import write_clip
 from monitor.audio import read_file
 from monitor.samples import RATE_HZ
-from monitor.sources.events import Down
+from monitor.sources.events import Audio, Down, Pcm
 from store.journal import Journal
 from tests.support.air import NOON, received, record, tidy
 from tests.support.cli import airtally
@@ -141,3 +141,16 @@ def test_the_command_refuses_bad_input_in_one_line_and_leaves_no_file(clip, tmp_
     ]:
         assert (outcome.status, outcome.stderr.count("\n")) == (status, 1) and words in outcome.stderr, outcome
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+@pytest.mark.parametrize(("rate_hz", "channel_count"), [(8000, 1), (44100, 2), (96000, 8)])
+def test_a_sound_card_of_any_shape_is_kept_as_opus_at_its_times(tmp_path, rate_hz, channel_count):
+    frames = np.stack([sweep(7, rate_hz)] * channel_count, axis=1)
+    pieces = enumerate(np.split(frames, 10))
+    nothing = np.empty(0, np.float32)
+    cuts = [NOON + 0.7 * number for number in range(11)]
+    record(
+        tmp_path, [Audio(cuts[n], cuts[n + 1], nothing, Pcm(piece, rate_hz), cuts[n]) for n, piece in pieces], file_s=2
+    )
+    path = write_clip(tmp_path, "radio", NOON + 3, NOON + 6, tmp_path / "clip")
+    assert path.suffix == ".ogg" and span_s(path) == pytest.approx((3, 6, 3), abs=0.1)

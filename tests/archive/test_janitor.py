@@ -102,6 +102,7 @@ def test_a_file_that_is_being_written_and_the_users_own_files_are_left_alone(tmp
     notes = [folder / "notes.txt" for folder in growing.parents[:3]]
     for path in notes:
         path.write_text("mine")
+    (tmp_path / "air/lost+found").symlink_to("lost+found")  # No more to be listed than the real one.
     tidy(tmp_path, NOON + 100 * DAY, max_gb=1e-9)
     assert growing.exists() and Archive(tmp_path).is_recording("radio", events[0].end)
     recorder.close()

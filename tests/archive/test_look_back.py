@@ -1,21 +1,26 @@
+import asyncio
 import time
 
 import pytest
 
 from monitor.archive import look_back
+from monitor.archive.clips import write_clip
 from monitor.archive.holder import ThisMachine
 from monitor.archive.look_back import enter, plan
 from monitor.archive.recorder import Recorder
 from monitor.archive.spans import within
 from monitor.catalogue import Catalogue
+from monitor.config import Config
 from monitor.config.archive import ArchiveConfig
+from monitor.daemon import archivist
 from monitor.demo import synth
 from monitor.recognizer import DEFAULT_THRESHOLD
 from monitor.samples import RATE_HZ
-from monitor.sources.events import Down
+from monitor.sources.events import Audio, Down
+from monitor.web.live import StreamStatus, WorkerStatus
 from store.index import Index
 from store.journal import Journal
-from tests.support.air import NOON, Live, received, record, tidy
+from tests.support.air import NOON, Live, edges_s, received, record, tidy
 from tests.support.cli import airtally, airtally_process
 from tests.support.daemon import instant, wait_for
 from tests.support.programme import Programme
@@ -100,6 +105,19 @@ def test_plays_that_cross_the_ends_of_jobs_are_found_once_in_any_order(data, air
     assert jobs_of(data) == []
 
 
+def test_times_are_those_of_the_air_although_the_senders_clock_is_off(data, air):
+    def slow(at):
+        return NOON + (at - NOON) * 1.03
+
+    monitored(data, [Audio(slow(a.start), slow(a.end), a.samples, a.original, slow(a.original_start)) for a in air])
+    add(data)
+    last = rescan(data)[-1]
+    assert (last.start, last.end) == pytest.approx((slow(NOON + 44), slow(NOON + 59)), abs=0.4, rel=0)
+    assert edges_s(write_clip(data, "radio", last.start, last.end, data / "clip"), NEW) == pytest.approx(
+        (0, 0), abs=0.4
+    )
+
+
 def test_a_better_version_amends_the_play_that_was_billed(data, air):
     add(data, NEW[: 8 * RATE_HZ], "cut-down")
     monitored(data, air)
@@ -182,3 +200,32 @@ def test_the_command_is_done_at_once_where_there_is_nothing_to_search(data, tmp_
     empty, no_air = airtally("rescan", "--data", tmp_path / "new"), airtally("rescan", "--data", data)
     assert (empty.status, no_air.status) == (0, 0) and not (tmp_path / "new").exists()
     assert "the catalogue is empty" in empty.stderr and "no recorded air" in no_air.stderr
+
+
+async def test_the_daemon_looks_back_only_while_live_monitoring_has_time_to_spare(data, air, monkeypatch):
+    monkeypatch.setattr(archivist, "_SETTLE_S", 0)
+    monkeypatch.setattr(archivist, "_POLL_S", 0.001)
+    monitored(data, air)
+    add(data)
+    strains, written = [(0.95, 0)] * 20 + [(0.3, 20)] * 20, asyncio.Event()
+
+    class Strained:
+        config, nodes = Config(data=data), staticmethod(list)
+
+        def workers(self):
+            self.load, self.lag_s = strains.pop() if strains else (0.3, 0.5)
+            return [WorkerStatus("worker-1", 1, self.load)]
+
+        def streams(self):
+            return [StreamStatus("radio", "up", NOON, lag_s=self.lag_s)]
+
+        async def write(self, change):
+            written.set()
+            with Journal(data) as journal:
+                return change(journal)
+
+    task = asyncio.create_task(archivist.LookBack(Strained()).run())
+    await asyncio.wait_for(written.wait(), 200)
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+    assert not strains and story(data) == WHOLE_STORY
