@@ -13,7 +13,7 @@ from monitor.tracking.tracker import Tracker
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
 _BUSY_EFFORT = 0.4
-_BUSY_WARP_TICKS = 4
+_BUSY_WARP_TICKS = 6
 _WARP_EFFORT = 0.5
 
 
@@ -57,6 +57,7 @@ class Recognizer:
     def finish(self) -> list[Sighting]:
         """The audio stops here: end every open airing."""
         sightings = self._hear(self._blocks.flush(self._hearing.lag_samples + TICK_SAMPLES // 8))
+        self._hearing.ended = True
         return sightings + self._tracker.finish(self.consumed_s)
 
     def _hear(self, blocks: Iterable[Block]) -> list[Sighting]:

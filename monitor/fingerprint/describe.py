@@ -14,16 +14,13 @@ from store.index.records import Fingerprints
 def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
     listeners = [method.listener() for method in methods]
     heard: list[list[Frames]] = [[] for _ in methods]
-    whitener, signs, levels = waveform.Whitener(), [], []
+    whitener, whitened = waveform.Whitener(), []
     for block in blocks_of(samples, max((method.lag_samples for method in methods), default=0)):
         for listener, parts in zip(listeners, heard, strict=True):
             parts.append(listener.feed(block))
-        levels.append(waveform.levels_db(block))
-        planes = np.empty((len(levels[-1]), waveform.PLANES, waveform.HOP_WORDS), np.uint64)
-        whitener.feed(block, planes)
-        signs.append(planes[:, waveform.REAL])
-    hops = -(-len(samples) // waveform.HOP_SAMPLES)
-    stored = waveform.Waveform(np.concatenate(signs)[waveform.LAG_HOPS :][:hops].ravel(), np.concatenate(levels)[:hops])
+        whitened.append(whitener.feed(block))
+    whole = waveform.Heard.joined(whitened, -(-len(samples) // waveform.HOP_SAMPLES))
+    stored = waveform.Waveform(whole.planes[:, waveform.REAL].ravel(), whole.levels_db)
     descriptions = {
         method.name: method.describe(_kept(parts, method, len(samples)))
         for method, parts in zip(methods, heard, strict=True)

@@ -17,14 +17,18 @@ from store.index.records import Description, Layout
 
 REGIONS = 4
 REGION_BANDS = ripples.BANDS // REGIONS
+INPUTS = ripples.COURSES * REGION_BANDS
 WORD_BITS = 16
 WORDS = 2 * REGIONS
 """The steady words from low to high, then the moving ones."""
 
 _COURSES = ripples.COURSES
+_PADDED_INPUTS = 128
 _DOUBTFUL_BITS = 5
 _FLIPS = np.array(sorted(range(1 << _DOUBTFUL_BITS), key=lambda f: sum(b + 1.5 for b in range(8) if f >> b & 1)))
 """Which of a word's least certain bits each probe flips, the likeliest first."""
+
+_WARPED_PROBES = 4
 
 _FAINT = 1.0  # A word's length is typically 4. One far shorter, as a held tone's moving words are, counts for less.
 _SILENT = 1e-4
@@ -43,7 +47,8 @@ class Learned(Method):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._projections = table(model, "projections", np.float32, (REGIONS, _COURSES, REGION_BANDS, 2 * WORD_BITS))
+        projections = table(model, "projections", np.float32, (REGIONS, 2 * WORD_BITS, INPUTS))
+        self._projections = np.pad(projections, ((0, 0), (0, 0), (0, _PADDED_INPUTS - INPUTS)))
         self._centres = table(model, "centres", np.float32, (REGIONS, 2 * WORD_BITS))
 
     def listener(self) -> Listener:
@@ -70,25 +75,33 @@ class _Listener(Listener):
         return self._method.frames(self._ripples.feed(block), _FLIPS)
 
     def warped(self, pitch: float, first: int, count: int) -> Frames:
-        return self._method.frames(self._ripples.features(first, count, pitch), _FLIPS[:4])
+        return self._method.frames(self._ripples.features(first, count, pitch), _FLIPS[:_WARPED_PROBES])
 
 
 @kernel
 def _project(features: NDArray[np.float32], projections: NDArray[np.float32]) -> NDArray[np.float32]:
     """Written out, since BLAS would round a frame differently according to its neighbours in the batch."""
-    values = np.zeros((len(features), REGIONS, 2 * WORD_BITS), np.float32)
+    values = np.empty((len(features), REGIONS, 2 * WORD_BITS), np.float32)
+    inputs = np.zeros(_PADDED_INPUTS, np.float32)
     for region in range(REGIONS):
         for frame in range(len(features)):
-            out = values[frame, region]
             for course in range(_COURSES):
                 bands = features[frame, course, region * REGION_BANDS :]
-                weights = projections[region, course].ravel()
-                for group in range(REGION_BANDS // 8):
-                    for bit in range(2 * WORD_BITS):
-                        total = out[bit]
-                        for band in range(8):
-                            total += bands[8 * group + band] * weights[(8 * group + band) * 2 * WORD_BITS + bit]
-                        out[bit] = total
+                for band in range(REGION_BANDS):
+                    inputs[course * REGION_BANDS + band] = bands[band]
+            for bit in range(0, 2 * WORD_BITS, 4):  # Four sums at once keep the processor busy.
+                weights, a, b, c, d = (
+                    projections[region, bit:],
+                    np.float32(0),
+                    np.float32(0),
+                    np.float32(0),
+                    np.float32(0),
+                )
+                for n in range(_PADDED_INPUTS):
+                    a, b = a + inputs[n] * weights[0, n], b + inputs[n] * weights[1, n]
+                    c, d = c + inputs[n] * weights[2, n], d + inputs[n] * weights[3, n]
+                out = values[frame, region, bit:]
+                out[0], out[1], out[2], out[3] = a, b, c, d
     return values
 
 
@@ -99,7 +112,10 @@ def _words(
     count = len(values)
     words, probes = np.zeros((count, WORDS), np.uint16), np.full((count, len(flips) * REGIONS), -1, np.int32)
     weights, bias = np.zeros((count, WORDS * WORD_BITS), np.float32), np.zeros(count, np.float32)
-    doubtful, flipped = np.empty(WORD_BITS, np.int64), np.empty(1 << _DOUBTFUL_BITS, np.int64)
+    sizes, flipped, doubtful = np.empty(WORD_BITS, np.int32), np.empty(1 << _DOUBTFUL_BITS, np.int64), 0
+    for flip in flips:
+        while flip >> doubtful:
+            doubtful += 1
     for frame in range(count):
         bias[frame] = -_BIAS_NATS
         for word in range(WORDS):
@@ -124,15 +140,18 @@ def _words(
             bias[frame] -= total / 2
             if word >= REGIONS:
                 continue
+            # The bits of a positive float sort as it does, so a size with its bit's number at the end sorts too.
+            patterns = out.view(np.int32)
             for bit in range(WORD_BITS):
-                rank = 0
-                for other in range(WORD_BITS):
-                    rank += (abs(out[other]) < abs(out[bit])) | ((abs(out[other]) == abs(out[bit])) & (other < bit))
-                doubtful[rank] = 1 << bit
+                sizes[bit] = patterns[bit] & 0x7FFFFFF0 | bit
             flipped[0] = region << WORD_BITS | bits
-            for rank in range(_DOUBTFUL_BITS):
+            for rank in range(doubtful):
+                least = sizes[0]
+                for bit in range(WORD_BITS):
+                    least = min(least, sizes[bit])
+                sizes[least & 15] = 0x7FFFFFFF
                 for combination in range(1 << rank):
-                    flipped[combination + (1 << rank)] = flipped[combination] ^ doubtful[rank]
+                    flipped[combination + (1 << rank)] = flipped[combination] ^ 1 << (least & 15)
             for probe in range(len(flips)):
                 probes[frame, probe * REGIONS + region] = flipped[flips[probe]]
     return words, probes, weights, bias

@@ -5,6 +5,8 @@ neighbourhood is much louder than it was just before or after, its ripple counts
 on top of it comes in bursts.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -77,7 +79,7 @@ class Ripples:
         """Shape (count, COURSES, BANDS), with each band read at `pitch` times its frequency."""
         features = _over_time(self._tape.read(first - _SPAN_FRAMES, first + count + _SPAN_FRAMES), _COURSES)
         if pitch != 1.0:
-            _shift(features, _CENTRES_HZ, pitch)
+            _shift(features, *_interpolation(pitch))
         return features
 
 
@@ -146,24 +148,33 @@ def _over_time(weighted: NDArray[np.float32], courses: NDArray[np.float32]) -> N
     return features
 
 
+@lru_cache(maxsize=64)
+def _interpolation(pitch: float) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Cubic interpolation between bands, since a straight line would flatten the ripple.
+
+    Returns runs of bands as (first, end, distance to the first band that they read), and each band's four weights.
+    """
+    bands = np.arange(BANDS)
+    positions = (np.log(_CENTRES_HZ * pitch + _KNEE_HZ) - _WARPED_CENTRES[0]) / (
+        _WARPED_CENTRES[1] - _WARPED_CENTRES[0]
+    )
+    below = positions.astype(np.int64).clip(1, BANDS - 3)
+    x, distances = positions - below, below - 1 - bands
+    taps = [-x * (x - 1) * (x - 2) / 3, (x + 1) * (x - 1) * (x - 2), -(x + 1) * x * (x - 2), (x + 1) * x * (x - 1) / 3]
+    firsts = np.flatnonzero(np.diff(distances, prepend=BANDS))
+    runs = np.column_stack([firsts, [*firsts[1:], BANDS], distances[firsts]])
+    return runs, (np.array(taps) / 2 * (np.abs(x - 0.5) <= 1.5)).astype(np.float32)
+
+
 @kernel
-def _shift(features: NDArray[np.float32], centres_hz: NDArray[np.float64], pitch: float) -> None:
-    """Cubic interpolation between bands, since a straight line would flatten the ripple."""
-    firsts, taps = np.empty(BANDS, np.uint64), np.zeros((4, BANDS), np.float32)
-    step = np.log((_HIGHEST_HZ + _KNEE_HZ) / (_LOWEST_HZ + _KNEE_HZ)) / (BANDS - 1)
-    for band in range(BANDS):
-        position = np.log((centres_hz[band] * pitch + _KNEE_HZ) / (_LOWEST_HZ + _KNEE_HZ)) / step
-        below = min(max(int(position), 1), BANDS - 3)
-        firsts[band], x = below - 1, position - below
-        if -1 <= x <= 2:
-            taps[0, band], taps[1, band] = -x * (x - 1) * (x - 2) / 6, (x + 1) * (x - 1) * (x - 2) / 2
-            taps[2, band], taps[3, band] = -(x + 1) * x * (x - 2) / 2, (x + 1) * x * (x - 1) / 6
-    rows, shifted = features.reshape(-1, BANDS), np.empty(BANDS, np.float32)
-    for row in rows:
+def _shift(features: NDArray[np.float32], runs: NDArray[np.int64], taps: NDArray[np.float32]) -> None:
+    row = np.empty(BANDS, np.float32)
+    for out in features.reshape(-1, BANDS):
         for band in range(BANDS):
-            total = np.float32(0)
-            for tap in range(4):
-                total += taps[tap, band] * row[firsts[band] + np.uint64(tap)]
-            shifted[band] = total
-        for band in range(BANDS):
-            row[band] = shifted[band]
+            row[band] = out[band]
+        for run in range(len(runs)):
+            for band in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
+                total = np.float32(0)
+                for tap in range(4):
+                    total += taps[tap, band] * row[band + np.uint64(runs[run, 2] + tap)]
+                out[band] = total

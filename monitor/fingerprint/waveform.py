@@ -4,6 +4,7 @@ Every bin of the spectrum up to 2 kHz is given one magnitude, so that only its p
 turned back into a signal at 3/8 of the sample rate. A hop of 512 samples is then three words of 64 bits.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,7 @@ HOP_WORDS = 3
 HOP_BITS = 64 * HOP_WORDS
 SAMPLES_A_BIT = HOP_SAMPLES / HOP_BITS
 LAG_HOPS = 1
+BANDS = 8
 
 PLANES = 4
 REAL, REAL_SURE, IMAGINARY, IMAGINARY_SURE = range(PLANES)
@@ -28,8 +30,28 @@ whether the value was far from zero. A reference keeps only the signs of the rea
 _LOWEST_BIN = 6  # Below 60 Hz are hum and rumble.
 _SURE = 0.6 * ((HOP_BITS - _LOWEST_BIN) / 2) ** 0.5  # Three levels lose least with a step at 0.6 standard deviations.
 _SILENT_POWER = 1e-12
-_LEVEL_FLOOR_DB = -120.0
+_AUDIBLE_DB = 40  # Below the loudest hop.
 _WINDOW = sine_window(2 * HOP_BITS)
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """Consecutive hops of a stream's waveform."""
+
+    planes: NDArray[np.uint64]
+    """Shape (hops, PLANES, HOP_WORDS)."""
+    levels_db: NDArray[np.uint8]
+    """Shape (hops, BANDS): the level that whitening took away, above -120 dB of full scale."""
+
+    @classmethod
+    def empty(cls, hops: int) -> Self:
+        return cls(np.empty((hops, PLANES, HOP_WORDS), np.uint64), np.empty((hops, BANDS), np.uint8))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Heard"], hops: int) -> Self:
+        """The first hops of a recording, from all that a whitener gave for it."""
+        kept = slice(LAG_HOPS, LAG_HOPS + hops)
+        return cls(np.concatenate([p.planes for p in parts])[kept], np.concatenate([p.levels_db for p in parts])[kept])
 
 
 class Whitener:
@@ -37,11 +59,14 @@ class Whitener:
 
     def __init__(self) -> None:
         self._overlap = np.zeros(HOP_BITS, np.complex64)
+        self._powers = np.zeros(BANDS, np.float32)
 
-    def feed(self, block: Block, planes: NDArray[np.uint64]) -> None:
-        """Fill `planes`, of shape (hops, PLANES, HOP_WORDS), with the hops that end `LAG_HOPS` before the block's."""
-        pieces = scipy.fft.ifft(_phases(block.spectrum()), norm="forward", overwrite_x=True)
-        _add_and_pack(pieces, _WINDOW, self._overlap, planes)
+    def feed(self, block: Block, out: Heard | None = None) -> Heard:
+        """The hops that end `LAG_HOPS` before the block's."""
+        heard = out or Heard.empty(len(block) // HOP_SAMPLES)
+        phases = _phases(block.spectrum(), self._powers, heard.levels_db)
+        _add_and_pack(scipy.fft.ifft(phases, norm="forward", overwrite_x=True), _WINDOW, self._overlap, heard.planes)
+        return heard
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,34 +76,51 @@ class Waveform:
     signs: NDArray[np.uint64]
     """`HOP_WORDS` a hop, with the earliest sample in the lowest bit."""
     levels_db: NDArray[np.uint8]
-    """Each hop's level above -120 dB of full scale."""
+    """As in `Heard`."""
 
     @classmethod
     def from_bytes(cls, content: bytes | memoryview) -> Self:
-        hops = len(content) // (8 * HOP_WORDS + 1)
-        return cls(np.frombuffer(content, np.uint64, hops * HOP_WORDS), np.frombuffer(content[-hops:], np.uint8))
+        hops = len(content) // (8 * HOP_WORDS + BANDS)
+        levels_db = np.frombuffer(content, np.uint8, offset=8 * HOP_WORDS * hops).reshape(hops, BANDS)
+        return cls(np.frombuffer(content, np.uint64, hops * HOP_WORDS), levels_db)
 
     def to_bytes(self) -> bytes:
         return self.signs.tobytes() + self.levels_db.tobytes()
 
-
-def levels_db(block: Block) -> NDArray[np.uint8]:
-    """The level of the band from 200 Hz up, where a voice is, around the start of each of the block's hops."""
-    parts = block.spectrum()[:, 19:HOP_BITS].view(np.float32)
-    power = np.einsum("ij,ij->i", parts, parts) * (4 / SPECTRUM_WINDOW_SAMPLES**2)
-    levels: NDArray[np.uint8] = (10 * np.log10(power + _SILENT_POWER) - _LEVEL_FLOOR_DB).clip(0, 255).astype(np.uint8)
-    return levels
+    def audible(self) -> NDArray[np.bool_]:
+        """Which hops hold sound, rather than a pause or the tail of a fade."""
+        return _audible(self.levels_db)
 
 
 @kernel
-def _phases(spectrum: NDArray[np.complex64]) -> NDArray[np.complex64]:
-    phases = np.zeros((len(spectrum), 2 * HOP_BITS), np.complex64)
+def _audible(levels_db: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    loudest, top = np.zeros(len(levels_db), np.int64), _AUDIBLE_DB
+    for hop in range(len(levels_db)):
+        for band in range(BANDS):
+            loudest[hop] = max(loudest[hop], levels_db[hop, band])
+        top = max(top, loudest[hop])
+    return loudest > top - _AUDIBLE_DB
+
+
+@kernel
+def _phases(
+    spectrum: NDArray[np.complex64], last_powers: NDArray[np.float32], levels_db: NDArray[np.uint8]
+) -> NDArray[np.complex64]:
+    phases, powers = np.zeros((len(spectrum), 2 * HOP_BITS), np.complex64), np.zeros(HOP_BITS, np.float32)
     for frame in range(len(spectrum)):
         row, out = spectrum[frame].view(np.float32), phases[frame].view(np.float32)
         for k in range(_LOWEST_BIN, HOP_BITS):
             real, imaginary = row[2 * k], row[2 * k + 1]
-            scale = np.float32(1) / np.sqrt(real * real + imaginary * imaginary + np.float32(_SILENT_POWER))
+            powers[k] = real * real + imaginary * imaginary
+            scale = np.float32(1) / np.sqrt(powers[k] + np.float32(_SILENT_POWER))
             out[2 * k], out[2 * k + 1] = real * scale, imaginary * scale
+        for band in range(BANDS):
+            power = np.float32(0)
+            for k in range(HOP_BITS // BANDS):
+                power += powers[band * (HOP_BITS // BANDS) + k]
+            above_floor = (power + last_powers[band]) * np.float32(2 / SPECTRUM_WINDOW_SAMPLES**2 / _SILENT_POWER)
+            levels_db[frame, band] = min(np.float32(10 / np.log(10)) * np.log(above_floor + np.float32(1)), 255)
+            last_powers[band] = power
     return phases
 
 

@@ -1,6 +1,6 @@
 """From the offsets that lead the vote to the few references that are worth a closer look."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from monitor.jit import kernel, prefetch
 from monitor.matching.scoring import Rulers, frame_score
 
-_TRIES_A_REFERENCE = 6  # Music that repeats leads the vote at many offsets.
+_TRIES_A_REFERENCE = 6  # Music that repeats leads the vote at many offsets,
+_NEARLY = 0.8  # and only the waveform can choose among those that score within this share of the best.
+_BESIDE_FRAMES = 3  # A held note votes beside the true offset.
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """The stream from `first_sample` to `end_sample` resembles a reference."""
 
     score: float
@@ -37,43 +38,54 @@ def score_leaders(
     alive: NDArray[np.bool_],
     least: float,
 ) -> list[tuple[float, int, int, int, int]]:
-    """Score each offset along the stream's recent past, and keep each reference's best if it reaches `least`.
+    """Score each offset along the stream's recent past, and keep each reference's best ones if they reach `least`.
 
     Returns (score, number, offset within the reference, first frame, end frame), in the stream's frames.
     """
     for offset in leaders:
         for row in range((first_frame + offset) // stride, (first_frame + len(rulers) + offset) // stride + 4, 4):
             prefetch(codes, row)
-    indices, tries, seen = np.empty(len(leaders), np.int64), np.zeros(len(leaders), np.int64), 0
-    scores, offsets = np.full(len(leaders), -1.0), np.empty(len(leaders), np.int64)
+    indices, origins = np.empty(len(leaders), np.int64), np.empty(len(leaders), np.int64)
+    scores, count = np.empty(len(leaders)), 0
     for offset in leaders:
         index = _owner(reference_starts, (last_frame + offset) // stride)
-        place = 0
-        while place < seen and indices[place] != index:
-            place += 1
-        if not alive[index] or tries[place] == _TRIES_A_REFERENCE:
+        origin, tries, beside = first_frame + offset - np.int64(reference_starts[index]) * stride, 0, False
+        for other in range(count):
+            tries += indices[other] == index
+            beside |= indices[other] == index and abs(origins[other] - origin) <= _BESIDE_FRAMES
+        if beside or tries == _TRIES_A_REFERENCE or not alive[index]:
             continue
-        indices[place], seen = index, max(seen, place + 1)
-        tries[place] += 1
-        within = first_frame + offset - np.int64(reference_starts[index]) * stride
-        score = _along(rulers, codes[reference_starts[index] : reference_starts[index + 1]], stride, within)[0]
-        if score > scores[place]:
-            scores[place], offsets[place] = score, within
+        own = codes[reference_starts[index] : reference_starts[index + 1]]
+        indices[count] = index
+        scores[count], origins[count] = _best_beside(rulers, own, stride, origin, least / 2)
+        count += 1
 
     found = []
-    for place in range(seen):
-        if scores[place] >= least * 0.6:
-            index = indices[place]
+    for place in range(count):
+        index, wanted = indices[place], scores[place] >= least
+        for other in range(count if wanted else 0):
+            if indices[other] == index and other != place:
+                wanted &= scores[place] >= _NEARLY * scores[other]
+                wanted &= other > place or origins[other] != origins[place]
+        if wanted:
             own = codes[reference_starts[index] : reference_starts[index + 1]]
-            best, best_within = (0.0, 0, 0), 0
-            for within in range(offsets[place] - 3, offsets[place] + 4):  # A held note votes beside the true offset.
-                span = _along(rulers, own, stride, within)
-                if span[0] > best[0]:
-                    best, best_within = span, within
-            if best[0] >= least:
-                offset = best_within - first_frame
-                found.append((best[0], np.int64(numbers[index]), offset, first_frame + best[1], first_frame + best[2]))
+            score, first, end = _along(rulers, own, stride, origins[place])
+            offset = origins[place] - first_frame
+            found.append((score, np.int64(numbers[index]), offset, first_frame + first, first_frame + end))
     return found
+
+
+@kernel
+def _best_beside(
+    rulers: Rulers, codes: NDArray[np.uint64], stride: int, origin: int, least: float
+) -> tuple[float, int]:
+    best, best_origin = _along(rulers, codes, stride, origin)[0], origin
+    if best >= least:
+        for shifted in range(origin - _BESIDE_FRAMES, origin + _BESIDE_FRAMES + 1):
+            score = _along(rulers, codes, stride, shifted)[0]
+            if score > best:
+                best, best_origin = score, shifted
+    return best, best_origin
 
 
 @kernel

@@ -53,10 +53,12 @@ class Hearing:
     def __init__(self, methods: Sequence[Method]) -> None:
         self.now = 0
         """In samples."""
+        self.ended = False
         self.listen_with(methods)
         self._whitener = waveform.Whitener()
-        shape = waveform.PLANES, waveform.HOP_WORDS
-        self._planes = Tape(np.uint64, shape, MEMORY_SAMPLES // waveform.HOP_SAMPLES, -waveform.LAG_HOPS)
+        keep, start = MEMORY_SAMPLES // waveform.HOP_SAMPLES, -waveform.LAG_HOPS
+        self._planes = Tape(np.uint64, (waveform.PLANES, waveform.HOP_WORDS), keep, start)
+        self._levels = Tape(np.uint8, (waveform.BANDS,), keep, start)
         self._sound = Tape(np.float32, (), SOUND_MEMORY_SAMPLES)
 
     def listen_with(self, methods: Sequence[Method]) -> None:
@@ -67,7 +69,8 @@ class Hearing:
     def feed(self, block: Block) -> None:
         for ear in self.ears:
             ear.feed(block)
-        self._whitener.feed(block, self._planes.grow(len(block) // waveform.HOP_SAMPLES))
+        hops = len(block) // waveform.HOP_SAMPLES
+        self._whitener.feed(block, waveform.Heard(self._planes.grow(hops), self._levels.grow(hops)))
         self._sound.grow(len(block))[:] = block.samples
 
     @property
@@ -81,14 +84,14 @@ class Hearing:
         end = (self.now - self.lag_samples) // waveform.HOP_SAMPLES
         return range(end - (WARP_MEMORY_SAMPLES - self.lag_samples) // waveform.HOP_SAMPLES, end)
 
-    def planes(self, first_hop: int, end_hop: int) -> NDArray[np.uint64]:
-        return self._planes.read(first_hop, end_hop)
+    def heard(self, first_hop: int, end_hop: int) -> waveform.Heard:
+        return waveform.Heard(self._planes.read(first_hop, end_hop), self._levels.read(first_hop, end_hop))
 
-    def warped_planes(self, first_hop: int, end_hop: int, pitch: float) -> NDArray[np.uint64]:
-        """The waveform of these hops, played as much slower or faster as undoes `pitch`."""
+    def restored(self, first_hop: int, end_hop: int, pitch: float) -> waveform.Heard:
+        """These hops, played as much slower or faster as undoes `pitch`."""
+        if pitch == 1.0:
+            return self.heard(first_hop, end_hop)
         sound = self._sound.read(first_hop * waveform.HOP_SAMPLES, end_hop * waveform.HOP_SAMPLES)
-        restored, whitener, parts = soxr.resample(sound, 1, pitch, "QQ"), waveform.Whitener(), []
-        for block in blocks_of(restored, 0):
-            parts.append(np.empty((len(block) // waveform.HOP_SAMPLES, waveform.PLANES, waveform.HOP_WORDS), np.uint64))
-            whitener.feed(block, parts[-1])
-        return np.concatenate(parts)[waveform.LAG_HOPS :][: len(restored) // waveform.HOP_SAMPLES]
+        restored, whitener = soxr.resample(sound, 1, pitch, "QQ"), waveform.Whitener()
+        parts = [whitener.feed(block) for block in blocks_of(restored, 0)]
+        return waveform.Heard.joined(parts, len(restored) // waveform.HOP_SAMPLES)

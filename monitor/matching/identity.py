@@ -104,7 +104,7 @@ def _trace(
 
 
 @kernel
-def _bits_at(signs: NDArray[np.uint64], bit: int) -> np.uint64:
+def bits_at(signs: NDArray[np.uint64], bit: int) -> np.uint64:
     """64 bits from any position. Outside the reference they are zero, which correlates with nothing."""
     word, shift = bit >> 6, np.uint64(bit & 63)
     low = signs[word] if 0 <= word < len(signs) else np.uint64(0)
@@ -119,7 +119,7 @@ def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest:
     words, groups = len(planes) * HOP_WORDS, len(out) // 64
     reference = np.empty(words + groups, np.uint64)
     for word in range(len(reference)):
-        reference[word] = _bits_at(signs, lowest + 64 * word)
+        reference[word] = bits_at(signs, lowest + 64 * word)
     real_sure = imaginary_sure = 0
     for hop in range(len(planes)):
         for word in range(HOP_WORDS):
@@ -207,7 +207,7 @@ def _hop_correlations(
             sure = wrong = 0
             for word in range(HOP_WORDS):
                 mask = planes[hop, 2 * part + 1, word]
-                bits = _bits_at(signs, bit + 64 * (hop * HOP_WORDS + word))
+                bits = bits_at(signs, bit + 64 * (hop * HOP_WORDS + word))
                 sure += popcount(mask)
                 wrong += popcount((bits ^ planes[hop, 2 * part, word]) & mask)
             parts[hop, part] = (sure - 2 * wrong) / max(sure, HOP_BITS // 4)

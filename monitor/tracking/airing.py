@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.tracking.presence import Presence, audible
+from monitor.tracking.presence import Presence
 from monitor.tracking.track import HOPS_A_SECOND, Track
 
 HOLD_HOPS = 12 * HOPS_A_SECOND
@@ -38,7 +38,10 @@ class Airing:
         """Take in what the tracks have heard since the last call."""
         if len(self.live) > 1 or self.live != self.pieces:
             kept: list[Track] = []
-            for track in sorted(dict.fromkeys(self.pieces + self.live), key=lambda track: -track.explained):
+            tracks = list(dict.fromkeys(self.pieces + self.live))
+            if self.reference.kind == "music":  # A wrong repeat of a loop is foreign, and must not spoil the right one.
+                tracks = [track for track in tracks if track.presence is Presence.WHOLE] or tracks
+            for track in sorted(tracks, key=lambda track: -track.explained):
                 if not any(overlap(track, other) >= track.end - track.first - _SAME_LINE_HOPS for other in kept):
                     kept.append(track)
             self.pieces = sorted(kept, key=lambda track: track.first)
@@ -90,7 +93,7 @@ class Airing:
 
     @cached_property
     def _audible(self) -> NDArray[np.bool_]:
-        return audible(self.known.waveform.levels_db)
+        return self.known.waveform.audible()
 
     @cached_property
     def _audible_hops(self) -> tuple[int, int]:

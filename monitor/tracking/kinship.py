@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from monitor.fingerprint.waveform import HOP_BITS, HOP_WORDS, PLANES, REAL, REAL_SURE, Waveform
 from monitor.matching.identity import RIGID, trace
 from monitor.matching.scoring import best_span
-from monitor.tracking.presence import audible
 
 _RADIUS_BITS = 320
 _LONGEST_HOPS = 512  # 24 s
@@ -34,11 +33,11 @@ def kinship(one: Waveform, other: Waveform, first: int, end: int, shift_hops: fl
     offset = int(found.offsets[found.gains.argmax()]) - first * HOP_BITS
     hops = len(one.levels_db)
     blocks = trace(_as_stream(one, 0, hops), other.signs, offset, 32).correlations.reshape(-1, _BLOCK_HOPS)
-    sounding = np.pad(audible(one.levels_db), (0, blocks.size - hops)).reshape(blocks.shape)
+    sounding = np.pad(one.audible(), (0, blocks.size - hops)).reshape(blocks.shape)
     counts = sounding.sum(axis=1)
     correlations = (blocks * sounding).sum(axis=1) / np.maximum(counts, 1)
     shared = counts[correlations > max(_COPY_CORRELATION, 0.7 * np.quantile(correlations, 0.9))].sum()
-    return Kinship(shared / max(1, counts.sum()), shared / max(1, np.count_nonzero(audible(other.levels_db))))
+    return Kinship(shared / max(1, counts.sum()), shared / max(1, np.count_nonzero(other.audible())))
 
 
 def _as_stream(waveform: Waveform, first: int, end: int) -> NDArray[np.uint64]:

@@ -3,7 +3,9 @@
 from itertools import accumulate
 from typing import Self
 
-from monitor.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT
+import numpy as np
+
+from monitor.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT, Heard
 from monitor.matching.candidates import Candidate
 from monitor.matching.hearing import MEMORY_SAMPLES, Hearing
 from monitor.matching.identity import RIGID, Trace, trace
@@ -16,8 +18,9 @@ from store.index.records import Reference
 
 _BLOCK_HOPS = RIGID.block_hops
 _SEARCH_BLOCKS = 10
-_SEARCH_RADIUS_BITS = 256  # 62 ms: the words place a copy to within a frame.
+_SEARCH_RADIUS_BITS = 224  # 54 ms: the words place a copy to within a frame.
 _FOLLOW_RADIUS_BITS = 32
+_SLIP_BITS = 3
 _MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
 _PROMISING = 9.0  # Chance reaches this once in a hundred searches.
 _REGAINED = 14.0
@@ -29,6 +32,8 @@ class LockedTrack(Track):
         super().__init__(known, reference)
         self.offset_bits = offset_bits
         """The reference's bit less the stream's."""
+        self.slipping = False
+        """Whether the waveform would not stay at one offset, as under a changed speed or tempo."""
         self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
         self._ahead = Reach(_REGAINED)
         self._level = 0.0
@@ -37,7 +42,7 @@ class LockedTrack(Track):
     def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate) -> Self | None:
         """Look for the waveform near the candidate, and if it may be there, back to where it began."""
         first = hearing.waveform_end - _SEARCH_BLOCKS * _BLOCK_HOPS
-        planes, signs = hearing.planes(first, hearing.waveform_end), matcher.waveform(candidate.number).signs
+        planes, signs = hearing.heard(first, hearing.waveform_end).planes, matcher.waveform(candidate.number).signs
         found = trace(planes, signs, candidate.offset_samples / SAMPLES_A_BIT + first * HOP_BITS, _SEARCH_RADIUS_BITS)
         if best_span(found.gains)[0] < _PROMISING:
             return None
@@ -45,6 +50,10 @@ class LockedTrack(Track):
         offset_bits = int(found.offsets[best]) - first * HOP_BITS
         known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
         track = cls(known, reference, offset_bits, candidate.score)
+        good = found.offsets[found.gains > 0]
+        track.slipping = bool(
+            np.count_nonzero(np.abs(np.diff(good)) > _SLIP_BITS) >= 2 or np.ptp(good) > _FOLLOW_RADIUS_BITS
+        )
         track._look_back(hearing, _SEARCH_BLOCKS - best)
         return track
 
@@ -62,17 +71,19 @@ class LockedTrack(Track):
     def follow(self, hearing: Hearing) -> None:
         first, self.followed = self.followed, hearing.waveform_end
         if first < self.followed:
-            self._advance(self._trace(hearing, first, anchored=True), first, 0)
+            heard = hearing.heard(first, self.followed)
+            self._advance(heard, self._trace(heard, first, anchored=True), first, 0)
 
-    def _trace(self, hearing: Hearing, first: int, anchored: bool) -> Trace:
-        planes, offset = hearing.planes(first, self.followed), self.offset_bits + first * HOP_BITS
-        return trace(planes, self.known.waveform.signs, offset, _FOLLOW_RADIUS_BITS, anchored=anchored)
+    def _trace(self, heard: Heard, first: int, anchored: bool) -> Trace:
+        offset = self.offset_bits + first * HOP_BITS
+        return trace(heard.planes, self.known.waveform.signs, offset, _FOLLOW_RADIUS_BITS, anchored=anchored)
 
     def _look_back(self, hearing: Hearing, blocks_since_anchor: int) -> None:
         self.followed = hearing.waveform_end
         blocks = min(_MEMORY_BLOCKS, max(blocks_since_anchor, int(self.reference_at(self.followed)) // _BLOCK_HOPS + 1))
         first, anchor = self.followed - blocks * _BLOCK_HOPS, blocks - blocks_since_anchor
-        found, back = self._trace(hearing, first, anchored=False), Reach(_REGAINED)
+        heard = hearing.heard(first, self.followed)
+        found, back = self._trace(heard, first, anchored=False), Reach(_REGAINED)
         self.first = self.end = first + (anchor + 1) * _BLOCK_HOPS
         self.reference_first = self.reference_end = self.reference_at(self.end)
         for block in range(anchor, -1, -1):
@@ -83,13 +94,13 @@ class LockedTrack(Track):
         self._level = 0.0
         self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(found, anchor, 1), 0)
         self.offset_bits = int(found.offsets[anchor]) - first * HOP_BITS
-        self._advance(found, first, anchor + 1)
+        self._advance(heard, found, first, anchor + 1)
 
-    def _advance(self, found: Trace, first: int, first_block: int) -> None:
+    def _advance(self, heard: Heard, found: Trace, first: int, first_block: int) -> None:
         for block, gain in enumerate(found.gains[first_block:].tolist(), first_block):
             if (skipped := self._ahead.take(gain)) is not None:
                 self._extend(first + block * _BLOCK_HOPS + self._take_in(found, block, first, 1), skipped * _BLOCK_HOPS)
-        self._judge_presence(found)
+        self._inspection.add(heard, found, self.first - first, self.end - first)
 
     def _take_in(self, found: Trace, block: int, first: int, direction: int) -> int:
         self.offset_bits = int(found.offsets[block]) - first * HOP_BITS

@@ -5,18 +5,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.waveform import HOP_BITS, HOP_SAMPLES
+from monitor.fingerprint.waveform import HOP_BITS, HOP_SAMPLES, Heard
 from monitor.matching.candidates import Candidate
 from monitor.matching.hearing import SOUND_MEMORY_SAMPLES, Ear, Hearing
 from monitor.matching.identity import LOOSE, Trace, trace
 from monitor.matching.matcher import Known, Matcher
 from monitor.matching.scoring import add_lines_scores, best_span, best_spans
 from monitor.tracking.fusion import fused_gains
+from monitor.tracking.presence import Presence
 from monitor.tracking.reach import Reach
 from monitor.tracking.track import HOPS_A_SECOND, Track
 from store.index.records import Reference
 
 _FIT_HOPS = 86  # 4 s
+_SETTLED_HOPS = 64  # Once the line is known, it is fitted again only after this long.
 _WIDEST_SPEED = 0.055
 _ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
 _NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
@@ -25,16 +27,18 @@ _PITCH_STEP = 0.008
 _PITCH_CLIMBS = (0.004, 0.002)
 _PROMISING = 12.0
 _REGAINED = 20.0
-_CLEAN_GAIN = 1.5  # A hop of a clean copy gains about this.
+_TOLL_SHARE = 0.35  # A play extends only where the words reach this share of their usual gain.
+_CLEAR_GAIN = 0.8  # A hop. Songs that only share a loop stay below 0.6.
 _CHECK_RADIUS_BITS = 192
 _CHECK_HOPS = SOUND_MEMORY_SAMPLES // HOP_SAMPLES - 8
+_SLACK = 0.05  # The seams of a changed tempo look a little like missing sound.
 _IDENTIFIED = 25.0
-_CHECKED_ENOUGH = 150.0
+_CHECKED_ENOUGH = 70.0
 
 
 class SlopedTrack(Track):
     def __init__(self, known: Known, reference: Reference, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
-        super().__init__(known, reference)
+        super().__init__(known, reference, _SLACK)
         self._ears, self._verify = ears, verify
         self.pitch = candidate.pitch
         self._pivot = (candidate.first_sample + candidate.end_sample) / 2 / HOP_SAMPLES
@@ -42,8 +46,8 @@ class SlopedTrack(Track):
         self._origin = self._pivot, self._reference_pivot
         self._moments = np.zeros(5)
         self._ahead = Reach(_REGAINED)
-        self._words = self._waveform = 0.0
-        self._checked = self._climbs = 0
+        self._words = self._waveform = self._toll = self._correlation = 0.0
+        self._checked = self._climbs = self._correlated_hops = 0
 
     @classmethod
     def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate, verify: bool) -> Self | None:
@@ -70,14 +74,20 @@ class SlopedTrack(Track):
     def identified(self) -> bool:
         return self._waveform >= _IDENTIFIED
 
+    @property
+    def presence(self) -> Presence:
+        return super().presence if self._verify else Presence.WHOLE
+
     def reference_at(self, hop: float) -> float:
         return self._reference_pivot + self.speed * (hop - self._pivot)
 
     def follow(self, hearing: Hearing) -> None:
         hops = hearing.words_range[-_FIT_HOPS:]
-        first, self.followed = self.followed, max(self.followed, hops.stop)
-        if first < self.followed and hearing.ears is self._ears:
-            settled = self.end - self.first > _FIT_HOPS
+        settled = self.end - self.first > _FIT_HOPS
+        if hops.stop - self.followed < (_SETTLED_HOPS if settled and not hearing.ended else 1):
+            return
+        first, self.followed = self.followed, hops.stop
+        if hearing.ears is self._ears:
             gains = self._fit(hops, self.speed + _NEAR_SPEEDS if settled else _ANY_SPEED)
             self._advance(gains[first - hops.start :], first)
             self._check(hearing)
@@ -108,7 +118,9 @@ class SlopedTrack(Track):
         if score >= _PROMISING:
             shares = np.exp((totals - totals.max()) / (0.03 * totals.max()))
             origin, speed = shares @ origins / shares.sum(), shares @ speeds / shares.sum()
-            middle = (first + end) / 2
+            if end - first >= _FIT_HOPS / 2 and score >= _CLEAR_GAIN * (end - first):
+                self._inspection.vouch()
+            middle, self._toll = (first + end) / 2, _TOLL_SHARE * score / (end - first)
             self._steer(hops.start + middle, float(origin + speed * middle), float(speed), end - first, score)
         return gains
 
@@ -140,35 +152,48 @@ class SlopedTrack(Track):
         self.first = self.end = self._checked = hops.start + anchor
         self.reference_first = self.reference_end = self.reference_at(self.end)
         for hop in range(anchor - 1, -1, -1):
-            if (skipped := back.take(float(gains[hop]))) is not None:
+            if (skipped := back.take(float(gains[hop]) - self._toll)) is not None:
                 self._extend_back(hops.start + hop, skipped)
         self._words, self._checked, self.followed = back.evidence, self.first, hops.stop
         self._advance(gains[anchor:], self.end)
 
     def _advance(self, gains: NDArray[np.float32], first: int) -> None:
         for hop, gain in enumerate(gains.tolist(), first):
-            if (skipped := self._ahead.take(gain)) is not None:
+            if (skipped := self._ahead.take(gain - self._toll)) is not None:
                 self._extend(hop + 1, skipped)
-        self.explained = (self._words + self._ahead.evidence) / _CLEAN_GAIN
+        self._explain()
+
+    def _explain(self) -> None:
+        if self._verify:
+            self.explained = (self.end - self.first) * self._correlation / max(self._correlated_hops, 1)
+        else:
+            self.explained = self._words + self._ahead.evidence
 
     def _check(self, hearing: Hearing) -> None:
         """Trace the waveform of what the words have newly claimed. The first few traces also refine the pitch."""
         first = max(self._checked, hearing.waveform_end - _CHECK_HOPS)
-        wanted = self.reference.kind == "spot" or self._waveform < _CHECKED_ENOUGH
+        wanted = not self._inspection.settled or self._waveform < _CHECKED_ENOUGH
         if not self._verify or not wanted or self.end - first < HOPS_A_SECOND / 2:
             return
         self._checked = hearing.waveform_end
+        if self.pitch == 1.0 and self._waveform:
+            self._climbs = len(_PITCH_CLIMBS)
         steps = [0.0]
         if self._climbs < len(_PITCH_CLIMBS):
             steps += [_PITCH_CLIMBS[self._climbs], -_PITCH_CLIMBS[self._climbs]]
             self._climbs += 1
-        tried = [(self._trace(hearing, first, self.pitch + step), self.pitch + step) for step in steps]
-        found, pitch = max(tried, key=lambda pair: float(pair[0].correlations.mean()))
+        tried = [self._trace(hearing, first, self.pitch + step) for step in steps]
+        heard, found, pitch = max(tried, key=lambda attempt: float(attempt[1].correlations.mean()))
         if (gained := best_span(found.gains)[0] - LOOSE.jump_cost) > 0:
             self._waveform += gained
             self.pitch = pitch
-        self._judge_presence(found)
+        claimed = found.correlations[: round((self.end - first) * pitch)]
+        self._inspection.add(heard, found, 0, len(claimed))
+        self._correlation += float(claimed.sum())
+        self._correlated_hops += len(claimed)
+        self._explain()
 
-    def _trace(self, hearing: Hearing, first: int, pitch: float) -> Trace:
-        planes, offset = hearing.warped_planes(first, self._checked, pitch), self.reference_at(first) * HOP_BITS
-        return trace(planes, self.known.waveform.signs, offset, _CHECK_RADIUS_BITS, LOOSE, self.speed / pitch - 1)
+    def _trace(self, hearing: Hearing, first: int, pitch: float) -> tuple[Heard, Trace, float]:
+        heard, signs = hearing.restored(first, self._checked, pitch), self.known.waveform.signs
+        offset, drift = self.reference_at(first) * HOP_BITS, self.speed / pitch - 1
+        return heard, trace(heard.planes, signs, offset, _CHECK_RADIUS_BITS, LOOSE, drift), pitch

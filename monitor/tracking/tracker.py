@@ -20,12 +20,12 @@ _LOCKS_A_TICK, _MOST_LOCKS = float(os.environ.get("LOCKS", 0.7)), 5.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
 _LEAST_SLOPED_SCORE = float(os.environ.get("LEASTS", 14))
 _RETRY_TICKS = 4
-_ALTERNATIVE_TICKS = 12
+_ALTERNATIVE_TICKS = 16
 _FOLLOW_TICKS = 3
 _MOST_PROSPECTS = 8
 _PATIENCE_HOPS = 2 * HOPS_A_SECOND
 _ON_THE_LINE_HOPS = 4
-_LOST_HOPS = 0.6 * HOPS_A_SECOND
+_SAME_LOCK_BITS = 16
 
 
 class Tracker:
@@ -34,7 +34,7 @@ class Tracker:
         self._umpire = Umpire(threshold, only)
         self._prospects: list[Track] = []
         """Tracks that are not yet believed."""
-        self._tried: dict[tuple[int, int], int] = {}
+        self._tried: dict[tuple[int, int | None], int] = {}
         """By reference and offset, the tick until which it is not tried again."""
         self._locks, self._slopes = _MOST_LOCKS, _MOST_SLOPES
 
@@ -93,28 +93,26 @@ class Tracker:
         live = (track for airing in self._umpire.open for track in airing.live)
         kin = [track for track in (*self._prospects, *live) if track.known.number == number]
         on_the_line = [track for track in kin if abs(track.reference_at(hop) - hop - offset) < _ON_THE_LINE_HOPS]
-        if any(hop < track.end + _LOST_HOPS or track.absent_hops < _LOST_HOPS for track in on_the_line):
+        if any(track.holds_at(hop) for track in on_the_line):
             return
-        # While a reference is heard well, another of its alignments is seldom better.
-        heard = any(
-            t.absent_hops < _LOST_HOPS and t.presence is Presence.WHOLE and t not in self._prospects for t in kin
-        )
-        key = (number, -1 << 40) if heard else (number, round(offset / _ON_THE_LINE_HOPS))
+        # While a reference is heard whole, another of its alignments is seldom better.
+        heard = any(track.holds_at(hop) and track.presence is Presence.WHOLE for track in kin)
+        key = (number, None if heard else round(offset / _ON_THE_LINE_HOPS))
         if self._tried.get(key, 0) > tick:
             return
+        retry = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
 
-        locked = None
-        if self._verify and candidate.pitch == 1.0 and self._locks >= 1:
-            self._locks -= 1
-            self._tried[key] = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
-            locked = LockedTrack.acquire(self._hearing, matcher, candidate)
-            lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
-            if locked and all(abs(locked.offset_bits - line) > 16 for line in lines):
-                self._prospects.append(locked)
-        # A lock that keeps slipping means a changed tempo.
-        wanted = (locked is None or on_the_line or not self._umpire.believes(locked)) and not (heard and self._verify)
-        if wanted and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1)):
-            self._slopes -= 1
-            self._tried[key] = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
-            if sloped := SlopedTrack.acquire(self._hearing, matcher, candidate, self._verify):
-                self._prospects.append(sloped)
+        sloped = not heard
+        if self._verify and candidate.pitch == 1.0:
+            if self._locks < 1:
+                return
+            self._locks, self._tried[key] = self._locks - 1, retry
+            if locked := LockedTrack.acquire(self._hearing, matcher, candidate):
+                lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
+                if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
+                    self._prospects.append(locked)
+                sloped = locked.slipping or (sloped and bool(on_the_line))
+        if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1)):
+            self._slopes, self._tried[key] = self._slopes - 1, retry
+            if track := SlopedTrack.acquire(self._hearing, matcher, candidate, self._verify):
+                self._prospects.append(track)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from monitor.fingerprint import ripples
 from monitor.fingerprint.describe import blocks_of
-from monitor.fingerprint.learned import REGION_BANDS, REGIONS, WORD_BITS, Learned
+from monitor.fingerprint.learned import INPUTS, REGION_BANDS, REGIONS, WORD_BITS, Learned
 from monitor.samples import RATE_HZ, Samples
 from monitor.training.degradation import Broadcast
 from monitor.training.material import Material, require_audio
@@ -28,10 +28,9 @@ _SPEECH_SHARE = 0.1  # Of the clips, since references can be speech too.
 _NEEDED_S = 300.0
 _QUIETEST_RMS = 1e-3
 _RIDGE = 0.02
-_INPUTS = ripples.COURSES * REGION_BANDS
 
 Features = NDArray[np.float32]
-"""Shape (REGIONS, frames, _INPUTS)."""
+"""Shape (REGIONS, frames, INPUTS)."""
 
 
 class _Moments:
@@ -39,8 +38,8 @@ class _Moments:
 
     def __init__(self) -> None:
         self.frames = 0
-        self.clean_sum = np.zeros((REGIONS, _INPUTS))
-        self.clean, self.both, self.steady, self.moving = np.zeros((4, REGIONS, _INPUTS, _INPUTS))
+        self.clean_sum = np.zeros((REGIONS, INPUTS))
+        self.clean, self.both, self.steady, self.moving = np.zeros((4, REGIONS, INPUTS, INPUTS))
 
     def add(self, clean: Features, degraded: Features) -> None:
         self.frames += clean.shape[1]
@@ -66,7 +65,7 @@ def train(material: Material) -> Trained:
     require_audio(sounding_s, _NEEDED_S)
 
     mean = moments.clean_sum / moments.frames
-    projections = np.empty((REGIONS, _INPUTS, 2 * WORD_BITS))
+    projections = np.empty((REGIONS, INPUTS, 2 * WORD_BITS))
     for region in range(REGIONS):
         covariance = moments.clean[region] / moments.frames - np.outer(mean[region], mean[region])
         for word, agreement in enumerate((moments.steady[region], moments.moving[region])):
@@ -76,14 +75,14 @@ def train(material: Material) -> Trained:
             rotation = np.linalg.qr(rng.standard_normal((WORD_BITS, WORD_BITS))).Q
             projections[region, :, word * WORD_BITS : (word + 1) * WORD_BITS] = best @ rotation
     tables = {
-        "projections": projections.reshape(REGIONS, ripples.COURSES, REGION_BANDS, -1).astype(np.float32),
+        "projections": projections.mT.astype(np.float32),
         "centres": np.einsum("ri,rib->rb", mean, projections).astype(np.float32),
     }
     return Trained(tables, {"pairs": moments.frames})
 
 
 def _most_agreeing(agreement: NDArray[np.float64], covariance: NDArray[np.float64]) -> NDArray[np.float64]:
-    ridge = np.eye(_INPUTS) * np.trace(covariance) / _INPUTS * _RIDGE
+    ridge = np.eye(INPUTS) * np.trace(covariance) / INPUTS * _RIDGE
     vectors: NDArray[np.float64] = scipy.linalg.eigh((agreement + agreement.T) / 2, covariance + ridge)[1]
     return vectors[:, -WORD_BITS:].copy()
 
@@ -109,4 +108,4 @@ def _features(samples: Samples, middle: int) -> Features:
     stream = ripples.Ripples()
     clip = samples[middle - _CLIP_SAMPLES // 2 :][:_CLIP_SAMPLES]
     rows = np.concatenate([stream.feed(block) for block in blocks_of(clip, 0)])[2 * ripples.LAG_FRAMES : _CLIP_FRAMES]
-    return rows.reshape(-1, ripples.COURSES, REGIONS, REGION_BANDS).transpose(2, 0, 1, 3).reshape(REGIONS, -1, _INPUTS)
+    return rows.reshape(-1, ripples.COURSES, REGIONS, REGION_BANDS).transpose(2, 0, 1, 3).reshape(REGIONS, -1, INPUTS)
