@@ -42,11 +42,7 @@ class Handle:
             _handles[path] += 1
             weakref.finalize(self, _release, path).atexit = False
             if path not in _environments:
-                _environments[path] = (
-                    lmdb.open(os.fspath(path), subdir=False, readonly=True, lock=False)
-                    if immutable
-                    else writable(path, max_readers=_MAX_READERS)
-                )
+                _environments[path] = _read_only(path) if immutable else writable(path, max_readers=_MAX_READERS)
             self.environment = _environments[path]
 
 
@@ -57,6 +53,14 @@ def _release(path: Path) -> None:
             del _handles[path]
             if path in _environments:
                 _environments.pop(path).close()
+
+
+def _read_only(path: Path) -> lmdb.Environment:
+    environment = lmdb.open(os.fspath(path), subdir=False, readonly=True, lock=False)
+    if path.stat().st_size < (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]:
+        environment.close()  # Reading past the end of a mapped file would kill the process.
+        raise lmdb.Error(f"{path} is cut off")
+    return environment
 
 
 def writable(path: Path, **options: Any) -> lmdb.Environment:

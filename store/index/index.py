@@ -45,7 +45,7 @@ class Index:
                 generation = self.generation()
                 try:
                     return Snapshot(self.folder, self._handle())
-                except lmdb.Error:
+                except (lmdb.Error, FileNotFoundError):
                     if self.generation() == generation:  # Otherwise a merge deleted a segment before it was opened.
                         raise
 

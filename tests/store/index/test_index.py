@@ -1,3 +1,4 @@
+import os
 import threading
 from dataclasses import replace
 
@@ -142,12 +143,13 @@ def test_an_index_of_a_later_format_is_refused(index, monkeypatch):
         index.snapshot()
 
 
-def test_a_lost_segment_is_named(index):
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, path.stat().st_size - 4096)])
+def test_a_segment_that_is_lost_or_cut_off_is_named(index, harm):
     with index.writer() as writer:
         writer.change(add=[addition("a")])
     del writer
     (path,) = (index.folder / "segments").iterdir()
-    path.unlink()
+    harm(path)
     with pytest.raises(AirtallyError, match=path.name):
         index.snapshot()
 
