@@ -4,7 +4,7 @@ import asyncio
 import selectors
 import time
 
-_STEP_S = 1.5  # Timers that fall within one step fire together, which saves most of the loop's turns.
+_STEP_S = 3.0  # Timers that fall within one step fire together, which saves most of the loop's turns.
 
 
 class _SkippingSelector(selectors.DefaultSelector):
