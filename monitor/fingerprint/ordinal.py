@@ -14,11 +14,11 @@ WORD_BITS = 16
 # A bit survives in a copy with this probability when one band has all the energy, and with none when they are level.
 # Otherwise it is as likely to be set as in a sound-alike.
 _SURVIVAL = 0.8
-# A sound-alike has the stream's habits: its bits lean this far towards the stream's mean over the last second.
-_LIKENESS = 0.6
-_HABIT_RATE = 1 / 43
+# A sound-alike has the stream's habits: its bits lean this far towards the stream's mean of the last 0.75 s.
+_LIKENESS = 0.9
+_HABIT_RATE = 1 / 32
 # Neighbouring bits share a band and neighbouring frames overlap, so their log-likelihood ratios do not simply add.
-_TEMPER = 0.1
+_TEMPER = 0.12
 
 
 class OrdinalMethod(Method):

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.fingerprint.boosted import FILTERS
+from monitor.fingerprint.centroids import WINDOW_HOP_SAMPLES
 from monitor.samples import RATE_HZ
 from monitor.training.boosting import SCALES, Booster, Code, Discrete, Real, Rule
-from monitor.training.channel import Channel
+from monitor.training.channel import Channel, Metric
 from monitor.training.degradation import Broadcast, Degradation, as_in_the_paper
 from monitor.training.material import Material, require_audio
 from monitor.training.roc import false_negative_rates
@@ -21,8 +23,8 @@ _LEAST_S = 60
 _JUDGED_AT = 1e-3  # The rate of false positives at which codes are compared.
 # Under louder speech a centroid follows the voice, and the pair teaches nothing.
 _SPEECH_DB = (-8.0, 4.0)
-# The filters overlap, and a frame depends on more than the one before it, so the plain sum would overstate.
-_TEMPER = 0.7
+# The recogniser's floors suit a method whose copies gain about this. At 3.5, one clean play in ten was missed.
+_GAIN_A_SECOND = 12.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +69,7 @@ def train(
     tables = {
         "masks": fits[kept].code.masks,
         "thresholds": fits[kept].code.thresholds,
-        "scores": (_TEMPER * metrics[kept].later.transpose(0, 3, 4, 1, 2)).astype(np.float32, order="C"),
+        "scores": _stream_scores(metrics[kept], fits[kept].channel),
     }
     notes = {
         "pairs": pairs,
@@ -79,6 +81,13 @@ def train(
         "false_negatives_by_round": [round(rate, 4) for rate in missed],
     }
     return Trained(tables, notes)
+
+
+def _stream_scores(metric: Metric, channel: Channel) -> NDArray[np.float32]:
+    """The metric as the method reads it: by the stream's levels first, and on the scale that all methods share."""
+    gain_a_frame = FILTERS * np.average(metric.later, weights=channel.steps)
+    scale = _GAIN_A_SECOND * WINDOW_HOP_SAMPLES / RATE_HZ / max(gain_a_frame, 0.5)
+    return np.ascontiguousarray(scale * metric.later.transpose(0, 3, 4, 1, 2), np.float32)
 
 
 def training_pairs(material: Material, count: int, degradation: str) -> Pairs:

@@ -3,13 +3,13 @@ import csv
 import numpy as np
 import pytest
 
-from monitor.demo import synth
+from monitor.samples import RATE_HZ
 from tests.support.catalogue import write_wav
 from tests.support.cli import airtally
 
-# The truth is wrong on purpose: it lacks song-2, and claims song-3 where an unknown song plays.
+# The truth is wrong on purpose: it lacks the second play of song-1, and claims song-3 where there is only hiss.
 TRUTH = """reference_id,query_id,reference_begin,reference_end,query_begin,query_end
-song-1,monday,0,12,6,18
+song-1,monday,12,24,6,18
 song-3,monday,0,6,18,24
 """
 
@@ -17,11 +17,10 @@ song-3,monday,0,6,18,24
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, catalogue):
     folder = tmp_path_factory.mktemp("evaluate")
-    songs = [catalogue.audio[name][: 12 * 11025] for name in ("song-1", "song-2")]
-    write_wav(
-        folder / "air" / "monday.wav", np.concatenate([synth.song(100, 6), songs[0], synth.song(101, 6), songs[1]])
-    )
-    write_wav(folder / "air" / "tuesday.wav", synth.song(102, 9))
+    song, hiss = catalogue.audio["song-1"], np.random.default_rng(0).normal(0, 0.05, 9 * RATE_HZ)
+    parts = [hiss[: 6 * RATE_HZ], song[12 * RATE_HZ : 24 * RATE_HZ], hiss[: 6 * RATE_HZ], song[: 12 * RATE_HZ]]
+    write_wav(folder / "air" / "monday.wav", np.concatenate(parts))
+    write_wav(folder / "air" / "tuesday.wav", hiss)
     (folder / "truth.csv").write_text(TRUTH)
     return folder
 
@@ -37,7 +36,7 @@ def evaluate(folder, catalogue):
 def test_it_counts_and_lists_the_errors(evaluate):
     missed, false, monday, tuesday, total, advice = evaluate("--format", "jsonl").rows
     assert (missed["type"], missed["reference"], missed["at"]) == ("missed", "song-3", "0:00:18")
-    assert (false["type"], false["reference"], false["start"]) == ("false", "song-2", pytest.approx(24, abs=1))
+    assert (false["type"], false["reference"], false["start"]) == ("false", "song-1", pytest.approx(24, abs=1))
     assert [(row["plays"], row["found"], row["false"]) for row in (monday, tuesday, total)] == [
         (2, 1, 1),
         (0, 0, 0),

@@ -57,7 +57,7 @@ def test_a_noisy_copy_gains_and_other_audio_loses(method):
     def nats_a_second(samples):
         return scores(as_reference(method, heard(method, samples)), codes).sum() / 12
 
-    assert 4 < nats_a_second(noisy) < 25
+    assert 4 < nats_a_second(noisy) < 30
     assert nats_a_second(synth.song(2, 12)) < -1
 
 
