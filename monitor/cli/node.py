@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+from contextlib import closing
 
 import msgspec
 from msgspec.structs import replace
@@ -33,8 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     config = load_config(arguments.config, arguments.data)
     cluster = _with_options(config.cluster or ClusterConfig(), arguments)
     config = replace(config, data=config.data / "node")  # So that it never takes a hub's catalogue for its own copy.
-    with sole_daemon(config.data), ungrouped():
-        node = Node(config, cluster)
+    with sole_daemon(config.data), closing(Node(config, cluster)) as node, ungrouped():
         configure_logging(config.log_level)
         asyncio.run(node.run())
     return 0

@@ -101,12 +101,14 @@ class Accounts:
                     account.down = message
                     account.voices.clear()
                     yield message
-                elif voice and voice.silent and not others_silent:  # If it goes on, the next node will say so.
+                elif (
+                    voice and voice.silent and not (others_silent or outdated)
+                ):  # If it goes on, the next node will say so.
                     yield Silence(message.stream, parcel.at, False)
             case Silence(silent=silent):
                 if voice := account.voices.get(parcel.node_id):
                     voice.silent = silent
-                if not (outdated if silent else others_silent):
+                if not outdated and (silent or not others_silent):
                     yield message
             case Titled() if not outdated:
                 yield message

@@ -1,15 +1,13 @@
 """The catalogue's way from the hub to the nodes."""
 
 import asyncio
-import io
 from pathlib import Path
-from typing import BinaryIO
 
 import structlog
 
 from monitor.cluster.protocol import decode, encode
 from monitor.cluster.shelf import CATALOGUE, Shelf
-from store.index import Index, Snapshot, manifest
+from store.index import Index
 from store.index.environment import flush
 from store.index.replica import Cutter, Edition, Replica, content
 
@@ -25,7 +23,9 @@ class Shipper:
         self._generation = -1
         self.name: str | None = None
         """Of the edition that is on the shelf."""
+        self._published: list[str] = []
         self.objects: list[str] = []
+        """All that must stay on the shelf."""
 
     def is_current(self, shelf: Shelf) -> bool:
         return self._generation == self._index.generation() and all(map(shelf.has, self.objects))
@@ -34,21 +34,15 @@ class Shipper:
         """Put up the pieces that the shelf lacks, and only then point at them."""
         snapshot = await asyncio.to_thread(self._index.snapshot)
         edition = await asyncio.to_thread(self._cutter.edition, snapshot)
+        self._generation, self.objects = -1, [*filter(None, [self.name]), *self._published, *edition.names()]
         for name in edition.names():
             if not shelf.has(name):
-                with await asyncio.to_thread(self._open, snapshot, edition, name) as file:
+                with await asyncio.to_thread(content, self._index, snapshot, edition, name) as file:
                     await shelf.put(name, file)
         self.name = await shelf.publish(CATALOGUE, encode(edition))
-        self._generation, self.objects = snapshot.generation, [self.name, *edition.names()]
+        self._published = edition.names()
+        self._generation, self.objects = snapshot.generation, [self.name, *self._published]
         log.info("catalogue published", references=len(snapshot))
-
-    def _open(self, snapshot: Snapshot, edition: Edition, name: str) -> BinaryIO:
-        if name in edition.segments:
-            return (self._index.folder / manifest.SEGMENTS_FOLDER / name).open("rb")
-        for method, model in edition.models.items():
-            if model == name:
-                return io.BytesIO(snapshot.models[method])
-        return io.BytesIO(content(snapshot, next(s for s in (*edition.pages, *edition.packs) if s.name == name)))
 
 
 class Fetcher:

@@ -28,8 +28,7 @@ class Holdings:
     def __init__(self, id: str, name: str, capacity: int) -> None:
         self.holds: dict[str, Hold] = {}
         self._id, self._name, self._capacity = id, name, capacity
-        self._replies: dict[str, str] = {}
-        """Of the streams that are held by a ticket, and not tied to this node."""
+        self._tickets: dict[str, Ticket] = {}
         self._relieved_since: dict[str, float] = {}
         self._all_held_at: float | None = None
         self._limit = 0
@@ -40,8 +39,8 @@ class Holdings:
 
     def is_awaiting_relief(self, peers: Sequence[Status]) -> bool:
         """Whether others are taking over, or have room to."""
-        taking = any(stream in peer.holds for peer in peers for stream in self._replies)
-        return taking or (bool(self._replies) and any(p.willing and len(p.holds) < p.capacity for p in peers))
+        taking = any(stream in peer.holds for peer in peers for stream in self._tickets)
+        return taking or (bool(self._tickets) and any(p.willing and len(p.holds) < p.capacity for p in peers))
 
     def note(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -50,56 +49,54 @@ class Holdings:
 
     def take(self, ticket: Ticket, plan: Plan, peers: Sequence[Status]) -> Answer | None:
         name = ticket.stream
-        if name not in plan.streams or plan.streams[name].node:
+        if not ticket.fits(plan):
             return ticket.reply, TEAR_UP
         if name in self.holds or not any(name in peer.holds and not peer.holds[name].offered for peer in peers):
             self.holds.setdefault(name, Hold()).delivery = ticket.delivery
-            self._replies[name] = ticket.reply
+            self._tickets[name] = ticket
         return None
 
     def review(self, plan: Plan, peers: Sequence[Status], now: float, *, willing: bool) -> list[Answer]:
         """Once a beat. `peers` are the other live nodes."""
         answers = self._follow(plan)
         self._make_way(peers, now, plan.timing.overlap_s)
-        contested = {name for peer in peers for name in self._replies.keys() & peer.holds.keys()}
-        free = {name for name, stream in plan.streams.items() if not stream.node}
+        contested = {name for peer in peers for name in self._tickets.keys() & peer.holds.keys()}
+        free = set(filter(plan.is_free, plan.streams))
         self._limit = share = self._share(plan, len(free), peers) if willing else 0
         self._offer(share, contested)
         if self._all_held_at is None or not free.difference(self.holds, *(peer.holds for peer in peers)):
             self._all_held_at = now
         if willing and now - self._all_held_at > 2 * plan.timing.lease_s:
             self._limit = self._capacity
-        for name, reply in self._replies.items():
+        for name, ticket in self._tickets.items():
             if not self.holds[name].offered:
-                answers.append((reply, RENEW))
+                answers.append((ticket.reply, RENEW))
             elif name not in contested:
-                answers.append((reply, PASS_ON))
+                answers.append((ticket.reply, PASS_ON))
         return answers
 
     def _follow(self, plan: Plan) -> list[Answer]:
         tied = {name for name, stream in plan.streams.items() if stream.node == self._name}
-        void = [name for name in self._replies if name not in plan.streams or plan.streams[name].node]
-        answers = [(self._replies.pop(name), TEAR_UP) for name in void]
-        # One that is no longer tied here goes on, without a ticket, until some node has drawn that.
-        loose = [name for name in self.holds if name in plan.streams and not plan.streams[name].node]
-        self.holds = {name: self.holds.get(name) or Hold() for name in (*tied, *loose)}
-        for name in self.holds.keys() - self._replies.keys():
+        void = [self._tickets.pop(name) for name, ticket in list(self._tickets.items()) if not ticket.fits(plan)]
+        # A free stream without a ticket goes on until some node has drawn its new one.
+        self.holds = {name: self.holds.get(name) or Hold() for name in (*tied, *filter(plan.is_free, self.holds))}
+        for name in self.holds.keys() - self._tickets.keys():
             self.holds[name].offered = name not in tied
-        return answers
+        return [(ticket.reply, TEAR_UP) for ticket in void if ticket.queue == plan.queue]
 
     def _make_way(self, peers: Sequence[Status], now: float, overlap_s: float) -> None:
         relieved = {}
         for peer in peers:
             for name in self.holds.keys() & peer.holds.keys():
                 mine, theirs = self.holds[name], peer.holds[name]
-                tied = name not in self._replies and not mine.offered
+                tied = name not in self._tickets and not mine.offered
                 if tied or (not theirs.offered, theirs.delivery, peer.id) < (not mine.offered, mine.delivery, self._id):
                     continue
                 if theirs.hearing:
                     relieved[name] = self._relieved_since.get(name, now)
                 if not mine.hearing or now - relieved.get(name, now) >= overlap_s:
                     del self.holds[name]
-                    self._replies.pop(name, None)
+                    self._tickets.pop(name, None)
         self._relieved_since = relieved
 
     def _share(self, plan: Plan, free: int, peers: Sequence[Status]) -> int:
@@ -110,10 +107,10 @@ class Holdings:
 
     def _offer(self, share: int, contested: set[str]) -> None:
         """Keep the share. What another node has already goes first, since that costs no new connection."""
-        ranked = sorted(self._replies, key=lambda name: (name in contested, self.holds[name].offered))
+        ranked = sorted(self._tickets, key=lambda name: (name in contested, self.holds[name].offered))
         for place, name in enumerate(ranked):
             hold = self.holds[name]
             hold.offered = place >= share or (hold.offered and name in contested)
 
     def _kept(self) -> list[str]:
-        return [name for name in self._replies if not self.holds[name].offered]
+        return [name for name in self._tickets if not self.holds[name].offered]

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Self
 
 import structlog
+from msgspec.structs import replace
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
@@ -25,7 +26,7 @@ from monitor.cluster.link import Link, RefusedError
 from monitor.cluster.plans import make_plan
 from monitor.cluster.protocol import HubAnswer, Parcel, Status, Timing
 from monitor.cluster.roster import Roster, ask_hub
-from monitor.cluster.shelf import CATALOGUE, PLAN, Shelf
+from monitor.cluster.shelf import PLAN, Shelf
 from monitor.config import Config
 from monitor.config.cluster import ClusterConfig
 from monitor.config.streams import StreamConfig
@@ -59,7 +60,7 @@ class Hub:
         self._plan = make_plan(config, self._timing, config.streams)
         self._plan_name: str | None = None
         self._replanned, self._behind = asyncio.Event(), asyncio.Event()
-        self._audited_at = self._swept_at = -math.inf
+        self._swept_at = -math.inf
         self._id = secrets.token_hex(8)
         self._tasks = asyncio.TaskGroup()
 
@@ -118,6 +119,7 @@ class Hub:
             if self._config.archive.enabled and self._config.archive.clip_days:
                 collect = partial(self._collector.collect, client, self._live)
                 tasks.create_task(repeat("collect the clips of spots", collect, _SWEEP_S))
+            tasks.create_task(repeat("tidy the object store", partial(self._tidy, shelf), _AUDIT_S))
             tasks.create_task(repeat("publish the catalogue", partial(self._ship, shelf), _POLL_S))
             tasks.create_task(
                 repeat("hand out the streams", partial(self._hand_out, client, shelf), _AUDIT_S, self._replanned)
@@ -142,19 +144,19 @@ class Hub:
 
     async def _hand_out(self, client: Client, shelf: Shelf) -> None:
         """Also now and then, which mends whatever NATS has lost."""
-        plan = self._plan
-        await lay_out(client.jetstream(), self._cluster)
+        plan = replace(self._plan, queue=await lay_out(client.jetstream(), self._cluster))
         self._plan_name = await shelf.publish(PLAN, await asyncio.to_thread(protocol.encode, plan))
-        await tickets.issue(client, (name for name, stream in plan.streams.items() if not stream.node))
+        await tickets.issue(client, plan)
 
     async def _ship(self, shelf: Shelf) -> None:
         if not self._shipper.is_current(shelf):
             await self._shipper.ship(shelf)
-        elif self._plan_name and self._shipper.name and time.monotonic() - self._audited_at > _AUDIT_S:
-            await shelf.point(CATALOGUE, self._shipper.name)
-            await shelf.take_stock()
+
+    async def _tidy(self, shelf: Shelf) -> None:
+        """What it finds missing is then put up again."""
+        await shelf.take_stock()
+        if self._plan_name and self._shipper.name:
             await shelf.clear_out({self._plan_name, *self._shipper.objects})
-            self._audited_at = time.monotonic()
 
     async def _enter(self, inbox: Inbox) -> None:
         if parcels := await inbox.read():

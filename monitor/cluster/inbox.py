@@ -5,18 +5,17 @@ It is read by position, and not through a consumer, whose redeliveries would com
 
 import asyncio
 
-import msgspec
 import structlog
 from nats.aio.client import Client
 
 from monitor.cluster import protocol
+from monitor.cluster.layout import delete_message
 from monitor.cluster.protocol import Parcel, UnreadableError
-from store.errors import AirtallyError
 
 log = structlog.get_logger()
 
 _AT_ONCE = 256  # The further behind the hub is, the more heartbeats it can merge.
-_ANSWER_S = 5
+_BYTES_AT_ONCE = 8 << 20  # A server drops a client that has 64 MB waiting.
 
 
 class Inbox:
@@ -30,7 +29,8 @@ class Inbox:
     async def read(self) -> list[Parcel]:
         """The oldest parcels, in order. They come again until `clear` is called."""
         state = (await self._jetstream.stream_info(protocol.EVENTS_STREAM)).state
-        places = range(state.first_seq, state.last_seq + 1)[:_AT_ONCE] if state.messages else ()
+        most = min(_AT_ONCE, _BYTES_AT_ONCE * state.messages // max(1, state.bytes))
+        places = range(state.first_seq, state.last_seq + 1)[:most]
         asked = (self._jetstream.get_msg(protocol.EVENTS_STREAM, n, protocol.EVENTS_SUBJECT, next=True) for n in places)
         found = {message.seq or 0: message.data or b"" for message in await asyncio.gather(*asked)}
         parcels: list[Parcel] = []
@@ -43,9 +43,5 @@ class Inbox:
         return parcels
 
     async def clear(self) -> None:
-        """Delete what was read. The client's own call has the server overwrite each message first, which is slow."""
-        subject = f"$JS.API.STREAM.MSG.DELETE.{protocol.EVENTS_STREAM}"
-        orders = (msgspec.json.encode({"seq": place, "no_erase": True}) for place in self._read)
-        for answer in await asyncio.gather(*(self._client.request(subject, order, _ANSWER_S) for order in orders)):
-            if error := msgspec.json.decode(answer.data).get("error"):
-                raise AirtallyError(error["description"])
+        """Delete what was read."""
+        await asyncio.gather(*(delete_message(self._client, protocol.EVENTS_STREAM, place) for place in self._read))

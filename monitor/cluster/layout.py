@@ -1,7 +1,10 @@
 """What airtally keeps in JetStream. The hub makes whatever of it is missing."""
 
+import secrets
 from dataclasses import replace
 
+import msgspec
+from nats.aio.client import Client
 from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, DiscardPolicy, RetentionPolicy, StreamConfig
 from nats.js.errors import APIError, NotFoundError
@@ -12,6 +15,7 @@ from monitor.config.cluster import ClusterConfig
 OBJECTS_STREAM = f"OBJ_{protocol.BUCKET}"
 _POINTERS_STREAM = f"KV_{protocol.BUCKET}"
 _NOT_CLUSTERED = 10074
+_ANSWER_S = 5
 
 # When NATS is full it must refuse new events, which then wait on the nodes, and never drop old ones.
 _EVENTS = StreamConfig(protocol.EVENTS_STREAM, subjects=[protocol.EVENTS_SUBJECT], discard=DiscardPolicy.NEW)
@@ -23,7 +27,8 @@ _TICKETS = StreamConfig(
 )
 
 
-async def lay_out(jetstream: JetStreamContext, config: ClusterConfig) -> None:
+async def lay_out(jetstream: JetStreamContext, config: ClusterConfig) -> str:
+    """Returns what tells this queue of tickets from any earlier one."""
     if not await _exists(jetstream, protocol.EVENTS_STREAM):
         try:
             await jetstream.add_stream(replace(_EVENTS, num_replicas=config.replicas or 3))
@@ -33,7 +38,7 @@ async def lay_out(jetstream: JetStreamContext, config: ClusterConfig) -> None:
             await jetstream.add_stream(replace(_EVENTS, num_replicas=1))
     replicas = (await jetstream.stream_info(protocol.EVENTS_STREAM)).config.num_replicas
     if not await _exists(jetstream, protocol.TICKETS_STREAM):
-        await jetstream.add_stream(replace(_TICKETS, num_replicas=replicas))
+        await jetstream.add_stream(replace(_TICKETS, num_replicas=replicas, description=secrets.token_hex(8)))
     if not await _exists(jetstream, _POINTERS_STREAM):
         await jetstream.create_key_value(bucket=protocol.BUCKET, replicas=replicas)
     if not await _exists(jetstream, OBJECTS_STREAM):
@@ -50,6 +55,15 @@ async def lay_out(jetstream: JetStreamContext, config: ClusterConfig) -> None:
             max_ack_pending=-1,
         )
         await jetstream.add_consumer(protocol.TICKETS_STREAM, consumer)
+    return (await jetstream.stream_info(protocol.TICKETS_STREAM)).config.description or ""
+
+
+async def delete_message(client: Client, stream: str, place: int) -> None:
+    """The client's own call has the server overwrite the message first, which is slow."""
+    order = msgspec.json.encode({"seq": place, "no_erase": True})
+    answer = await client.request(f"$JS.API.STREAM.MSG.DELETE.{stream}", order, _ANSWER_S)
+    if error := msgspec.json.decode(answer.data).get("error"):
+        raise APIError.from_error(error)
 
 
 async def _exists(jetstream: JetStreamContext, stream: str) -> bool:

@@ -40,6 +40,7 @@ _STREAMS_A_CORE = 100
 _POLL_S = 0.5
 _STEP_S = 0.1
 _LEASES_FOR_HAND_OVER = 3
+_LEASES_FOR_A_WORKER = 3  # To start again, before the streams are offered to others.
 _LAST_WORDS_S = 5.0
 _STORING = "write the spool"
 
@@ -65,6 +66,7 @@ class Node:
         self._news = asyncio.Event()
         """Brings the next beat forward."""
         self._ready = self._stopping = False
+        self._able_until = 0.0
 
     async def run(self) -> None:
         """Until SIGTERM or SIGINT. A second one ends the hand-over."""
@@ -88,9 +90,12 @@ class Node:
             await self._say_last_words()
             link.cancel()
             store.cancel()
-        self._answers.close()
         await self._spool.store()
         log.info("stopped", parcels_unsent=len(self._spool))
+
+    def close(self) -> None:
+        self._answers.close()
+        self._spool.close()
 
     def _consume(self, messages: Sequence[Message]) -> None:
         self._holdings.note(messages)
@@ -127,9 +132,7 @@ class Node:
     async def _draw(self, queue: JetStreamContext.PullSubscription, shelf: Shelf) -> None:
         if self._plan and (room := self._holdings.room()) > 0:
             drawn = await tickets.draw(queue, room, _POLL_S)
-            if any(
-                ticket.stream not in self._plan.streams or self._plan.streams[ticket.stream].node for ticket in drawn
-            ):
+            if not all(ticket.fits(self._plan) for ticket in drawn):
                 await self._read_plan(shelf)  # The ticket may be newer than the plan.
             peers = self._peers()
             await self._publish(filter(None, [self._holdings.take(ticket, self._plan, peers) for ticket in drawn]))
@@ -156,9 +159,11 @@ class Node:
         answers: list[Answer] = []
         # A node that has not yet heard from the others would think that every stream is its own.
         informed = self._roster.listened_s() > plan.timing.roll_call_s
-        if not self._ready and informed and self._crew.generation() is not None:
-            self._ready = True
-            log.info("ready")
+        if self._crew.generation() is not None:
+            self._able_until = time.monotonic() + _LEASES_FOR_A_WORKER * plan.timing.lease_s
+            if informed and not self._ready:
+                self._ready = True
+                log.info("ready")
         if self._ready:
             answers = self._holdings.review(plan, self._peers(), time.monotonic(), willing=self._is_willing())
             streams = {name: plan.streams[name] for name in self._holdings.holds}
@@ -166,8 +171,8 @@ class Node:
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status())), *answers])
 
     def _is_willing(self) -> bool:
-        """A node that could not ride out being cut off leaves the streams to those that can."""
-        return self._ready and not self._stopping and not self._chores.is_failing(_STORING)
+        able = time.monotonic() < self._able_until and not self._chores.is_failing(_STORING)
+        return self._ready and able and not self._stopping
 
     def _status(self, *, gone: bool = False) -> Status:
         catalogue = self._fetcher.name if self._crew.generation() == self._fetcher.generation else None

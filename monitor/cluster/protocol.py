@@ -67,6 +67,12 @@ class Plan(msgspec.Struct, frozen=True):
     streams: dict[str, StreamConfig]
     files: dict[str, bytes]
     """Those that the streams name, by their paths on the hub."""
+    queue: str = ""
+    """Tells the tickets' queue from one that NATS has lost, whose numbers are now those of other tickets."""
+
+    def is_free(self, stream: str) -> bool:
+        """Whether it is to be monitored, and by any node."""
+        return stream in self.streams and not self.streams[stream].node
 
 
 class Hold(msgspec.Struct, array_like=True):

@@ -15,7 +15,7 @@ from nats.js.kv import KeyValue
 from nats.js.object_store import ObjectStore
 
 from monitor.cluster import protocol
-from monitor.cluster.layout import OBJECTS_STREAM
+from monitor.cluster.layout import OBJECTS_STREAM, delete_message
 from store.errors import AirtallyError
 
 PLAN, CATALOGUE = "plan", "catalogue"
@@ -57,12 +57,9 @@ class Shelf:
         name = f"{pointer}-{hashlib.sha256(data).hexdigest()[:32]}"
         if not self.has(name):
             await self.put(name, io.BytesIO(data))
-        await self.point(pointer, name)
-        return name
-
-    async def point(self, pointer: str, name: str) -> None:
         if await self.current(pointer) != name:
             await self._pointers.put(pointer, name.encode())
+        return name
 
     def has(self, name: str) -> bool:
         """As far as `take_stock` and `put` know."""
@@ -99,7 +96,7 @@ class Shelf:
             self._stock = {base64.urlsafe_b64decode(subject.removeprefix(_METAS)).decode() for subject in metas}
             if len(chunks) > len(metas):
                 for subject in chunks - {await self._chunks_of(name) for name in list(self._stock)}:
-                    await self._purge(subject)
+                    await self._delete(subject)
 
     async def clear_out(self, wanted: Collection[str]) -> None:
         """Delete what was not wanted last time either, so that a node has time to finish fetching it."""
@@ -108,9 +105,8 @@ class Shelf:
             self._stock.discard(name)
             with contextlib.suppress(NotFoundError):
                 chunks = await self._chunks_of(name)
-                # The store's own `delete` would leave a marker behind for ever.
-                await self._purge(_METAS + base64.urlsafe_b64encode(name.encode()).decode())
-                await self._purge(chunks)
+                await self._delete(_METAS + base64.urlsafe_b64encode(name.encode()).decode())
+                await self._delete(chunks)
         self._unwanted = unwanted
 
     async def _chunks_of(self, name: str) -> str:
@@ -119,5 +115,10 @@ class Shelf:
     async def _subjects(self, prefix: str) -> set[str]:
         return set((await self._jetstream.stream_info(OBJECTS_STREAM, f"{prefix}>")).state.subjects or ())
 
-    async def _purge(self, subject: str) -> None:
-        await self._jetstream.purge_stream(OBJECTS_STREAM, subject=subject)
+    async def _delete(self, subject: str) -> None:
+        """Message by message: nats-server 2.9.10 replays a purge at its next start, and then on the whole stream."""
+        place = 1
+        with contextlib.suppress(NotFoundError):
+            while True:
+                place = (await self._jetstream.get_msg(OBJECTS_STREAM, place, subject, next=True)).seq or 0
+                await delete_message(self._client, OBJECTS_STREAM, place)

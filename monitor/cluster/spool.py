@@ -34,11 +34,15 @@ class Spool:
         self._sender, self._numbers = secrets.token_hex(8), itertools.count(1)
         self._node = node_id, node_name
         self._backlog = Backlog()
+        self._writing = False
         self.submitted, self.stored = asyncio.Event(), asyncio.Event()
 
     def __len__(self) -> int:
         """The parcels that wait."""
-        return int(self._environment.stat()["entries"]) + bool(self._backlog)
+        return int(self._environment.stat()["entries"]) + bool(self._backlog or self._writing)
+
+    def close(self) -> None:
+        self._environment.close()
 
     def submit(self, messages: Iterable[Message]) -> None:
         self._backlog.extend(messages)
@@ -48,12 +52,15 @@ class Spool:
         """Write what was submitted. If that fails it stays in memory."""
         if self._backlog:
             batch, self._backlog = self._backlog, Backlog()
+            self._writing = True
             try:
                 await asyncio.to_thread(self._append, list(batch))
             except AirtallyError:
                 batch.extend(self._backlog)
                 self._backlog = batch
                 raise
+            finally:
+                self._writing = False
             self.stored.set()
             await asyncio.sleep(_GATHER_S)
 

@@ -5,7 +5,6 @@ A node holds a ticket by saying that its work is in progress. When it falls sile
 
 import asyncio
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nats.aio.client import Client
@@ -13,6 +12,7 @@ from nats.aio.msg import Msg
 from nats.js import JetStreamContext
 
 from monitor.cluster import protocol
+from monitor.cluster.protocol import Plan
 
 RENEW, PASS_ON, TEAR_UP = Msg.Ack.Progress, Msg.Ack.Nak, Msg.Ack.Ack
 
@@ -21,22 +21,26 @@ _AT_ONCE = 200
 
 @dataclass(frozen=True, slots=True)
 class Ticket:
+    queue: str
     stream: str
     delivery: tuple[float, int]
     reply: str
     """Where to answer for it, on any connection."""
 
+    def fits(self, plan: Plan) -> bool:
+        return self.queue == plan.queue and plan.is_free(self.stream)
 
-async def issue(client: Client, streams: Iterable[str]) -> None:
+
+async def issue(client: Client, plan: Plan) -> None:
     """Issue those that are missing. The nodes tear up those of streams that have left the plan."""
     jetstream = client.jetstream()
     issued = (
         await jetstream.stream_info(protocol.TICKETS_STREAM, f"{protocol.TICKETS_SUBJECT}.*")
     ).state.subjects or {}
-    missing = [name for name in streams if _subject(name) not in issued]
+    missing = [name for name in plan.streams if plan.is_free(name) and _subject(name) not in issued]
     for start in range(0, len(missing), _AT_ONCE):
         names = missing[start : start + _AT_ONCE]
-        await asyncio.gather(*(jetstream.publish(_subject(name), name.encode()) for name in names))
+        await asyncio.gather(*(jetstream.publish(_subject(name), f"{plan.queue} {name}".encode()) for name in names))
 
 
 async def join_queue(client: Client) -> JetStreamContext.PullSubscription:
@@ -48,12 +52,13 @@ async def draw(queue: JetStreamContext.PullSubscription, most: int, wait_s: floa
         messages = await queue.fetch(min(most, _AT_ONCE), wait_s)
     except TimeoutError:
         return []
-    return [
-        Ticket(
-            m.data.decode(errors="replace"), (m.metadata.timestamp.timestamp(), m.metadata.sequence.consumer), m.reply
-        )
-        for m in messages
-    ]
+    return list(map(_ticket, messages))
+
+
+def _ticket(message: Msg) -> Ticket:
+    queue, _, stream = message.data.decode(errors="replace").partition(" ")
+    delivery = message.metadata.timestamp.timestamp(), message.metadata.sequence.consumer
+    return Ticket(queue, stream, delivery, message.reply)
 
 
 def _subject(stream: str) -> str:

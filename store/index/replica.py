@@ -6,7 +6,9 @@ waveforms, and models. An `Edition` lists them.
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -17,6 +19,8 @@ from store.index.index import Index
 from store.index.records import Entry
 from store.index.snapshot import Snapshot
 from store.index.writer import file_entry, sweep
+
+T = TypeVar("T")
 
 _PAGE_NUMBERS = 1024  # About 500 kB of entries.
 _PACK_NUMBERS = 64  # About 7 MB of songs.
@@ -63,10 +67,17 @@ class Cutter:
         )
 
 
-def content(snapshot: Snapshot, span: Span) -> bytes:
-    """Of a page or a pack."""
-    prefix = manifest.ENTRY if span.name.startswith("entries") else manifest.WAVEFORM
-    return msgspec.msgpack.encode(dict(snapshot.numbered(prefix, span.start, span.stop)))
+def content(index: Index, snapshot: Snapshot, edition: Edition, name: str) -> BinaryIO:
+    """Open a piece, which is never empty. Raises `FileNotFoundError` for a segment that was merged away since."""
+    if name in edition.segments:
+        return (index.folder / manifest.SEGMENTS_FOLDER / name).open("rb")
+    if name in edition.models.values():
+        return BytesIO(msgspec.msgpack.encode(_models(snapshot)[name]))
+    prefix, spans = (
+        (manifest.ENTRY, edition.pages) if name.startswith("entries") else (manifest.WAVEFORM, edition.packs)
+    )
+    span = next(span for span in spans if span.name == name)
+    return BytesIO(msgspec.msgpack.encode(dict(snapshot.numbered(prefix, span.start, span.stop))))
 
 
 class Replica:
@@ -111,7 +122,7 @@ class Replica:
                 for method in snapshot.models:
                     transaction.delete(manifest.MODEL + method.encode())
                 for method, name in edition.models.items():
-                    model = models[name] if name in models else (self.incoming / name).read_bytes()
+                    model = models[name] if name in models else self._read(name, bytes)
                     transaction.put(manifest.MODEL + method.encode(), model)
                 coming = {page.start: page for page in pages}
                 for start in stale:
@@ -144,7 +155,10 @@ class Replica:
         return [name for name in names if not (self.incoming / name).exists()]
 
     def _rows(self, span: Span) -> dict[int, bytes]:
-        return msgspec.msgpack.decode((self.incoming / span.name).read_bytes(), type=dict[int, bytes])
+        return self._read(span.name, dict[int, bytes])
+
+    def _read(self, name: str, kind: type[T]) -> T:
+        return msgspec.msgpack.decode((self.incoming / name).read_bytes(), type=kind)
 
     def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[Span]) -> list[Span]:
         """Those with audio that is not here. Numbers alone do not tell: a restored catalogue gives them again."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 import threading
@@ -44,6 +45,18 @@ class Nats:
         for number, process in enumerate(self.processes):
             if process:
                 self.kill(number)
+
+    def use(self, text, files):
+        """Replace the servers' config by one for machines nats-1 to nats-3, with the paths of `files(number)`."""
+        for number, file in enumerate(self.files):
+            own = text.replace("0.0.0.0:4222", f"127.0.0.1:{self.ports[number]}")
+            own = own.replace("0.0.0.0:6222", f"127.0.0.1:{self._routes[number]}")
+            own = re.sub(r"nats-(\d)\.example\.org:6222", lambda m: f"127.0.0.1:{self._routes[int(m[1]) - 1]}", own)
+            for name, path in {"/var/lib/nats": file.with_suffix(""), **files(number)}.items():
+                own = own.replace(name, str(path))
+            assert "0.0.0.0" not in own
+            assert "example.org" not in own
+            file.write_text(own)
 
     def start(self, number):
         log = self.files[number].with_suffix(".log")

@@ -1,0 +1,94 @@
+"""A hub and a node at work, on the servers that the manual describes."""
+
+import asyncio
+import ssl
+import time
+from pathlib import Path
+
+import nats as client_library
+import pytest
+
+from monitor.archive import Archive
+from monitor.cluster.link import until
+from monitor.instants import rfc3339
+from tests.support.air import edges_s
+from tests.support.cluster import Node
+from tests.support.daemon import Daemon, instant, wait_for
+from tests.support.nats import Nats
+from tests.support.programme import Programme
+from tests.support.station import Station
+
+CONFIG = Path(__file__).parents[2] / "docs/nats.conf"
+
+
+@pytest.fixture
+def servers(tmp_path, certificate):
+    def files(number):
+        local = f'server_name: nats-{number}\nHUB_PASSWORD: "hub-hunter2"\nNODE_PASSWORD: "node-hunter2"\n'
+        (tmp_path / f"local-{number}.conf").write_text(local)
+        keys = dict.fromkeys(["/etc/nats/server.pem", "/etc/nats/server.key", "/etc/nats/ca.pem"], certificate)
+        return keys | {"local.conf": f"local-{number}.conf"}
+
+    servers = Nats(tmp_path, 3)
+    servers.use(CONFIG.read_text(), files)
+    with servers:
+        yield servers
+
+
+def section(servers, certificate, user):
+    urls = [url.replace("nats", "tls") for url in servers.urls]
+    return {"servers": urls, "ca_file": certificate, "username": user, "password": f"{user}-hunter2"}
+
+
+async def forbidden_to_a_node(servers, certificate, subject):
+    errors = []
+
+    async def note(error):
+        errors.append(str(error))
+
+    login = {"user": "node", "password": "node-hunter2", "tls": ssl.create_default_context(cafile=certificate)}
+    async with await client_library.connect(servers.urls[0], error_cb=note, connect_timeout=60, **login) as client:
+        await client.publish(subject, b"{}")
+        await until(lambda: errors, 60)
+    return "permissions violation" in errors[0]
+
+
+@pytest.mark.timeout(600)
+def test_a_node_records_and_the_hub_has_its_clips(tmp_path, catalogue, certificate, servers):
+    programme = Programme(catalogue, 5, "spot-2", 200)
+    (tmp_path / "hub").mkdir()
+    catalogue.copy(tmp_path / "hub/data")
+    with Station() as station:
+        tied = {"name": "a tuner.*", "url": programme.on(station, "/tuner").url + "?key=hunter2", "node": "studio"}
+        free = {"name": "radio", "url": programme.on(station, "/radio").url}
+        cluster = section(servers, certificate, "hub") | {"lease_s": 4}
+        with (
+            Daemon(tmp_path / "hub", cluster=cluster, stream=[tied, free]) as hub,
+            Node(tmp_path / "node", name="studio", **section(servers, certificate, "node")) as node,
+        ):
+            (play,) = wait_for(lambda: time.sleep(0.3) or hub.plays(tied["name"]))
+            start, end = instant(play["start"]), instant(play["end"])
+            assert {(s["name"], s["node"]) for s in hub.api("streams")["items"]} == {
+                ("a tuner.*", "studio"),
+                ("radio", "studio"),
+            }
+
+            stretch = ["--from", rfc3339(start - 4, None), "--to", rfc3339(end, None)]
+            assert hub.command("clip", "--stream", tied["name"], *stretch, "-o", tmp_path / "air.wav").status == 0
+            assert edges_s(tmp_path / "air.wav", catalogue.audio["spot-2"]) == pytest.approx((4, 0), abs=0.5)
+            assert hub.command("check", "--no-streams").status == 0
+            wait_for(
+                lambda: time.sleep(0.3) or 'archive_held_hours{stream="radio"} 0.0\n' not in hub.get("/metrics")[1]
+            )
+
+            hub.reload(stream=[tied])
+            wait_for(lambda: node.logged("streams changed")[-1]["left"])
+            wait_for(lambda: Archive(hub.data).spans(tied["name"], start, end) == [(start, end)])
+            assert node.stop() == 0
+            assert hub.command("clip", play["id"], "-o", tmp_path / "spot.wav").status == 0
+            assert edges_s(tmp_path / "spot.wav", catalogue.audio["spot-2"]) == pytest.approx((0, 0), abs=0.5)
+            gone = hub.command("clip", "--stream", "radio", "--from", "2020-01-01", "--to", "2020-01-01")
+            assert "not held by any node that is running" in gone.stderr
+    assert not [line for line in hub.lines + node.lines if "hunter2" in line or "violation" in line]
+    for subject in "$KV.airtally.plan", "$JS.API.STREAM.DELETE.AIRTALLY_EVENTS":
+        assert asyncio.run(forbidden_to_a_node(servers, certificate, subject))

@@ -1,0 +1,104 @@
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from store.errors import AirtallyError
+from store.index import Index
+from store.index.replica import Cutter, Replica, content
+from tests.support.index import SCHEMES, addition, contents
+
+
+def add(index, *names, seed=0):
+    additions = [addition(name, seed, frames=2) for name in names]
+    with index.writer() as writer:
+        if not writer.snapshot.models:
+            writer.set_methods(SCHEMES)
+        writer.change(add=[replace(new, origin=replace(new.origin, audio_digest=str(seed))) for new in additions])
+
+
+def copy(index, replica, most=None):
+    """The names of the pieces that it took. After `most` it breaks off."""
+    snapshot, moved = index.snapshot(), []
+    edition = Cutter().edition(snapshot)
+    while lacking := replica.lacking(edition):
+        for name in lacking:
+            if len(moved) == most:
+                return moved
+            with content(index, snapshot, edition, name) as piece:
+                (replica.incoming / name).write_bytes(piece.read())
+            moved.append(name)
+    replica.adopt(edition)
+    return moved
+
+
+def kinds(names):
+    return sorted("segment" if name.endswith(".mdb") else name.partition("-")[0] for name in names)
+
+
+def assert_alike(index, folder):
+    ours, theirs = Index(folder).snapshot(), index.snapshot()
+    assert contents(ours) == contents(theirs)
+    assert (ours.models, ours.next_number, list(ours.entries())) == (
+        theirs.models,
+        theirs.next_number,
+        [*theirs.entries()],
+    )
+    assert {path.name for path in (folder / "index/segments").iterdir()} == {part.file for part in ours.manifest.parts}
+
+
+NAMES = st.sampled_from("abcde")
+STEPS = st.tuples(st.sampled_from(["add", "add", "remove", "retitle", "merge", "start afresh"]), NAMES, st.booleans())
+
+
+@given(st.lists(STEPS, max_size=8))
+def test_a_replica_follows_any_changes(steps):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        index, replica = Index(folder / "hub"), Replica(folder / "node")
+        for seed, (step, name, copied) in enumerate(steps):
+            if step == "start afresh":  # Numbers are then given again, to other audio.
+                index = Index(folder / f"hub-{seed}")
+            if step in ("add", "start afresh"):
+                add(index, name, seed=seed)
+            with index.writer() as writer:
+                if step == "remove":
+                    writer.change(remove=[name])
+                elif step == "retitle" and (entry := writer.snapshot.find(name)):
+                    writer.change(
+                        update=[replace(entry, reference=replace(entry.reference, metadata={"title": "new"}))]
+                    )
+                elif step == "merge":
+                    writer.merge()
+            if copied:
+                copy(index, replica)
+        copy(index, replica)
+        assert_alike(index, folder / "node")
+
+
+def test_only_what_is_lacking_moves(tmp_path):
+    index = Index(tmp_path / "hub")
+    add(index, *(f"song-{number}" for number in range(1100)))
+    first = copy(index, Replica(tmp_path / "node"), most=10)
+    rest = copy(index, Replica(tmp_path / "node"))
+    assert kinds(first + rest) == ["entries"] * 2 + ["model"] * 2 + ["segment"] + ["waveforms"] * 19
+    assert copy(index, Replica(tmp_path / "node")) == []
+
+    add(index, "new")
+    assert kinds(copy(index, Replica(tmp_path / "node"))) == ["entries", "segment", "waveforms"]
+    with index.writer() as writer:
+        writer.change(remove=["song-5"])
+    assert kinds(copy(index, Replica(tmp_path / "node"))) == ["entries"]
+    assert_alike(index, tmp_path / "node")
+
+
+def test_a_piece_is_never_a_path(tmp_path):
+    index = Index(tmp_path / "hub")
+    add(index, "song")
+    edition = Cutter().edition(index.snapshot())
+    edition.segments.append("../elsewhere")
+    with pytest.raises(AirtallyError, match="no plain file"):
+        Replica(tmp_path / "node").lacking(edition)
