@@ -215,10 +215,9 @@ class Ledger:
         play = self._sum(pieces)
         whole = any(piece.state == "ended" and spans(piece.heard, play) for piece in pieces)
         relayed = any(whole or overlap_s(a.heard, b.heard) > CLOCK_ERROR_S for a, b in combinations(pieces, 2))
+        interrupted = play.interrupted or not whole
         if play.found_later or relayed:  # Two machines' pieces may be cut, and yet together lack nothing.
             interrupted = self._touches_an_outage(play)
-        else:
-            interrupted = play.interrupted or not whole
         self._plays.drop_pieces(play.id)
         self._journal.streams.count_ended_play(play.stream)
         self._announcer.announce("play.ended", replace(play, status="final", interrupted=interrupted))

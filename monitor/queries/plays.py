@@ -69,6 +69,14 @@ class Selection:
         first, last = (self._keys(1, None, newest_first) for newest_first in (False, True))
         return Window(first[0][0], last[0][0]) if first and last else None
 
+    def windows_with_plays(self) -> dict[str, Window]:
+        """`windows`, less the streams on which the chosen references have never played."""
+        if not self.editions:
+            return self.windows
+        sql = f"SELECT DISTINCT stream FROM tallies p WHERE +{self.editions.of_edition}"
+        played = {number for (number,) in self.journal.database.rows(sql)}
+        return {name: window for name, window in self.windows.items() if self.stream_numbers[name] in played}
+
     def daily_counts(self, days: Sequence[date]) -> dict[tuple[date, str], int]:
         """How many final plays the chosen references had on each day and stream, apart or not. Reads only an index."""
         if not self.editions:

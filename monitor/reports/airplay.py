@@ -30,7 +30,7 @@ def airplay(request: Request) -> Report:
     by = options.by or "day"
 
     def batches() -> Iterator[Batch]:
-        for period, stream, window in periods(selection, selection.windows, by, selection.extent()):
+        for period, stream, window in periods(selection, selection.windows_with_plays(), by, selection.extent()):
             if found := _by_reference(selection, stream, window, options.min_seconds):
                 for category, (plays, seconds) in zip(CATEGORIES, _COUNTS, strict=True):
                     totals.add(category, sum(found[plays]), sum(found[seconds]))

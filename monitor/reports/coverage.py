@@ -45,6 +45,8 @@ class Coverage:
             named.append(f"and less on each of {counted(len(worst) - _STREAMS_NAMED, 'other stream')}")
         whole_s = sum(span.end - span.start for span in self.spans.values())
         share = f"{length(sum(lost.values()))} of {length(whole_s)}"
+        if not whole_s:
+            share = "all of it, for the journal has none of this air"
         windows = self._selection.windows
         still_open = sum(
             play.start in windows[play.stream]

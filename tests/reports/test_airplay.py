@@ -49,6 +49,7 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     assert "Not monitored: 10 min of 48 h (radio 10 min)." in outcome.stderr
     assert "Not monitored: " in site.report("airplay", format="table").stdout
     chosen = site.report("airplay", "--by", "total", "--kind", "music", "--min-seconds", "10", "--columns", "plays")
+    assert [row["plays"] for row in site.report("airplay", "--advertiser", "acme").rows] == [1, 1]
     assert chosen.rows == [{"plays": 3}]
 
 

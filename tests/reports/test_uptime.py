@@ -35,6 +35,11 @@ def test_the_detail_lists_each_outage_and_silence(weekend):
     ]
 
 
+def test_an_empty_journal_does_not_pass_for_air_that_was_monitored(site):
+    outcome = site.report("uptime", "--from", "2026-03-01", "--to", "2026-03-31")
+    assert (outcome.rows, "Not monitored: all of it" in outcome.stderr) == ([], True)
+
+
 def test_lag_and_the_future_are_no_outage_but_a_stream_that_is_down_is(site):
     now = time.time()
     for stream in "down", "live":
