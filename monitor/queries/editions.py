@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import msgspec
@@ -65,6 +66,7 @@ def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
     columns = "".join(f", json_extract(e.metadata, '$.{name}')" for name in exact)
     wanted = [folded(text).split() for text in exact.values()]
     sql = f"SELECT w.edition, w.reference{columns} FROM {tables} WHERE {condition}"
+    is_wanted = cache(lambda *values: [folded(value or "").split() for value in values] == wanted)
     for edition, reference, *values in database.rows(sql, *parameters):
-        if not exact or [folded(value or "").split() for value in values] == wanted:
+        if not exact or is_wanted(*values):
             yield edition, reference

@@ -1,6 +1,5 @@
 """Hearing and saving the recorded air."""
 
-import asyncio
 from functools import partial
 from typing import Annotated
 
@@ -58,7 +57,7 @@ async def _clip(backend: Backend, stream: str, start: float, end: float, name: s
     if not 0 < end - start <= _LONGEST_HOURS * 3600:
         raise Problem(400, f"a clip must end after it starts, and within {_LONGEST_HOURS} hours")
     stretch = backend.daemon.config, stream, start, end
-    if not (held_s := await asyncio.to_thread(recorded.held_s, *stretch)):
+    if not (held_s := await backend.readers.read(lambda _: recorded.held_s(*stretch))):
         raise NotHeldError(f"that air of {stream} is not held")
     path = await backend.scratch.file((stream, start, end, held_s), partial(recorded.cut, *stretch))
     disposition = f'inline; filename="{name}{path.suffix}"'
