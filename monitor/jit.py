@@ -11,13 +11,20 @@ from numba.extending import intrinsic
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+
+
 def kernel(function: _Function) -> _Function:
     """Compile a function at its first call, and cache it on disk.
 
     numba notices changes only in the kernel's own file: after editing a kernel that others call, touch their files.
     """
-    compile_ = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
-    return cast(_Function, compile_(function))
+    return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def lean_kernel(function: _Function) -> _Function:
+    """A kernel that makes no array. It counts no references, which costs more than the work in a short loop."""
+    return cast(_Function, numba.njit(**_OPTIONS, _nrt=False)(function))
 
 
 def _popcount(_typing: Any, _bits: Any) -> Any:

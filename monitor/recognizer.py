@@ -12,9 +12,9 @@ from monitor.tracking.tracker import Tracker
 
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
-_BUSY_EFFORT = 0.4
-_BUSY_WARP_TICKS = 6
-_WARP_EFFORT = 0.5
+# Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
+_BUSY_TICKS, _BUSY_EFFORT = 2, 0.5
+_WARP_TICKS, _BUSY_WARP_TICKS = 2, 8
 
 
 class Recognizer:
@@ -72,7 +72,8 @@ class Recognizer:
     def _tick(self, tick: int) -> list[Sighting]:
         busy, candidates = self._tracker.busy, []
         for search in self._searches:
-            candidates += search.plain(tick, _BUSY_EFFORT if busy else 1.0)
-            if not busy or tick % _BUSY_WARP_TICKS == 0:
-                candidates += search.warped(tick, _WARP_EFFORT)
+            if not busy or tick % _BUSY_TICKS == 0:
+                candidates += search.plain(tick, _BUSY_EFFORT if busy else 1.0)
+            if tick % (_BUSY_WARP_TICKS if busy else _WARP_TICKS) == 1:
+                candidates += search.warped(tick, 1.0)
         return self._tracker.tick(self._matcher, candidates, min(self._hearing.now, self._consumed) / RATE_HZ)

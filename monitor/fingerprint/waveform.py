@@ -6,7 +6,7 @@ turned back into a signal at 3/8 of the sample rate. A hop of 512 samples is the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.fft
@@ -34,8 +34,7 @@ _AUDIBLE_DB = 40  # Below the loudest hop.
 _WINDOW = sine_window(2 * HOP_BITS)
 
 
-@dataclass(frozen=True, slots=True)
-class Heard:
+class Heard(NamedTuple):
     """Consecutive hops of a stream's waveform."""
 
     planes: NDArray[np.uint64]

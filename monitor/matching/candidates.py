@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit import kernel, prefetch
+from monitor.jit import kernel, lean_kernel, prefetch
 from monitor.matching.scoring import Rulers, frame_score
 
 _TRIES_A_REFERENCE = 6  # Music that repeats leads the vote at many offsets,
@@ -75,7 +75,7 @@ def score_leaders(
     return found
 
 
-@kernel
+@lean_kernel
 def _best_beside(
     rulers: Rulers, codes: NDArray[np.uint64], stride: int, origin: int, least: float
 ) -> tuple[float, int]:
@@ -88,7 +88,7 @@ def _best_beside(
     return best, best_origin
 
 
-@kernel
+@lean_kernel
 def _owner(reference_starts: NDArray[np.uint32], row: int) -> int:
     low, high = 0, len(reference_starts) - 1
     while high - low > 1:
@@ -97,7 +97,7 @@ def _owner(reference_starts: NDArray[np.uint32], row: int) -> int:
     return low
 
 
-@kernel
+@lean_kernel
 def _along(rulers: Rulers, codes: NDArray[np.uint64], stride: int, origin: int) -> tuple[float, int, int]:
     """The best stretch of the diagonal on which ruler 0 lies `origin` stream frames into the reference."""
     best, best_first, best_end, run, first = 0.0, 0, 0, 0.0, 0

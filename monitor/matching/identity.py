@@ -5,6 +5,7 @@ creep, as under a drifting clock, or jump, as where samples were lost or the tem
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from monitor.fingerprint.waveform import (
     REAL,
     REAL_SURE,
 )
-from monitor.jit import kernel, popcount
+from monitor.jit import kernel, lean_kernel, popcount
 
 _PEAK_LAGS = 4  # On each side: the width of a true peak, which is left out when the chance level is measured.
 
@@ -38,8 +39,7 @@ RIGID = Regime(block_hops=8, block_cost=3.0, creep_cost=1.0, jump_cost=9.0, knee
 LOOSE = Regime(block_hops=2, block_cost=2.6, creep_cost=0.7, jump_cost=5.5, knee=5.0)
 
 
-@dataclass(frozen=True, slots=True)
-class Trace:
+class Trace(NamedTuple):
     gains: NDArray[np.float32]
     """Each block's evidence for a copy, in nats."""
     offsets: NDArray[np.int64]
@@ -103,7 +103,7 @@ def _trace(
     return gains, offsets, correlations
 
 
-@kernel
+@lean_kernel
 def bits_at(signs: NDArray[np.uint64], bit: int) -> np.uint64:
     """64 bits from any position. Outside the reference they are zero, which correlates with nothing."""
     word, shift = bit >> 6, np.uint64(bit & 63)

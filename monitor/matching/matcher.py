@@ -11,6 +11,8 @@ from monitor.fingerprint.waveform import Waveform
 from store.errors import UsageError
 from store.index import Snapshot
 
+_MOST_WAVEFORMS = 4096  # Views, not copies.
+
 
 @dataclass(frozen=True, slots=True)
 class Known:
@@ -36,6 +38,7 @@ class Matcher:
         self.methods = [load_method(name, model) for name, model in self.models.items()]
         self.segments = snapshot.segments
         self.hours = snapshot.duration_s / 3600
+        self._waveforms: dict[int, Waveform] = {}
         self._places = {
             number: (segment, index)
             for segment in self.segments
@@ -43,7 +46,11 @@ class Matcher:
         }
 
     def waveform(self, number: int) -> Waveform:
-        return Waveform.from_bytes(self.snapshot.waveform(number))
+        if (waveform := self._waveforms.get(number)) is None:
+            if len(self._waveforms) == _MOST_WAVEFORMS:
+                self._waveforms.clear()
+            waveform = self._waveforms[number] = Waveform.from_bytes(self.snapshot.waveform(number))
+        return waveform
 
     def known(self, number: int) -> Known:
         segment, index = self._places[number]

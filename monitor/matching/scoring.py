@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.fingerprint.method import Frames
-from monitor.jit import kernel, popcount
+from monitor.jit import kernel, lean_kernel, popcount
 
 RULER = np.dtype([("planes", np.uint64, (4, 2)), ("best", np.float32), ("step", np.float32)])
 
@@ -21,7 +21,7 @@ def rulers_of(frames: Frames, out: Rulers | None = None) -> Rulers:
     return rulers
 
 
-@kernel
+@lean_kernel
 def _round_weights(weights: NDArray[np.float32], bias: NDArray[np.float32], rulers: Rulers) -> None:
     for frame in range(len(weights)):
         row, ruler = weights[frame], rulers[frame]
@@ -49,7 +49,7 @@ def _round_weights(weights: NDArray[np.float32], bias: NDArray[np.float32], rule
         ruler["best"], ruler["step"] = bias[frame] + total / 2 + step * sizes / 2, step
 
 
-@kernel
+@lean_kernel
 def frame_score(rulers: Rulers, frame: int, codes: NDArray[np.uint64], row: int) -> float:
     ruler = rulers[frame]
     planes, lost = ruler["planes"], 0
@@ -61,7 +61,7 @@ def frame_score(rulers: Rulers, frame: int, codes: NDArray[np.uint64], row: int)
     return score
 
 
-@kernel
+@lean_kernel
 def add_line_scores(
     rulers: Rulers, codes: NDArray[np.uint64], stride: int, origin: float, speed: float, scores: NDArray[np.float32]
 ) -> None:
@@ -77,7 +77,7 @@ def add_line_scores(
         scores[frame * len(scores) // len(rulers)] += frame_score(rulers, frame, codes, row)
 
 
-@kernel
+@lean_kernel
 def best_span(gains: NDArray[np.float32]) -> tuple[float, int, int]:
     """The consecutive gains with the greatest sum: that sum, the first and the end."""
     best, best_first, best_end, run, first = 0.0, 0, 0, 0.0, 0
@@ -90,7 +90,7 @@ def best_span(gains: NDArray[np.float32]) -> tuple[float, int, int]:
     return best, best_first, best_end
 
 
-@kernel
+@lean_kernel
 def add_lines_scores(
     rulers: Rulers,
     codes: NDArray[np.uint64],

@@ -62,7 +62,7 @@ class Search:
         found = []
         for place, (segment, postings) in enumerate(self._segments):
             share = len(postings.frames) / self._postings
-            buckets = buckets_to_read(probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + 500)
+            buckets = buckets_to_read(probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + 500, effort)
             leaders = self._leaders[: int(_LEADERS * share) + 12]
             votes = self._floor, end - len(probes), stride, self._table, (place * 16 + warp) % 1024, tick, leaders
             count = cast_votes(buckets, postings.frames, postings.carried, probed, *votes)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit import kernel, prefetch
+from monitor.jit import kernel, lean_kernel, prefetch
 from monitor.matching.scoring import Rulers, frame_score
 
 VOTE = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32)])
@@ -14,14 +14,18 @@ _FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
 _CROWDED = 12  # A bucket with this many times its share says little, and costs much.
 _NEVER_CROWDED = 256
 _AHEAD = 6
+_MOST_VOTED = 4096
 
 
 @kernel
-def buckets_to_read(probes: NDArray[np.int32], bucket_starts: NDArray[np.uint32], budget: int) -> NDArray[np.int64]:
-    """Rows of (frame, first posting, end), the likeliest probes of all frames first, up to `budget` postings."""
+def buckets_to_read(probes: NDArray[np.int32], bucket_starts: NDArray[np.uint32], budget: int, effort: float) -> NDArray[np.int64]:
+    """Rows of (frame, first posting, end), the likeliest probes of all frames first, up to `budget` postings.
+
+    `effort` is the share of each frame's probes to use.
+    """
     buckets, count = np.empty((probes.size, 3), np.int64), 0
     cap = max(_NEVER_CROWDED, _CROWDED * np.int64(bucket_starts[-1]) // len(bucket_starts))
-    for probe in range(probes.shape[1]):
+    for probe in range(np.int64(np.ceil(probes.shape[1] * effort))):
         for frame in range(len(probes)):
             if probe + 4 < probes.shape[1]:
                 prefetch(bucket_starts, np.int64(probes[frame, probe + 4]))
@@ -56,7 +60,26 @@ def cast_votes(
     A posting that carries its code votes with its score above `floor`. Any other has one vote, and its offset needs
     two to lead. `salt` keeps the votes of different searches apart in one table. Returns the number of leaders.
     """
-    voted, count = np.empty(4096, np.int64), 0
+    voted = np.empty(_MOST_VOTED, np.int64)
+    count = _vote(buckets, posting_frames, carried, rulers, floor, first_frame, stride, table, salt, tick, voted)
+    return _leaders(table, voted[:count], salt, np.empty(len(leaders), np.float32), leaders)
+
+
+@lean_kernel
+def _vote(
+    buckets: NDArray[np.int64],
+    posting_frames: NDArray[np.uint32],
+    carried: NDArray[np.uint64],
+    rulers: Rulers,
+    floor: float,
+    first_frame: int,
+    stride: int,
+    table: NDArray[np.void],
+    salt: int,
+    tick: int,
+    voted: NDArray[np.int64],
+) -> int:
+    count = 0
     for index in range(len(buckets)):
         if index + _AHEAD < len(buckets):
             ahead, ahead_end = buckets[index + _AHEAD, 1], buckets[index + _AHEAD, 2]
@@ -80,12 +103,12 @@ def cast_votes(
             if (len(carried) or votes > 1) and count < len(voted):
                 voted[count] = place
                 count += 1
-    return _leaders(table, voted[:count], salt, leaders)
+    return count
 
 
-@kernel
-def _leaders(table: NDArray[np.void], voted: NDArray[np.int64], salt: int, leaders: NDArray[np.int64]) -> int:
-    votes, count = np.empty(len(leaders), np.float32), 0
+@lean_kernel
+def _leaders(table: NDArray[np.void], voted: NDArray[np.int64], salt: int, votes: NDArray[np.float32], leaders: NDArray[np.int64]) -> int:
+    count = 0
     for place in voted:
         slot = table[place]
         offset, rank = slot["offset"] >> 10, count

@@ -72,6 +72,11 @@ class Airing:
         return any(track.absent_hops <= _SAME_LINE_HOPS for track in self.live)
 
     @property
+    def steady(self) -> bool:
+        """Whether nothing is about to be decided, so that it can be followed in longer steps."""
+        return self.reference.kind == "music" and self.presence is Presence.WHOLE
+
+    @property
     def over(self) -> bool:
         past_the_end = self._audible_hops[1] + _PAST_THE_END_HOPS[self.reference.kind]
         return all(

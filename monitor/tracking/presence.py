@@ -78,9 +78,9 @@ class Inspection:
             return Presence.FOREIGN
         if self._kind == "music":
             return Presence.WHOLE if exposed >= (_LEAST_MUSIC_RATIO - doubt) * middling else Presence.FOREIGN
-        # Another voice can show in a single band. A spot gets no benefit of the doubt while more of it is to come.
+        # Another voice can show in just two bands. A spot gets no benefit of the doubt while more of it is to come.
         bands = means[:, weights > 0.3 * weights.max()]
-        worst = ((bands[_EXPOSED] + 0.05) / (bands[_MIDDLING] + 0.05)).min()
+        worst = np.sort((bands[_EXPOSED] + 0.05) / (bands[_MIDDLING] + 0.05))[:2].mean()
         ratio = (worst + means[_EXPOSED].sum() / max(means[_MIDDLING].sum(), 1e-9)) / 2
         lenient = self.verdict is Presence.WHOLE or len(self._waveform.levels_db) < 2 * _LEAST_HOPS["spot"]
         lacking = ratio < _LEAST_SPOT_RATIO - self._slack - (doubt - _ENOUGH_HOPS**-0.5 if lenient else 0)

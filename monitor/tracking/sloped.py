@@ -11,6 +11,7 @@ from monitor.matching.hearing import SOUND_MEMORY_SAMPLES, Ear, Hearing
 from monitor.matching.identity import LOOSE, Trace, trace
 from monitor.matching.matcher import Known, Matcher
 from monitor.matching.scoring import add_lines_scores, best_span, best_spans
+from monitor.samples import TICK_SAMPLES
 from monitor.tracking.fusion import fused_gains
 from monitor.tracking.presence import Presence
 from monitor.tracking.reach import Reach
@@ -18,14 +19,17 @@ from monitor.tracking.track import HOPS_A_SECOND, Track
 from store.index.records import Reference
 
 _FIT_HOPS = 86  # 4 s
-_SETTLED_HOPS = 64  # Once the line is known, it is fitted again only after this long.
+_SETTLED_SAMPLES = 9 * TICK_SAMPLES  # Once the line is known, it is fitted again only after this long.
 _WIDEST_SPEED = 0.055
 _ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
 _NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
 _SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
 _PITCH_STEP = 0.008
 _PITCH_CLIMBS = (0.004, 0.002)
+_IN_TUNE = 0.45
 _PROMISING = 12.0
+_LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
+_QUIET_HOPS = 12
 _REGAINED = 20.0
 _TOLL_SHARE = 0.35  # A play extends only where the words reach this share of their usual gain.
 _CLEAR_GAIN = 0.8  # A hop. Songs that only share a loop stay below 0.6.
@@ -55,10 +59,14 @@ class SlopedTrack(Track):
         known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
         track = cls(known, reference, hearing.ears, candidate, verify)
         hops = hearing.words_range
-        if best_span(track._fit(hops[-_FIT_HOPS:], _ANY_SPEED))[0] < _PROMISING:
+        recent = hops[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
+        score, first, end = best_span(track._fit(recent, _ANY_SPEED))
+        if score < _PROMISING or (verify and score < _LEAST_GAIN * (end - first)):
             return None
-        track._tune_pitch(hops[-_FIT_HOPS:])
+        track._tune_pitch(recent[first:end][-_FIT_HOPS // 2 :])
         track._moments[:] = 0
+        if first > _QUIET_HOPS:  # It began within the stretch already seen.
+            hops = recent
         track._look_back(track._fit(hops, _ANY_SPEED), hops)
         track._check(hearing)
         return track
@@ -84,7 +92,9 @@ class SlopedTrack(Track):
     def follow(self, hearing: Hearing) -> None:
         hops = hearing.words_range[-_FIT_HOPS:]
         settled = self.end - self.first > _FIT_HOPS
-        if hops.stop - self.followed < (_SETTLED_HOPS if settled and not hearing.ended else 1):
+        # Settled tracks move on the same ticks, so that rivals are compared on the same air.
+        resting = settled and not hearing.ended and hearing.now % _SETTLED_SAMPLES
+        if resting or hops.stop <= self.followed:
             return
         first, self.followed = self.followed, hops.stop
         if hearing.ears is self._ears:
@@ -176,13 +186,10 @@ class SlopedTrack(Track):
         if not self._verify or not wanted or self.end - first < HOPS_A_SECOND / 2:
             return
         self._checked = hearing.waveform_end
-        if self.pitch == 1.0 and self._waveform:
-            self._climbs = len(_PITCH_CLIMBS)
-        steps = [0.0]
-        if self._climbs < len(_PITCH_CLIMBS):
-            steps += [_PITCH_CLIMBS[self._climbs], -_PITCH_CLIMBS[self._climbs]]
+        tried = [self._trace(hearing, first, self.pitch)]
+        if self._climbs < len(_PITCH_CLIMBS) and tried[0][1].correlations[: self.end - first].mean() < _IN_TUNE:
+            tried += [self._trace(hearing, first, self.pitch + sign * _PITCH_CLIMBS[self._climbs]) for sign in (1, -1)]
             self._climbs += 1
-        tried = [self._trace(hearing, first, self.pitch + step) for step in steps]
         heard, found, pitch = max(tried, key=lambda attempt: float(attempt[1].correlations.mean()))
         if (gained := best_span(found.gains)[0] - LOOSE.jump_cost) > 0:
             self._waveform += gained

@@ -21,7 +21,7 @@ _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
 _LEAST_SLOPED_SCORE = float(os.environ.get("LEASTS", 14))
 _RETRY_TICKS = 4
 _ALTERNATIVE_TICKS = 16
-_FOLLOW_TICKS = 3
+_FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
 _MOST_PROSPECTS = 8
 _PATIENCE_HOPS = 2 * HOPS_A_SECOND
 _ON_THE_LINE_HOPS = 4
@@ -45,7 +45,8 @@ class Tracker:
 
     def tick(self, matcher: Matcher, candidates: list[Candidate], now_s: float) -> list[Sighting]:
         tick = self._hearing.now // TICK_SAMPLES
-        due = tick % _FOLLOW_TICKS == 0
+        steady = not self._prospects and all(airing.steady for airing in self._umpire.open)
+        due = tick % (_STEADY_FOLLOW_TICKS if steady else _FOLLOW_TICKS) == 0
         moved = self._follow(due)
         self._locks = min(self._locks + _LOCKS_A_TICK, _MOST_LOCKS)
         self._slopes = min(self._slopes + _SLOPES_A_TICK, _MOST_SLOPES)
@@ -112,7 +113,8 @@ class Tracker:
                 if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
                     self._prospects.append(locked)
                 sloped = locked.slipping or (sloped and bool(on_the_line))
-        if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1)):
+        needed = 1 if candidate.score < 2 * _LEAST_SLOPED_SCORE else 1 - _MOST_SLOPES  # A strong one may borrow.
+        if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= needed)):
             self._slopes, self._tried[key] = self._slopes - 1, retry
             if track := SlopedTrack.acquire(self._hearing, matcher, candidate, self._verify):
                 self._prospects.append(track)

@@ -11,7 +11,7 @@ from monitor.tracking.presence import Presence
 from monitor.tracking.rivalry import Rivalry
 from monitor.tracking.track import HOPS_A_SECOND, Track
 
-_ONGOING_S = 4.0
+_ONGOING_S = 6.0
 _REMEMBERED_HOPS = 5 * HOLD_HOPS  # Longer than a new track can look back.
 _MAY_MISS_S, _MAY_MISS_SHARE, _MAY_MISS_MOST = 1.0, 0.03, 0.25
 
@@ -52,12 +52,12 @@ class Umpire:
         """Call when tracks have moved. `last` closes every airing."""
         for airing in self.open:
             airing.refresh()
-        whole = [airing for airing in self.open + self._closed if airing.presence is Presence.WHOLE]
-        eclipsed = {airing: by for airing in self.open if (by := self._rivalry.eclipsed_by(airing, whole))}
+        recent = self.open + self._closed
+        eclipsed = {airing: by for airing in self.open if (by := self._rivalry.eclipsed_by(airing, recent))}
         valid = [
             airing
             for airing in self.open
-            if airing in whole and airing not in eclipsed and (self._only is None or airing.reference.id in self._only)
+            if airing.presence is Presence.WHOLE and airing not in eclipsed and (self._only is None or airing.reference.id in self._only)
         ]
         sightings = []
         for airing in valid:
