@@ -5,7 +5,7 @@ from typing import Literal
 
 from store.index.records import Reference
 
-DEFAULT_THRESHOLD = 0.9
+DEFAULT_THRESHOLD = 0.8
 """The confidence at which an airing is reported."""
 
 State = Literal["started", "ongoing", "ended", "retracted"]

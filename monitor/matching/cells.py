@@ -7,8 +7,10 @@ from monitor.fingerprint.waveform import BANDS, HOP_BITS, HOP_WORDS, Heard, Wave
 from monitor.jit import kernel, popcount
 from monitor.matching.identity import Trace, bits_at
 
-CELLS = np.dtype([("correlations", np.float32, (BANDS,)), ("leads_db", np.int16, (BANDS,))])
-"""One hop. A lead is the reference's level less the stream's."""
+CELLS = np.dtype(
+    [("correlations", np.float32, (BANDS,)), ("leads_db", np.int16, (BANDS,)), ("levels_db", np.int16, (BANDS,))]
+)
+"""One hop. The levels are the reference's, and a lead is the reference's level less the stream's."""
 
 _LAGS = 24  # A band's correlation is the Fourier transform of this many lags around the peak.
 _BORROWED_PHASE = 0.15  # How much the other bands have to say in a band's phase.
@@ -71,6 +73,7 @@ def _cells(
                 out[count]["correlations"][band] = (bands[step, band] * phase.conjugate()).real / (abs(phase) + 1e-9)
                 level = reference_db[place, band] * (HOP_BITS - part) + reference_db[place + 1, band] * part
                 out[count]["leads_db"][band] = level // HOP_BITS - levels_db[hop, band]
+                out[count]["levels_db"][band] = level // HOP_BITS
             count += 1
     return count
 

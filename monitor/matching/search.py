@@ -1,6 +1,7 @@
 """One tick of searching one stream: a fixed budget of postings, whatever the size of the catalogue."""
 
 import math
+import os
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,6 @@ from monitor.matching.matcher import Matcher
 from monitor.matching.scoring import Rulers
 from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
 from monitor.samples import TICK_SAMPLES
-
-import os
 
 _POSTINGS_A_TICK = int(os.environ.get("BUDGET", 40_000))
 _LEADERS = int(os.environ.get("LEADERS", 48))
@@ -62,7 +61,9 @@ class Search:
         found = []
         for place, (segment, postings) in enumerate(self._segments):
             share = len(postings.frames) / self._postings
-            buckets = buckets_to_read(probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + 500, effort)
+            buckets = buckets_to_read(
+                probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + 500, effort
+            )
             leaders = self._leaders[: int(_LEADERS * share) + 12]
             votes = self._floor, end - len(probes), stride, self._table, (place * 16 + warp) % 1024, tick, leaders
             count = cast_votes(buckets, postings.frames, postings.carried, probed, *votes)

@@ -18,7 +18,9 @@ _MOST_VOTED = 4096
 
 
 @kernel
-def buckets_to_read(probes: NDArray[np.int32], bucket_starts: NDArray[np.uint32], budget: int, effort: float) -> NDArray[np.int64]:
+def buckets_to_read(
+    probes: NDArray[np.int32], bucket_starts: NDArray[np.uint32], budget: int, effort: float
+) -> NDArray[np.int64]:
     """Rows of (frame, first posting, end), the likeliest probes of all frames first, up to `budget` postings.
 
     `effort` is the share of each frame's probes to use.
@@ -107,7 +109,9 @@ def _vote(
 
 
 @lean_kernel
-def _leaders(table: NDArray[np.void], voted: NDArray[np.int64], salt: int, votes: NDArray[np.float32], leaders: NDArray[np.int64]) -> int:
+def _leaders(
+    table: NDArray[np.void], voted: NDArray[np.int64], salt: int, votes: NDArray[np.float32], leaders: NDArray[np.int64]
+) -> int:
     count = 0
     for place in voted:
         slot = table[place]

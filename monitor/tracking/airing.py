@@ -49,10 +49,9 @@ class Airing:
             del self.live[_MOST_TRACKS:]
         self.main = max(self.pieces, key=lambda track: track.explained)
         self.first, self.end = max(self.pieces[0].first, self._earliest), self.pieces[-1].end
-        self.evidence = max(track.evidence for track in self.pieces)
-        self.presence = self.main.presence
+        self.presence, self.confidence = self.main.presence, max(track.confidence for track in self.pieces)
         if any(track.presence is Presence.FOREIGN for track in self.pieces):
-            self.presence = Presence.FOREIGN
+            self.presence, self.confidence = Presence.FOREIGN, min(track.confidence for track in self.pieces)
 
     def continued_by(self, track: Track) -> bool:
         """Whether a new track of the same reference is this airing going on, rather than the next."""

@@ -9,7 +9,7 @@ from monitor.matching.scoring import best_span
 
 _SAY_SHARE = 0.3
 
-EVEN_EVIDENCE = 21.0
+EVEN_EVIDENCE = 24.0
 _STEEPNESS = 6.0
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from monitor.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT, Heard
 from monitor.matching.candidates import Candidate
-from monitor.matching.hearing import MEMORY_SAMPLES, Hearing
+from monitor.matching.cells import cells
+from monitor.matching.hearing import MEMORY_SAMPLES, Ear, Hearing
 from monitor.matching.identity import RIGID, Trace, trace
 from monitor.matching.matcher import Known, Matcher
 from monitor.matching.scoring import best_span
@@ -21,6 +22,7 @@ _SEARCH_BLOCKS = 10
 _SEARCH_RADIUS_BITS = 224  # 54 ms: the words place a copy to within a frame.
 _FOLLOW_RADIUS_BITS = 32
 _SLIP_BITS = 3
+_WORD_HOPS = 560  # 26 s, within what the hearing remembers.
 _MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
 _PROMISING = 9.0  # Chance reaches this once in a hundred searches.
 _REGAINED = 14.0
@@ -28,15 +30,17 @@ _WORDS_SHARE, _MOST_FROM_WORDS = 0.2, 6.0  # Words measure likeness, so they can
 
 
 class LockedTrack(Track):
-    def __init__(self, known: Known, reference: Reference, offset_bits: int, word_score: float) -> None:
-        super().__init__(known, reference)
+    def __init__(
+        self, known: Known, reference: Reference, ears: list[Ear], offset_bits: int, word_score: float
+    ) -> None:
+        super().__init__(known, reference, ears, warped=False)
         self.offset_bits = offset_bits
         """The reference's bit less the stream's."""
         self.slipping = False
         """Whether the waveform would not stay at one offset, as under a changed speed or tempo."""
         self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
         self._ahead = Reach(_REGAINED)
-        self._level = 0.0
+        self._level = self._word_gain = 0.0
 
     @classmethod
     def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate) -> Self | None:
@@ -49,7 +53,7 @@ class LockedTrack(Track):
         best = int(found.gains.argmax())
         offset_bits = int(found.offsets[best]) - first * HOP_BITS
         known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
-        track = cls(known, reference, offset_bits, candidate.score)
+        track = cls(known, reference, hearing.ears, offset_bits, candidate.score)
         good = found.offsets[found.gains > 0]
         track.slipping = bool(
             np.count_nonzero(np.abs(np.diff(good)) > _SLIP_BITS) >= 2 or np.ptp(good) > _FOLLOW_RADIUS_BITS
@@ -72,7 +76,7 @@ class LockedTrack(Track):
         first, self.followed = self.followed, hearing.waveform_end
         if first < self.followed:
             heard = hearing.heard(first, self.followed)
-            self._advance(heard, self._trace(heard, first, anchored=True), first, 0)
+            self._advance(hearing, heard, self._trace(heard, first, anchored=True), first, 0)
 
     def _trace(self, heard: Heard, first: int, anchored: bool) -> Trace:
         offset = self.offset_bits + first * HOP_BITS
@@ -94,13 +98,24 @@ class LockedTrack(Track):
         self._level = 0.0
         self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(found, anchor, 1), 0)
         self.offset_bits = int(found.offsets[anchor]) - first * HOP_BITS
-        self._advance(heard, found, first, anchor + 1)
+        self._advance(hearing, heard, found, first, anchor + 1)
 
-    def _advance(self, heard: Heard, found: Trace, first: int, first_block: int) -> None:
+    def _advance(self, hearing: Hearing, heard: Heard, found: Trace, first: int, first_block: int) -> None:
         for block, gain in enumerate(found.gains[first_block:].tolist(), first_block):
             if (skipped := self._ahead.take(gain)) is not None:
                 self._extend(first + block * _BLOCK_HOPS + self._take_in(found, block, first, 1), skipped * _BLOCK_HOPS)
-        self._inspection.add(heard, found, self.first - first, self.end - first)
+        if not self._inspection.settled and self.end > first - _BLOCK_HOPS:
+            found_cells = cells(heard, self.known.waveform, found, self.first - first, self.end - first)
+            self._inspection.add(found_cells, self._recent_word_gain(hearing))
+
+    def _recent_word_gain(self, hearing: Hearing) -> float:
+        """Of the method that hears it best."""
+        known = hearing.words_range.stop
+        hops = range(max(self.first, known - _WORD_HOPS), min(self.end, known))
+        if hops and hearing.ears is self._ears:
+            scores = self._scores(hops, np.array([self.reference_at(hops.start)]), np.ones(1), 1.0)
+            self._word_gain = max(float(gains.sum()) for gains in scores) / len(hops)
+        return self._word_gain
 
     def _take_in(self, found: Trace, block: int, first: int, direction: int) -> int:
         self.offset_bits = int(found.offsets[block]) - first * HOP_BITS

@@ -7,15 +7,16 @@ from numpy.typing import NDArray
 
 from monitor.fingerprint.waveform import HOP_BITS, HOP_SAMPLES, Heard
 from monitor.matching.candidates import Candidate
+from monitor.matching.cells import cells
 from monitor.matching.hearing import SOUND_MEMORY_SAMPLES, Ear, Hearing
 from monitor.matching.identity import LOOSE, Trace, trace
 from monitor.matching.matcher import Known, Matcher
-from monitor.matching.scoring import add_lines_scores, best_span, best_spans
+from monitor.matching.scoring import best_span, best_spans
 from monitor.samples import TICK_SAMPLES
-from monitor.tracking.fusion import fused_gains
+from monitor.tracking.fusion import confidence, fused_gains
 from monitor.tracking.presence import Presence
 from monitor.tracking.reach import Reach
-from monitor.tracking.track import HOPS_A_SECOND, Track
+from monitor.tracking.track import HOPS_A_SECOND, PITCH_TOLERANCE, Track
 from store.index.records import Reference
 
 _FIT_HOPS = 86  # 4 s
@@ -24,7 +25,6 @@ _WIDEST_SPEED = 0.055
 _ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
 _NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
 _SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
-_PITCH_STEP = 0.008
 _PITCH_CLIMBS = (0.004, 0.002)
 _IN_TUNE = 0.45
 _PROMISING = 12.0
@@ -32,18 +32,16 @@ _LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter und
 _QUIET_HOPS = 12
 _REGAINED = 20.0
 _TOLL_SHARE = 0.35  # A play extends only where the words reach this share of their usual gain.
-_CLEAR_GAIN = 0.8  # A hop. Songs that only share a loop stay below 0.6.
 _CHECK_RADIUS_BITS = 192
 _CHECK_HOPS = SOUND_MEMORY_SAMPLES // HOP_SAMPLES - 8
-_SLACK = 0.05  # The seams of a changed tempo look a little like missing sound.
 _IDENTIFIED = 25.0
 _CHECKED_ENOUGH = 70.0
 
 
 class SlopedTrack(Track):
     def __init__(self, known: Known, reference: Reference, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
-        super().__init__(known, reference, _SLACK)
-        self._ears, self._verify = ears, verify
+        super().__init__(known, reference, ears, warped=True)
+        self._verify = verify
         self.pitch = candidate.pitch
         self._pivot = (candidate.first_sample + candidate.end_sample) / 2 / HOP_SAMPLES
         self._reference_pivot = self._pivot + candidate.offset_samples / HOP_SAMPLES
@@ -86,6 +84,10 @@ class SlopedTrack(Track):
     def presence(self) -> Presence:
         return super().presence if self._verify else Presence.WHOLE
 
+    @property
+    def confidence(self) -> float:
+        return super().confidence if self._verify else confidence(self.evidence)
+
     def reference_at(self, hop: float) -> float:
         return self._reference_pivot + self.speed * (hop - self._pivot)
 
@@ -102,20 +104,6 @@ class SlopedTrack(Track):
             self._advance(gains[first - hops.start :], first)
             self._check(hearing)
 
-    def _scores(
-        self, hops: range, origins: NDArray[np.float64], speeds: NDArray[np.float64], pitch: float
-    ) -> list[NDArray[np.float32]]:
-        """For each method that can hear this pitch, the gains of each line in each hop."""
-        scores = []
-        for ear in self._ears:
-            if ear.method.pitches or abs(pitch - 1) < _PITCH_STEP:
-                frames = HOP_SAMPLES // ear.method.hop_samples
-                rulers = ear.rulers(hops.start * frames, hops.stop * frames, pitch if ear.method.pitches else 1.0)
-                scores.append(np.zeros((len(origins), len(hops)), np.float32))
-                codes = self.known.codes[ear.method.name]
-                add_lines_scores(rulers, codes, ear.method.stride, origins * frames, speeds, scores[-1])
-        return scores
-
     def _fit(self, hops: range, speeds: NDArray[np.float64]) -> NDArray[np.float32]:
         """Try lines near the present one, move towards the best, and return its gains."""
         pivot = max(self._pivot, hops.start + len(hops) / 3)
@@ -128,8 +116,6 @@ class SlopedTrack(Track):
         if score >= _PROMISING:
             shares = np.exp((totals - totals.max()) / (0.03 * totals.max()))
             origin, speed = shares @ origins / shares.sum(), shares @ speeds / shares.sum()
-            if end - first >= _FIT_HOPS / 2 and score >= _CLEAR_GAIN * (end - first):
-                self._inspection.vouch()
             middle, self._toll = (first + end) / 2, _TOLL_SHARE * score / (end - first)
             self._steer(hops.start + middle, float(origin + speed * middle), float(speed), end - first, score)
         return gains
@@ -149,12 +135,12 @@ class SlopedTrack(Track):
         line = np.array([self.reference_at(hops.start)]), np.array([self.speed])
         below, at, above = (
             max(best_span(lines[0])[0] for lines in self._scores(hops, *line, self.pitch + step))
-            for step in (-_PITCH_STEP, 0.0, _PITCH_STEP)
+            for step in (-PITCH_TOLERANCE, 0.0, PITCH_TOLERANCE)
         )
         bend = 2 * at - below - above
         steps = (above - below) / (2 * bend) if bend > 0 else np.sign(above - below)
-        self.pitch += _PITCH_STEP * min(max(float(steps), -1.5), 1.5)
-        if abs(self.pitch - 1) < _PITCH_STEP / 2:
+        self.pitch += PITCH_TOLERANCE * min(max(float(steps), -1.5), 1.5)
+        if abs(self.pitch - 1) < PITCH_TOLERANCE / 2:
             self.pitch = 1.0
 
     def _look_back(self, gains: NDArray[np.float32], hops: range) -> None:
@@ -195,7 +181,9 @@ class SlopedTrack(Track):
             self._waveform += gained
             self.pitch = pitch
         claimed = found.correlations[: round((self.end - first) * pitch)]
-        self._inspection.add(heard, found, 0, len(claimed))
+        if not self._inspection.settled:
+            word_gain = (self._words + self._ahead.evidence) / (1 - _TOLL_SHARE) / (self.end - self.first)
+            self._inspection.add(cells(heard, self.known.waveform, found, 0, len(claimed)), word_gain)
         self._correlation += float(claimed.sum())
         self._correlated_hops += len(claimed)
         self._explain()

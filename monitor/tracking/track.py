@@ -2,22 +2,31 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+from numpy.typing import NDArray
+
 from monitor.fingerprint.waveform import HOP_SAMPLES
-from monitor.matching.hearing import Hearing
+from monitor.matching.hearing import Ear, Hearing
 from monitor.matching.matcher import Known
+from monitor.matching.scoring import add_lines_scores
 from monitor.samples import RATE_HZ
-from monitor.tracking.presence import Inspection, Presence
+from monitor.tracking.fusion import confidence
+from monitor.tracking.music import MusicInspection
+from monitor.tracking.presence import Presence
+from monitor.tracking.spots import SpotInspection
 from store.index.records import Reference
 
 HOPS_A_SECOND = RATE_HZ / HOP_SAMPLES
 _SHORTEST_GAP_HOPS = HOPS_A_SECOND
+PITCH_TOLERANCE = 0.008
+"""What any method's words survive."""
 _LOST_HOPS = 0.6 * HOPS_A_SECOND
 
 
 class Track(ABC):
     """Positions are in hops of the waveform, of the stream unless their name says reference."""
 
-    def __init__(self, known: Known, reference: Reference, slack: float = 0.0) -> None:
+    def __init__(self, known: Known, reference: Reference, ears: list[Ear], warped: bool) -> None:
         self.known, self.reference = known, reference
         self.first = self.end = self.followed = 0
         """The stretch in which it was heard, and how far it was looked for."""
@@ -27,11 +36,18 @@ class Track(ABC):
         self.speed = self.pitch = 1.0
         self.explained = 0.0
         """How much of the stream's sound it accounts for: about 1 for each hop of a clean copy."""
-        self._inspection = Inspection(known.waveform, reference.kind, slack)
+        self._ears = ears
+        hops = int(np.count_nonzero(known.waveform.audible())) or 1
+        self._inspection = SpotInspection(hops, warped) if reference.kind == "spot" else MusicInspection(hops)
 
     @property
     def presence(self) -> Presence:
         return self._inspection.verdict
+
+    @property
+    def confidence(self) -> float:
+        """That it is neither a coincidence nor a relative of the reference."""
+        return min(confidence(self.evidence), self._inspection.chance)
 
     @property
     @abstractmethod
@@ -57,6 +73,20 @@ class Track(ABC):
     def holds_at(self, hop: float) -> bool:
         """Whether it was heard at this hop, or up to where it was last looked for."""
         return min(hop, self.followed) - self.end < _LOST_HOPS
+
+    def _scores(
+        self, hops: range, origins: NDArray[np.float64], speeds: NDArray[np.float64], pitch: float
+    ) -> list[NDArray[np.float32]]:
+        """For each method that can hear this pitch, the gains of each line in each hop."""
+        scores = []
+        for ear in self._ears:
+            if ear.method.pitches or abs(pitch - 1) < PITCH_TOLERANCE:
+                frames = HOP_SAMPLES // ear.method.hop_samples
+                rulers = ear.rulers(hops.start * frames, hops.stop * frames, pitch if ear.method.pitches else 1.0)
+                scores.append(np.zeros((len(origins), len(hops)), np.float32))
+                codes = self.known.codes[ear.method.name]
+                add_lines_scores(rulers, codes, ear.method.stride, origins * frames, speeds, scores[-1])
+        return scores
 
     def _extend(self, end: int, skipped_hops: int) -> None:
         self._note_gap(self.end, self.end + skipped_hops)

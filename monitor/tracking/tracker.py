@@ -1,5 +1,6 @@
 """Turning candidates into tracks within a fixed budget, and keeping the tracks moving."""
 
+import os
 from collections.abc import Collection
 
 from monitor.fingerprint.waveform import HOP_SAMPLES
@@ -13,8 +14,6 @@ from monitor.tracking.presence import Presence
 from monitor.tracking.sloped import SlopedTrack
 from monitor.tracking.track import HOPS_A_SECOND, Track
 from monitor.tracking.umpire import Umpire
-
-import os
 
 _LOCKS_A_TICK, _MOST_LOCKS = float(os.environ.get("LOCKS", 0.7)), 5.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0

@@ -7,11 +7,11 @@ from itertools import count
 from monitor.sighting import Sighting, State
 from monitor.tracking.airing import HOLD_HOPS, Airing, overlap
 from monitor.tracking.fusion import confidence
-from monitor.tracking.presence import Presence
 from monitor.tracking.rivalry import Rivalry
 from monitor.tracking.track import HOPS_A_SECOND, Track
 
 _ONGOING_S = 6.0
+_ANNOUNCING_ODDS = 0.6  # Of the odds against it that the threshold allows.
 _REMEMBERED_HOPS = 5 * HOLD_HOPS  # Longer than a new track can look back.
 _MAY_MISS_S, _MAY_MISS_SHARE, _MAY_MISS_MOST = 1.0, 0.03, 0.25
 
@@ -26,6 +26,7 @@ class _Announcement:
 class Umpire:
     def __init__(self, threshold: float, only: Collection[str] | None) -> None:
         self._threshold, self._only = threshold, only
+        self._announcing = threshold / (threshold + (1 - threshold) * _ANNOUNCING_ODDS)
         self.open: list[Airing] = []
         self._closed: list[Airing] = []
         self._billed: list[Airing] = []
@@ -57,11 +58,14 @@ class Umpire:
         valid = [
             airing
             for airing in self.open
-            if airing.presence is Presence.WHOLE and airing not in eclipsed and (self._only is None or airing.reference.id in self._only)
+            if airing.confidence >= self._threshold
+            and airing not in eclipsed
+            and (self._only is None or airing.reference.id in self._only)
         ]
         sightings = []
         for airing in valid:
-            if airing not in self._announced:
+            # One that is only just credible waits for its end, rather than risk being taken back.
+            if airing not in self._announced and (last or airing.over or airing.confidence >= self._announcing):
                 sightings += self._announce(airing, [other for other in self.open if other not in valid], now_s)
         for airing in sorted(self.open, key=lambda airing: airing.reference.kind != "spot"):
             # A longer version that is still sounding may yet prove the right one.
@@ -116,7 +120,7 @@ class Umpire:
             complete=bool(unheard_s <= may_miss_s),
             speed=airing.main.speed,
             pitch=airing.main.pitch,
-            confidence=confidence(airing.evidence),
+            confidence=airing.confidence,
             within=self._rivalry.within(airing, [*self._billed, *self._announced]),
             copies=self._rivalry.copies(airing, self.open + self._closed),
         )
