@@ -7,8 +7,8 @@ from monitor.samples import RATE_HZ
 from tests.support.catalogue import write_wav
 
 
-def noisy(samples):
-    return samples / 4 + np.random.default_rng(0).normal(0, 0.0005, len(samples))
+def noisy(samples, noise=0.0001):
+    return samples / 4 + np.random.default_rng(0).normal(0, noise, len(samples))
 
 
 @pytest.mark.parametrize("delay", [0, 1, 4, 515])
@@ -22,6 +22,8 @@ def test_copies_and_parts_are_noticed_at_any_alignment(catalogue, tmp_path, song
     for note, samples in cases.items():
         assert own.add_samples(noisy(samples), "new").notes == (note,)
         own.remove("new")
+    (note,) = own.add_samples(noisy(cases["duplicates song-1"], noise=0.0005), "poor copy").notes
+    assert note.endswith(" song-1")
 
 
 @pytest.mark.parametrize("methods", ["learned", "edf"])
