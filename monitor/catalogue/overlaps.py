@@ -89,7 +89,9 @@ class Overlaps:
             for first in range(0, len(query.rulers) if earlier.any() else 0, step):
                 rulers = query.rulers[first : first + step]
                 self._tick += 64  # The votes of the last step have faded away by then.
-                buckets = buckets_to_read(query.probes[first : first + step], postings.bucket_starts, _POSTINGS_A_STEP)
+                buckets = buckets_to_read(
+                    query.probes[first : first + step], postings.bucket_starts, _POSTINGS_A_STEP, 1.0
+                )
                 votes = _VOTE_FLOOR, first, 1, self._votes, 0, self._tick, self._leaders
                 count = cast_votes(buckets, postings.frames, postings.carried, rulers, *votes)
                 found = score_leaders(self._leaders[:count], rulers, first, first, 1, *references, _LEAST_SCORE)

@@ -110,7 +110,7 @@ class Airing:
             edges = sorted([track.reference_first, track.reference_end, *(hop for gap in track.gaps for hop in gap)])
             for first, end in zip(edges[::2], edges[1::2], strict=True):
                 missing[max(0, round(first)) : max(0, round(end))] = False
-        return np.count_nonzero(missing) / HOPS_A_SECOND, np.count_nonzero(self._audible) / HOPS_A_SECOND
+        return int(missing.sum()) / HOPS_A_SECOND, int(self._audible.sum()) / HOPS_A_SECOND
 
     def edges(self) -> tuple[float, float, float, float]:
         """The first and end hop in the stream and in the reference.

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.waveform import HOP_BITS, HOP_WORDS, PLANES, REAL, REAL_SURE, Waveform
+from monitor.fingerprint.waveform import (
+    HOP_BITS,
+    HOP_WORDS,
+    IMAGINARY,
+    IMAGINARY_SURE,
+    PLANES,
+    REAL,
+    REAL_SURE,
+    Waveform,
+)
 from monitor.matching.identity import RIGID, trace
 from monitor.matching.scoring import best_span
 
@@ -14,6 +23,7 @@ _LONGEST_HOPS = 512  # 24 s
 _RELATED = 14.0
 _BLOCK_HOPS = RIGID.block_hops
 _COPY_CORRELATION = 0.45
+_HILBERT = np.array([1 / tap if tap % 2 else 0 for tap in range(-5, 6)], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +47,16 @@ def kinship(one: Waveform, other: Waveform, first: int, end: int, shift_hops: fl
     counts = sounding.sum(axis=1)
     correlations = (blocks * sounding).sum(axis=1) / np.maximum(counts, 1)
     shared = counts[correlations > max(_COPY_CORRELATION, 0.7 * np.quantile(correlations, 0.9))].sum()
-    return Kinship(shared / max(1, counts.sum()), shared / max(1, np.count_nonzero(other.audible())))
+    return Kinship(float(shared / max(1, counts.sum())), float(shared / max(1, np.count_nonzero(other.audible()))))
 
 
 def _as_stream(waveform: Waveform, first: int, end: int) -> NDArray[np.uint64]:
+    """With the quadrature made from the signs, since the real parts of two copies half a bit apart hardly correlate."""
     signs = waveform.signs.reshape(-1, HOP_WORDS)[first:end]
     planes = np.zeros((max(1, -(-len(signs) // _BLOCK_HOPS)) * _BLOCK_HOPS, PLANES, HOP_WORDS), np.uint64)
-    planes[: len(signs), REAL], planes[: len(signs), REAL_SURE] = signs, np.iinfo(np.uint64).max
+    if len(signs):
+        real = np.unpackbits(signs.view(np.uint8), bitorder="little").astype(np.float32) - np.float32(0.5)
+        turned = np.packbits(np.convolve(real, _HILBERT, "same") > 0, bitorder="little").view(np.uint64)
+        planes[: len(signs), REAL], planes[: len(signs), IMAGINARY] = signs, turned.reshape(signs.shape)
+        planes[: len(signs), [REAL_SURE, IMAGINARY_SURE]] = np.iinfo(np.uint64).max
     return planes
