@@ -15,7 +15,7 @@ from monitor.catalogue.metadata import from_tags
 from monitor.catalogue.methods import Models, load_methods
 from monitor.catalogue.overlaps import Query
 from monitor.catalogue.records import Source
-from monitor.fingerprint.describe import describe, frames_of
+from monitor.fingerprint.describe import describe_with_frames
 from monitor.fingerprint.method import Method
 from monitor.samples import RATE_HZ, Samples
 from store.index import Index
@@ -75,8 +75,9 @@ class Preparer:
         copy = self._copies.new_path()
         write_copy(copy, samples)
         origin = Origin(source.name, file_digest, hashlib.sha256(samples.data).hexdigest(), copy.name, tags)
-        method = max(self._methods, key=lambda each: each.layout.carries_codes)  # Such lookups are the cheapest.
-        fingerprints, query = describe(samples, self._methods), Query.of(method, frames_of(samples, method))
+        fingerprints, frames = describe_with_frames(samples, self._methods)
+        heard = zip(self._methods, frames, strict=True)
+        query = Query.of(*max(heard, key=lambda pair: pair[0].layout.carries_codes))  # Such lookups are the cheapest.
         return Prepared(source, origin, len(samples) / RATE_HZ, fingerprints, query, _doubts(samples))
 
 

@@ -12,6 +12,11 @@ from store.index.records import Fingerprints
 
 
 def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
+    return describe_with_frames(samples, methods)[0]
+
+
+def describe_with_frames(samples: Samples, methods: Sequence[Method]) -> tuple[Fingerprints, list[Frames]]:
+    """Also returns what `frames_of` would for each method."""
     listeners = [method.listener() for method in methods]
     heard: list[list[Frames]] = [[] for _ in methods]
     whitener, whitened = waveform.Whitener(), []
@@ -21,11 +26,9 @@ def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
         whitened.append(whitener.feed(block))
     whole = waveform.Heard.joined(whitened, -(-len(samples) // waveform.HOP_SAMPLES))
     stored = waveform.Waveform(whole.planes[:, waveform.REAL].ravel(), whole.levels_db)
-    descriptions = {
-        method.name: method.describe(_kept(parts, method, len(samples)))
-        for method, parts in zip(methods, heard, strict=True)
-    }
-    return Fingerprints(descriptions, stored.to_bytes())
+    kept = [_kept(parts, method, len(samples)) for method, parts in zip(methods, heard, strict=True)]
+    descriptions = {method.name: method.describe(frames) for method, frames in zip(methods, kept, strict=True)}
+    return Fingerprints(descriptions, stored.to_bytes()), kept
 
 
 def frames_of(samples: Samples, method: Method) -> Frames:

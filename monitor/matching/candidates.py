@@ -66,7 +66,8 @@ def score_leaders(
         for other in range(count if wanted else 0):
             if indices[other] == index and other != place:
                 wanted &= scores[place] >= _NEARLY * scores[other]
-                wanted &= other > place or origins[other] != origins[place]
+                beaten = scores[other] > scores[place] or (scores[other] == scores[place] and other < place)
+                wanted &= not (beaten and abs(origins[other] - origins[place]) <= 2 * _BESIDE_FRAMES)
         if wanted:
             own = codes[reference_starts[index] : reference_starts[index + 1]]
             score, first, end = _along(rulers, own, stride, origins[place])

@@ -30,6 +30,8 @@ _WORDS_SHARE, _MOST_FROM_WORDS = 0.2, 6.0  # Words measure likeness, so they can
 
 
 class LockedTrack(Track):
+    reach_hops = _SEARCH_RADIUS_BITS / HOP_BITS  # Held notes can hold a lock that is a little further off.
+
     def __init__(
         self, known: Known, reference: Reference, ears: list[Ear], offset_bits: int, word_score: float
     ) -> None:

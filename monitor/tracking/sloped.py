@@ -39,6 +39,8 @@ _CHECKED_ENOUGH = 70.0
 
 
 class SlopedTrack(Track):
+    reach_hops = 4
+
     def __init__(self, known: Known, reference: Reference, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
         super().__init__(known, reference, ears, warped=True)
         self._verify = verify
@@ -74,7 +76,8 @@ class SlopedTrack(Track):
         words = self._words + self._ahead.evidence
         if not self._verify:
             return words
-        return self._waveform + min(0.1 * words, 8.0)
+        # Short blocks of pure tones correlate by chance, so the words must agree for long enough too.
+        return min(self._waveform + min(0.1 * words, 8.0), words)
 
     @property
     def identified(self) -> bool:

@@ -1,6 +1,7 @@
 """One alignment of one reference with the stream, followed for as long as it holds."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,9 @@ _LOST_HOPS = 0.6 * HOPS_A_SECOND
 
 class Track(ABC):
     """Positions are in hops of the waveform, of the stream unless their name says reference."""
+
+    reach_hops: ClassVar[float]
+    """A candidate this close to its line would lead to the same track."""
 
     def __init__(self, known: Known, reference: Reference, ears: list[Ear], warped: bool) -> None:
         self.known, self.reference = known, reference

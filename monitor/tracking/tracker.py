@@ -23,7 +23,7 @@ _ALTERNATIVE_TICKS = 16
 _FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
 _MOST_PROSPECTS = 8
 _PATIENCE_HOPS = 2 * HOPS_A_SECOND
-_ON_THE_LINE_HOPS = 4
+_NEAR_HOPS = 4
 _SAME_LOCK_BITS = 16
 
 
@@ -85,19 +85,16 @@ class Tracker:
         return bool(believed)
 
     def _consider(self, matcher: Matcher, candidate: Candidate, tick: int) -> None:
-        number, hop, offset = (
-            candidate.number,
-            candidate.end_sample / HOP_SAMPLES,
-            candidate.offset_samples / HOP_SAMPLES,
-        )
+        number, hop = candidate.number, candidate.end_sample / HOP_SAMPLES
+        offset = candidate.offset_samples / HOP_SAMPLES
         live = (track for airing in self._umpire.open for track in airing.live)
         kin = [track for track in (*self._prospects, *live) if track.known.number == number]
-        on_the_line = [track for track in kin if abs(track.reference_at(hop) - hop - offset) < _ON_THE_LINE_HOPS]
-        if any(track.holds_at(hop) for track in on_the_line):
+        distances = [abs(track.reference_at(hop) - hop - offset) for track in kin]
+        if any(away < track.reach_hops and track.holds_at(hop) for track, away in zip(kin, distances, strict=True)):
             return
         # While a reference is heard whole, another of its alignments is seldom better.
         heard = any(track.holds_at(hop) and track.presence is Presence.WHOLE for track in kin)
-        key = (number, None if heard else round(offset / _ON_THE_LINE_HOPS))
+        key = (number, None if heard else round(offset / _NEAR_HOPS))
         if self._tried.get(key, 0) > tick:
             return
         retry = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
@@ -111,7 +108,7 @@ class Tracker:
                 lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
                 if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
                     self._prospects.append(locked)
-                sloped = locked.slipping or (sloped and bool(on_the_line))
+                sloped = locked.slipping or (sloped and any(away < _NEAR_HOPS for away in distances))
         needed = 1 if candidate.score < 2 * _LEAST_SLOPED_SCORE else 1 - _MOST_SLOPES  # A strong one may borrow.
         if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= needed)):
             self._slopes, self._tried[key] = self._slopes - 1, retry

@@ -1,85 +1,67 @@
-"""Recorded air at any date, made without waiting for it."""
+"""Putting audio together as a station would, and hearing it with the recogniser."""
 
+import av
 import numpy as np
-from scipy.signal import correlate
+import soxr
 
-from monitor.archive.janitor import Janitor
-from monitor.archive.recorder import Recorder
-from monitor.audio import read_file
-from monitor.config.archive import ArchiveConfig
-from monitor.daemon.follower import Follower
-from monitor.daemon.intake import enter
-from monitor.ledger import Ledger
-from monitor.recognizer import DEFAULT_THRESHOLD, Matcher
+from monitor.catalogue import Catalogue
+from monitor.demo import synth
+from monitor.recognizer import Matcher, Recognizer
 from monitor.samples import RATE_HZ
-from monitor.sources.demuxer import Demuxer
-from monitor.sources.events import Audio
-from monitor.sources.tracks import BlockDecoder, Choice
-from store.index import Index
-from store.journal import Journal
-from tests.support.listening import stream_config
-
-NOON = 1_780_315_200.0
-"""2026-06-01T12:00Z"""
 
 
-def received(content, start=NOON):
-    """What a listener tells of a stream that sends these bytes."""
-    demuxer, decoder, events = Demuxer(Choice()), BlockDecoder(), []
-    runs = [run for at in range(0, len(content), 4096) for run in demuxer.feed(content[at : at + 4096])]
-    for block in (block for run in runs + demuxer.close() for block in decoder.blocks(run)):
-        events.append(Audio(start, start + block.duration_s, block.samples, block.original, start + block.held_s))
-        start = events[-1].end
-    return events
+def part(samples, start_s, end_s=None):
+    return samples[round(start_s * RATE_HZ) : None if end_s is None else round(end_s * RATE_HZ)]
 
 
-def record(data, events, stream="radio", **settings):
-    recorder = Recorder(data, ArchiveConfig(**settings))
-    for event in events:
-        recorder.take(stream, event)
-    recorder.close()
+def unknown(seconds, seed=100):
+    return synth.song(seed, seconds)
 
 
-def tidy(data, now=NOON, spots=lambda *_: [], **settings):
-    Janitor(data, ArchiveConfig(**settings), spots).tidy(now)
+def silence(seconds):
+    return np.zeros(round(seconds * RATE_HZ), np.float32)
 
 
-class Live:
-    """A worker and the daemon's intake in one, for one stream."""
-
-    def __init__(self, data, stream="radio"):
-        self._data = data
-        config = stream_config("http://127.0.0.1/", name=stream)
-        self._follower = Follower(config, *self._catalogue(), DEFAULT_THRESHOLD, self._enter)
-        self._journal = Journal(data)
-        self._journal.streams.declare(stream, "UTC")
-
-    def _catalogue(self):
-        snapshot = Index(self._data).snapshot()
-        return Matcher(snapshot), snapshot.next_number
-
-    def _enter(self, messages):
-        enter(self._journal, messages)
-
-    def hear(self, events):
-        for event in events:
-            self._follower.take(event)
-        self._follower.report()
-        return self
-
-    def reload(self):
-        self._follower.use(*self._catalogue())
-
-    def stop(self):
-        self._follower.stop("stopped", announce=False)
-        Ledger(self._journal).settle(everything=True)
-        self._journal.close()
+def at_speed(samples, speed):
+    return soxr.resample(samples, speed, 1)
 
 
-def edges_s(path, audio):
-    """How much earlier than `audio` a clip of it starts, and how much later it ends."""
-    clip = read_file(path)
-    likeness = correlate(clip, audio)
-    assert likeness.max() > 0.5 * np.linalg.norm(audio) ** 2, "the clip does not hold this audio"
-    early = np.argmax(likeness) - len(audio) + 1
-    return early / RATE_HZ, (len(clip) - early - len(audio)) / RATE_HZ
+def at_tempo(samples, tempo):
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(format="flt", sample_rate=RATE_HZ, layout="mono")
+    graph.link_nodes(source, graph.add("atempo", str(tempo)), graph.add("abuffersink")).configure()
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[None]), "flt", "mono")
+    frame.sample_rate, frame.pts = RATE_HZ, 0
+    graph.push(frame)
+    graph.push(None)
+    parts = []
+    while True:
+        try:
+            parts.append(graph.pull().to_ndarray()[0])
+        except av.EOFError:
+            return np.concatenate(parts)
+
+
+def matcher_of(folder, music=(), spots=(), methods=()):
+    """`music` and `spots` hold samples by id."""
+    catalogue = Catalogue(folder, methods)
+    for kind, references in (("music", dict(music)), ("spot", dict(spots))):
+        for name, samples in references.items():
+            catalogue.add_samples(samples, name, kind=kind)
+    return Matcher(catalogue.index.snapshot())
+
+
+def sightings(matcher, *parts, **options):
+    recognizer = Recognizer(matcher, **options)
+    return recognizer.feed(np.concatenate(parts)) + recognizer.finish()
+
+
+def plays(matcher, *parts, **options):
+    """The final sightings, in order of their start."""
+    ended = (sighting for sighting in sightings(matcher, *parts, **options) if sighting.state == "ended")
+    return sorted(ended, key=lambda sighting: (round(sighting.start_s), sighting.reference.id))
+
+
+def spans(found):
+    """Each play's id, start and end, to the nearest second."""
+    return [(play.reference.id, round(play.start_s), round(play.end_s)) for play in found]

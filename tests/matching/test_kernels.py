@@ -1,0 +1,89 @@
+"""The kernels against plain arithmetic."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.fingerprint.method import Frames
+from monitor.fingerprint.waveform import HOP_BITS, HOP_WORDS
+from monitor.matching.identity import trace
+from monitor.matching.scoring import add_lines_scores, best_span, rulers_of
+from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
+from monitor.tape import Tape
+
+
+def _read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+def _packed(bits):
+    return _read_only(np.packbits(bits, axis=-1, bitorder="little").view(np.uint64))
+
+
+def _rulers(weights, bias):
+    return rulers_of(Frames(np.empty(0), np.empty(0), weights.astype(np.float32), bias.astype(np.float32)))
+
+
+@given(st.integers(0, 999), st.sampled_from([16, 128]))
+def test_a_score_is_the_bias_plus_the_weights_of_the_set_bits(seed, width):
+    rng = np.random.default_rng(seed)
+    weights, bias = rng.choice([-0.3, 0.3], (20, width)), rng.normal(size=20)
+    bits = rng.integers(2, size=(20, max(width, 64)), dtype=np.uint8)
+    scores = np.zeros((1, 20), np.float32)
+    add_lines_scores(_rulers(weights, bias), _packed(bits), 1, np.zeros(1), np.ones(1), scores)
+    assert scores[0] == pytest.approx(bias + (weights * bits[:, :width]).sum(axis=1), abs=1e-4)
+
+
+@given(st.lists(st.integers(-5, 5), max_size=12))
+def test_the_best_span_has_the_greatest_sum(gains):
+    total, first, end = best_span(np.array(gains, np.float32))
+    assert total == sum(gains[first:end]) == max(sum(gains[a:b]) for b in range(len(gains) + 1) for a in range(b + 1))
+
+
+def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
+    # Key 0 is at reference frames 10 and 2, key 1 at frame 11, and key 2 at frames 12 and 7.
+    starts, frames = (_read_only(np.array(each, np.uint32)) for each in ([0, 2, 3, 5], [10, 2, 11, 12, 7]))
+    table, leaders, no_codes = np.zeros(64, VOTE), np.empty(4, np.int64), _read_only(np.empty((0, 1), np.uint64))
+
+    def vote(keys, first_frame, tick):
+        buckets = buckets_to_read(np.array(keys, np.int32)[:, None].copy(), starts, 100, 1.0)
+        rulers = _rulers(np.zeros((len(keys), 16)), np.zeros(len(keys)))
+        count = cast_votes(buckets, frames, no_codes, rulers, 0.0, first_frame, 1, table, 0, tick, leaders)
+        return leaders[:count].tolist()
+
+    assert vote([0], 6, 1) == []  # Offsets +4 and -4 are not one offset.
+    assert vote([1, 2], 7, 2) == [4]
+    assert vote([2], 8, 500) == []  # Its votes have faded.
+
+
+def test_a_lookup_stops_at_its_budget_and_skips_crowded_buckets():
+    sizes = np.full(1000, 10)
+    sizes[0] = 5000
+    starts = _read_only(np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint32))
+    buckets = buckets_to_read(np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), starts, 25, 1.0)
+    assert buckets[:, 1].tolist() == [5000, 5010, 5020]
+
+
+@pytest.mark.parametrize("offset", [1000, 1037, 945])
+def test_a_trace_finds_the_offset_of_a_copy_and_loses_on_noise(offset):
+    rng = np.random.default_rng(offset)
+    reference = rng.integers(2, size=64 * HOP_BITS, dtype=np.uint8)
+    planes = rng.integers(1 << 64, size=(32, 4, HOP_WORDS), dtype=np.uint64)
+    planes[:16, 0] = _packed(reference[offset : offset + 16 * HOP_BITS]).reshape(-1, HOP_WORDS)
+    found = trace(planes, _packed(reference), 1000, 64)
+    assert found.offsets[:2].tolist() == [offset, offset]
+    assert found.gains[:2].min() > 10 > 3 > found.gains[2:].max()
+    assert found.correlations[:16].min() > 0.9 > 0.4 > found.correlations[16:].max()
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=20))
+def test_a_tape_keeps_the_recent_rows_and_refuses_the_future(counts):
+    tape = Tape(np.int64, (), keep=8)
+    for count in counts:
+        first = tape.end
+        tape.grow(count)[:] = np.arange(first, first + count)
+        assert tape.read(first - 8, tape.end).tolist() == np.arange(first - 8, tape.end).clip(0).tolist()
+    with pytest.raises(IndexError):
+        tape.read(tape.end, tape.end + 1)
