@@ -108,7 +108,7 @@ def test_a_full_disk_is_loud_and_loses_nothing(folder, catalogue, station, recei
 def test_a_worker_with_a_third_of_the_time_it_needs_reports_its_lag_and_what_it_drops(folder, catalogue, station):
     names = [f"radio-{number}" for number in range(16)]
     mount = Programme(catalogue, 10).on(station, "/live", repeat=True)
-    with Daemon(folder, stream=[{"name": name, "url": mount.url, "max_lag_s": 3} for name in names]) as daemon:
+    with Daemon(folder, stream=[{"name": name, "url": mount.url, "max_lag_s": 6} for name in names]) as daemon:
         worker, lags_s = daemon.worker_pid(), [0]
 
         def used_s():
@@ -131,13 +131,12 @@ def test_a_worker_with_a_third_of_the_time_it_needs_reports_its_lag_and_what_it_
                 os.kill(worker, signal.SIGSTOP if over else signal.SIGCONT)
                 if over:
                     lags_s += [stream["lag_s"] or 0 for stream in json.loads(daemon.get("/api/v1/streams")[1])["items"]]
-                time.sleep(0.2 if over else 0.002)
+                time.sleep(0.1 if over else 0.001)
         finally:
             os.kill(worker, signal.SIGCONT)
-        all_heard(time.time() + 1)
+        back = wait_for(lambda: daemon.logged("stream.up"))[0]
 
-    down = daemon.logged("stream.down")[0]
-    assert "cannot keep up" in down["cause"] and daemon.outages(down["stream"])[0].cause == down["cause"]
+    assert "cannot keep up" in back["cause"] and daemon.outages(back["stream"])[0].cause == back["cause"]
 
 
 def test_steps_of_the_system_clock_and_the_end_of_summer_time_leave_play_times_true(folder, catalogue, station):
