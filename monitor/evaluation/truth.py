@@ -22,7 +22,7 @@ COLUMNS = {
 _REQUIRED = ("reference_id", "query_id", "query_begin", "query_end")
 _TIMES = ("reference_begin", "reference_end", "query_begin", "query_end")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+)(e-\d{1,3})?\s*s?", re.IGNORECASE)
+_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+)(e[-+]?\d{1,2})?\s*s?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

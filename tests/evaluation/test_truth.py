@@ -19,7 +19,7 @@ def read(tmp_path, text):
         HEADER + "song.mp3,AIR.wav,0:00,0:10,1:23.5,1:01:40\n\n,tue/late,,,,\n",
         HEADER + 'Song,air,0,10,83.5,"3,700"\n',
         HEADER + 'Song,air,0,10,"83,5","3.700,0"\n',
-        HEADER + "Song,mon\\air,0,10,83.5 s,3700\n" * 2,
+        HEADER + "Song,mon\\air,0,10,83.5 s,3.7E+03\n" * 2,
         "Mon\n\nQuery ID;Reference ID;Query begin;Query end;Reference begin;Reference end\nair;Song;83,5;3700;0;10\n",
     ],
 )

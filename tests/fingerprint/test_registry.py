@@ -32,7 +32,7 @@ def test_a_model_file_keeps_its_tables_and_record():
 
 
 def test_an_unknown_method_lists_the_known_ones():
-    with pytest.raises(UsageError, match="no method 'eddf': choose from .*edf, ceps"):
+    with pytest.raises(UsageError, match=r"no method 'eddf': choose from .*edf, ceps"):
         shipped_model("eddf")
 
 
