@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -28,6 +29,8 @@ _faults.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_
 async def serve(daemon: Daemon) -> AsyncIterator[str]:
     """Serve for as long as the context lasts. Yields the server's URL."""
     http = daemon.config.http
+    # The journal's thread gives the interpreter up at each statement, and waits this long for it while a page is made.
+    sys.setswitchinterval(0.001)
     with Backend(daemon) as backend:
         # Without an access log, since a link that signs in holds the token.
         runner = web.AppRunner(

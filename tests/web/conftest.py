@@ -4,8 +4,8 @@ from functools import cache
 import pytest
 
 from monitor.ledger import Logbook
-from tests.support.air import received, record
 from tests.support.encoding import live_mp3, sweep
+from tests.support.recorded import received, record
 from tests.support.site import Site
 
 ZONES = {"paris": "Europe/Paris", "new-york": "America/New_York"}
