@@ -16,9 +16,9 @@ from monitor.archive import Archive
 from monitor.archive.clips import write_clip
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from tests.support.air import NOON, received, record
 from tests.support.daemon import Daemon, wait_for
 from tests.support.icecast import Icecast
+from tests.support.recorded import NOON, received, record
 
 _PROGRAMME_S = 600
 _COPIES = 6

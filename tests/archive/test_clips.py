@@ -11,9 +11,9 @@ from monitor.audio import read_file
 from monitor.samples import RATE_HZ
 from monitor.sources.events import Audio, Down, Pcm
 from store.journal import Journal
-from tests.support.air import NOON, received, record, tidy
 from tests.support.cli import airtally
 from tests.support.encoding import encode, live_mp3, position_s, sweep
+from tests.support.recorded import NOON, received, record, tidy
 
 MP3 = live_mp3(sweep(30))
 STEREO = np.stack([sweep(12)] * 2, axis=1)

@@ -12,11 +12,11 @@ from monitor.archive import Archive
 from monitor.catalogue import Catalogue
 from monitor.daemon.archivist import spots_played
 from monitor.demo import synth
-from tests.support.air import edges_s
 from tests.support.cli import airtally_process
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.programme import Programme
 from tests.support.receiver import Receiver
+from tests.support.recorded import edges_s
 from tests.support.station import Station
 
 

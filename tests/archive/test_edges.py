@@ -13,11 +13,11 @@ from aiohttp import web
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
 from monitor.samples import RATE_HZ
-from tests.support.air import edges_s
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.encoding import encode, live_mp3
 from tests.support.icecast import Icecast
 from tests.support.programs import missing, require
+from tests.support.recorded import edges_s
 from tests.support.station import Station
 
 SOURCES = {"icecast-mp3": ".mp3", "icecast-vorbis": ".ogg", "icecast-opus": ".ogg", "hls": ".m4a", "card": ".ogg"}

@@ -8,9 +8,9 @@ from monitor.archive.recorder import Recorder
 from monitor.audio import read_file
 from monitor.config.archive import ArchiveConfig
 from store.errors import AirtallyError
-from tests.support.air import NOON, received, record, tidy
 from tests.support.daemon import wait_for
 from tests.support.encoding import live_mp3, position_s, sweep
+from tests.support.recorded import NOON, received, record, tidy
 
 DAY = 86400
 MINUTE = live_mp3(sweep(60))

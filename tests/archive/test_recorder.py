@@ -13,9 +13,9 @@ from monitor.archive.format import Reader
 from monitor.archive.recorder import Recorder
 from monitor.config.archive import ArchiveConfig
 from store.errors import AirtallyError
-from tests.support.air import NOON, received, record, tidy
 from tests.support.daemon import wait_for
 from tests.support.encoding import live_mp3, sweep
+from tests.support.recorded import NOON, received, record, tidy
 
 MP3 = live_mp3(sweep(20))
 EVENTS = received(MP3)

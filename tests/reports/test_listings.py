@@ -10,9 +10,9 @@ import pytest
 from monitor.demo import synth
 from monitor.ledger import Ledger, Run
 from monitor.samples import RATE_HZ
-from tests.support.air import edges_s, received, record
 from tests.support.encoding import live_mp3
 from tests.support.journal import OTHER_VERSION, SONG, SPOT, air, monitor, sighting
+from tests.support.recorded import edges_s, received, record
 
 NOON = datetime.fromisoformat("2026-03-02T12:00+01:00").timestamp()
 HOSTILE = replace(SPOT, metadata={**SPOT.metadata, "title": "=<script>alert(1)</script>"})
