@@ -17,6 +17,7 @@ from monitor.catalogue.sheet import MetadataSheet
 from monitor.parallel import in_order
 from store.errors import AirtallyError
 from store.index import Index
+from store.journal import Journal
 
 # A batch is published when it holds this much audio, or after this long. The workers go on meanwhile, so that little
 # is left to do after their last file.
@@ -38,6 +39,10 @@ class Adding:
         self._sheet = sheet
         self._replace_audio = replace_audio
         self._added_s = 0.0
+        # The journal may have outlived a catalogue that was deleted, or restored to an earlier state. Its air would
+        # pass for searched if a new reference took one of the numbers that were given then.
+        with Journal(data_dir, create=False) as journal:
+            self._least_number = journal.air.highest_searched_below()
 
     def run(self, sources: Sequence[Source], workers: int, progress: Callable[[int], None]) -> Iterator[Outcome]:
         """Yield what came of each source, once that is published. Ctrl-C publishes what was prepared until then."""
@@ -96,7 +101,7 @@ class Adding:
                         stale.append(source)
                 except AirtallyError as error:
                     refused.append(type(error)(f"{source.name}: {error}"))
-            filing.publish()
+            filing.publish(self._least_number)
             writer.merge()
             overlaps = Overlaps(writer.snapshot)
         return [*refused, *(self._noted(prepared, added, overlaps) for prepared, added in taken)], stale

@@ -46,13 +46,13 @@ class Filing:
         self._additions[source.id] = Addition(reference, origin, prepared.fingerprints)
         return Added(reference, "replaced" if known else "added")
 
-    def publish(self) -> None:
+    def publish(self, least_number: int) -> None:
         additions = list(self._additions.values())
         if not additions and not self._updates:
             return
         try:
             self._copies.keep([addition.origin.copy for addition in additions])
-            gone = self._writer.change(add=additions, update=list(self._updates.values()))
+            gone = self._writer.change(add=additions, update=list(self._updates.values()), least_number=least_number)
         except BaseException:
             if not self._writer.has_published():
                 for addition in additions:

@@ -87,21 +87,28 @@ class Writer:
                 transaction.put(manifest.MODEL + method.encode(), scheme.model)
 
     def change(
-        self, *, add: Sequence[Addition] = (), update: Sequence[Entry] = (), remove: Sequence[str] = ()
+        self,
+        *,
+        add: Sequence[Addition] = (),
+        update: Sequence[Entry] = (),
+        remove: Sequence[str] = (),
+        least_number: int = 0,
     ) -> list[Entry]:
         """Add references, rewrite the entries of others, and remove some by id. Returns those that went.
 
-        An addition takes the place of any reference with its id. No id may appear twice.
+        An addition takes the place of any reference with its id, and gets a new number, `least_number` or above.
+        No id may appear twice.
         """
         state = self.snapshot.manifest
         leaving = map(self.snapshot.find, [*remove, *(addition.reference.id for addition in add)])
         gone = [entry for entry in leaving if entry is not None]
         parts = buried(self.segments_folder, state.parts, [entry.number for entry in gone]) if gone else [*state.parts]
-        numbered = list(enumerate(add, state.next_number))
+        first_number = max(state.next_number, least_number)
+        numbered = list(enumerate(add, first_number))
         if add:
             described = [Described(n, new.reference.duration_s, new.fingerprints.descriptions) for n, new in numbered]
             parts.append(segments.write_new(self.segments_folder, state.layouts, described))
-        with self.publishing(amended(state, parts=tuple(parts), next_number=state.next_number + len(add))) as writing:
+        with self.publishing(amended(state, parts=tuple(parts), next_number=first_number + len(add))) as writing:
             for entry in gone:
                 writing.delete(manifest.ID + entry.reference.id.encode())
                 writing.delete(manifest.ENTRY + manifest.packed(entry.number))

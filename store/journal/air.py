@@ -42,6 +42,10 @@ class Air:
         row = self._latest("monitored", "end", stream)
         return row[0] if row else None
 
+    def highest_searched_below(self) -> int:
+        """No air was searched for a reference with this number or a higher one."""
+        return self._database.value("SELECT max(searched_below) FROM monitored") or 0
+
     def first_on_record(self, stream: str) -> float | None:
         """When the stream was first monitored, or first tried."""
         sql = f"SELECT min(start) FROM {{}} WHERE stream = {STREAM_NUMBER}"

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 import time
 
 import pytest
@@ -20,10 +21,10 @@ from monitor.sources.events import Audio, Down
 from monitor.web.live import StreamStatus, WorkerStatus
 from store.index import Index
 from store.journal import Journal
-from tests.support.air import NOON, Live, edges_s, received, record, tidy
 from tests.support.cli import airtally, airtally_process
 from tests.support.daemon import instant, wait_for
 from tests.support.programme import Programme
+from tests.support.recorded import NOON, Live, edges_s, received, record, tidy
 
 NEW = synth.spot(7, 15)
 
@@ -91,6 +92,20 @@ def test_the_command_finds_a_new_spot_at_its_true_times_and_only_once(data, air)
     tidy(data)
     assert rescan(data, again=True) == []
     assert story(data) == WHOLE_STORY and events(data) == raised
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_air_is_unsearched_for_a_spot_in_a_catalogue_that_was_made_anew_or_restored(data, air, tmp_path, restored):
+    earlier = shutil.copytree(data / "index", tmp_path / "earlier")
+    add(data, synth.spot(8, 5), "lost")
+    monitored(data, air)
+    again = tmp_path / "again"
+    shutil.copytree(data, again, ignore=shutil.ignore_patterns("index", "audio"))
+    if restored:
+        earlier.rename(again / "index")
+    add(again)
+    rescan(again)
+    assert story(again) == WHOLE_STORY and jobs_of(again) == []
 
 
 @pytest.mark.parametrize("order", [list, reversed])
