@@ -4,12 +4,16 @@ Only the chosen command's module is imported. It defines `configure(parser)` and
 """
 
 import argparse
+import atexit
+import gc
 import importlib
+import io
 import os
 import sys
-from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
+from monitor import kernel_cache
 from store.errors import AirtallyError, UsageError
 
 _COMMANDS = {
@@ -35,14 +39,31 @@ _COMMANDS = {
 }
 
 
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # It would double the time that --help takes.
+
+        print(f"airtally {version('airtally')}")
+        parser.exit()
+
+
+def _command_module(name: str) -> ModuleType:
+    kernel_cache.provide_folder()
+    gc.disable()  # Importing makes many objects, and next to no garbage.
+    try:
+        return importlib.import_module(f"monitor.cli.{name}")
+    finally:
+        gc.enable()
+
+
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="airtally", description="Tally the known songs and spots on the air.")
-    parser.add_argument("--version", action="version", version=f"airtally {version('airtally')}")
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if name == chosen:
-            module = importlib.import_module(f"monitor.cli.{name}")
+            module = _command_module(name)
             module.configure(command)
             command.add_argument("--config", type=Path, metavar="FILE", help="default: ./config.toml, if there is one")
             command.add_argument("--data", type=Path, metavar="DIR", help="the data folder, overriding the config's")
@@ -52,6 +73,9 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Work is spread over processes, and idle BLAS threads spin.
+    atexit.register(gc.freeze)  # Otherwise the last collections walk all of numba, a quarter of a short scan's time.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Titles may hold any letter, whatever the locale has.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         arguments = _parser(sys.argv[1] if len(sys.argv) > 1 else None).parse_args()
         status: int = arguments.run(arguments)

@@ -1,0 +1,39 @@
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from monitor import Catalogue
+from tests.support.cli import airtally, airtally_process
+
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+
+
+def test_the_version_is_the_distributions():
+    outcome = airtally("--version")
+    assert (outcome.status, outcome.stdout) == (0, f"airtally {PROJECT['version']}\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("--help", {"numpy", "msgspec"}),
+        ("list", {"numba", "av", "scipy", "aiohttp"}),
+        ("plays", {"numba", "av", "scipy", "aiohttp"}),
+        ("scan --help", {"aiohttp", "jinja2", "openpyxl", "structlog"}),
+    ],
+)
+def test_a_command_imports_no_slow_package_that_it_does_not_need(command, unwanted, tmp_path):
+    line = [sys.executable, "-X", "importtime", "-m", "monitor", *command.split()]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert "monitor.cli.main" in imported and not imported & unwanted
+
+
+def test_results_are_utf_8_whatever_the_locale(catalogue, tmp_path):
+    Catalogue(catalogue.copy(tmp_path)).update("song-1", metadata={"artist": "Björk 東京"})
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert "Björk 東京" in airtally_process("list", "--data", tmp_path, env=ascii_only).stdout
