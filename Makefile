@@ -1,0 +1,50 @@
+# `make demo` and `make test` each set up what they need, in .venv.
+
+PYTHON ?= python3
+# Most tests wait for sockets and audio, so more processes than cores finish sooner.
+TEST_PROCESSES ?= 4
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+KERNEL_SOURCES := $(shell grep -rl --include='*.py' monitor.jit monitor) monitor/jit.py
+
+.PHONY: demo test prepare lint format
+
+demo: .venv/installed
+	$(BIN)/airtally demo
+
+test:
+	@$(MAKE) --no-print-directory prepare
+	$(BIN)/pytest -n $(TEST_PROCESSES) --dist worksteal --durations 10
+
+# All of `make test` that needs no outside program.
+prepare: .venv/installed-for-tests
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint .venv/compiled
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+format: .venv/installed-for-tests
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-for-tests: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable '.[test]'
+	@touch .venv/installed $@
+
+# Compiled once here, the kernels are only loaded by each test process. The old ones go first, because numba does not
+# notice when a kernel's callee in another file has changed.
+.venv/compiled: .venv/installed-for-tests $(KERNEL_SOURCES)
+	find monitor -name '*.nb[ic]' -delete
+	$(BIN)/python -m tests.support.kernels
+	@touch $@

@@ -1,0 +1,17 @@
+"""Compiles the kernels once before the tests, so that their processes only load them."""
+
+import tempfile
+
+from monitor.catalogue import Catalogue
+from monitor.demo import synth
+from monitor.fingerprint.registry import METHODS
+from monitor.recognizer import Matcher
+from monitor.warm_up import warm_up
+
+if __name__ == "__main__":
+    for method in METHODS:
+        with tempfile.TemporaryDirectory() as folder:
+            catalogue = Catalogue(folder, [method])
+            for copy in "ab":  # The second is found to overlap the first, which takes kernels of its own.
+                catalogue.add_samples(synth.spot(1, 6), copy)
+            warm_up(Matcher(catalogue.index.snapshot()))
