@@ -3,24 +3,15 @@
 import base64
 import binascii
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from monitor.config.secrets import Secret, Url
 from monitor.config.section import Section
-
-EventType = Literal[
-    "play.started",
-    "play.ended",
-    "play.amended",
-    "play.retracted",
-    "stream.down",
-    "stream.up",
-    "silence.started",
-    "silence.ended",
-]
+from store.index.records import Kind
+from store.journal.records import EventType
 
 
 class WebhookConfig(Section, frozen=True, kw_only=True):
@@ -33,7 +24,7 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
     secret_file: Path | None = None
     events: Annotated[tuple[EventType, ...], Meta(min_length=1)] | None = None
     streams: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
-    kinds: Annotated[tuple[Literal["music", "spot"], ...], Meta(min_length=1)] | None = None
+    kinds: Annotated[tuple[Kind, ...], Meta(min_length=1)] | None = None
     ca_file: Path | None = None
     timeout_s: Annotated[float, Meta(gt=0, le=600)] = 15
     retry_s: Annotated[float, Meta(gt=0, le=3600)] = 5

@@ -68,22 +68,22 @@ class Daemon:
         self._keeper = keeper
         self._board = StatusBoard()
         self._dispatcher = Dispatcher(keeper.call)
-        self.intake = Intake(keeper, self._dispatcher.wake)
+        self._intake = Intake(keeper, self._dispatcher.wake)
         self._listeners = self._choose_listeners()
         self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         self._rejection: str | None = None
 
     def _choose_listeners(self) -> Listeners:
         if self.config.cluster is None:
-            return WorkerPool(self.config, self.consume)
+            return WorkerPool(self.config, self._consume)
         require_nats()
         from monitor.cluster.hub import Hub
 
         return Hub(self.config, self.config.cluster, self._board, self.write)
 
-    def consume(self, messages: Sequence[Message]) -> None:
+    def _consume(self, messages: Sequence[Message]) -> None:
         self._board.take(messages)
-        self.intake.submit(messages)
+        self._intake.submit(messages)
 
     def streams(self) -> list[StreamStatus]:
         return list(self._board.streams.values())
@@ -96,7 +96,7 @@ class Daemon:
 
     def troubles(self) -> list[str]:
         """What keeps the daemon itself from doing its job. A station that is down is not among them."""
-        found = [*filter(None, [self.intake.trouble]), *self._listeners.troubles()]
+        found = [*filter(None, [self._intake.trouble]), *self._listeners.troubles()]
         if self.config.streams and not self._board.streams:
             found.append("starting")
         try:
@@ -121,15 +121,15 @@ class Daemon:
             with ungrouped():
                 await self._monitor(events)
         await events.show()
-        if self.intake.trouble:
-            raise AirtallyError(f"{self.intake.trouble}; the time since it last worked is an outage")
+        if self._intake.trouble:
+            raise AirtallyError(f"{self._intake.trouble}; the time since it last worked is an outage")
         log.info("stopped")
 
     async def _monitor(self, events: EventLog) -> None:
         await self._keeper.call(partial(_declare, config=self.config))  # Webhooks must not miss what recovery raises.
         await self._keeper.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.intake.run())
+            tasks.create_task(self._intake.run())
             async with self._listeners:
                 await self._apply(self.config)
                 housekeeping = tasks.create_task(self._keep_house(events))
@@ -139,13 +139,15 @@ class Daemon:
                 housekeeping.cancel()
                 archivist.cancel()
                 notify("STOPPING=1")
-            self.intake.close()
+            self._intake.close()
 
     async def _apply(self, config: Config) -> None:
         """Whatever can fail comes before anything changes."""
         senders = [Sender(webhook) for webhook in config.webhooks]
         await self._keeper.call(partial(_declare, config=config))
         self.config = config
+        if not config.streams:
+            log.warning("there is nothing to monitor: add a [[stream]] to the config, and send SIGHUP")
         self._board.set_streams(stream.name for stream in config.streams)
         self._listeners.set_streams(config.streams)
         await self._dispatcher.set_senders(senders)
