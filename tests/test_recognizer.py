@@ -82,7 +82,9 @@ def test_a_reference_added_in_mid_stream_is_found_and_open_airings_go_on(tmp_pat
     made.add_samples(synth.song(7, 10), "new")
     made.remove("song-1")
     recognizer.use(Matcher(made.index.snapshot()))
-    seen += recognizer.feed(np.concatenate([part(song, 10), synth.song(7, 10), silence(15), song])) + recognizer.finish()
+    seen += (
+        recognizer.feed(np.concatenate([part(song, 10), synth.song(7, 10), silence(15), song])) + recognizer.finish()
+    )
     assert spans(each for each in seen if each.state == "ended") == [("song-1", 0, 30), ("new", 30, 40)]
 
 

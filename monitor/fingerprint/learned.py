@@ -34,7 +34,9 @@ _FAINT = 1.0  # A word's length is typically 4. One far shorter, as a held tone'
 _SILENT = 1e-4
 _STEADY_NATS, _MOVING_NATS = 0.16, 0.20  # Unrelated music shares steady words more often than moving ones.
 _BIAS_NATS = 1.0  # A frame breaks even at a quarter of a perfect match's score.
-_SHORT_FRAMES = 64  # Under 6 s, a reference files every frame under all four keys, for as many chances as a long one.
+# A reference files each frame under one region's key, in turn. One of under 6 s needs as many chances to be hit, so
+# it uses all regions, and the shorter it is, the more of each word's likely neighbours.
+_SHORT_FRAMES, _MOST_FILED = 64, 8
 
 
 class Learned(Method):
@@ -58,11 +60,13 @@ class Learned(Method):
         return Frames(*_words(_project(features, self._projections), self._centres, flips))
 
     def describe(self, frames: Frames) -> Description:
-        numbers, regions = np.nonzero(frames.probes[:, :REGIONS] >= 0)
-        if len(frames.words) > _SHORT_FRAMES:
-            in_turn = regions == numbers % REGIONS
-            numbers, regions = numbers[in_turn], regions[in_turn]
-        keys = frames.probes[numbers, regions].astype(np.uint32)
+        count = len(frames.words)
+        probes = frames.probes[:, : REGIONS * min(max(_SHORT_FRAMES // max(count, 1), 1), _MOST_FILED)]
+        numbers, columns = np.nonzero(probes >= 0)
+        if count > _SHORT_FRAMES:
+            in_turn = columns == numbers % REGIONS
+            numbers, columns = numbers[in_turn], columns[in_turn]
+        keys = probes[numbers, columns].astype(np.uint32)
         return Description(frames.words.astype("<u2").view(np.uint64), keys, numbers.astype(np.uint32))
 
 

@@ -120,14 +120,15 @@ def _weighted_ripples(
         for band in range(BANDS):
             ripple[band] = amplitudes[_NEIGHBOURS + band] / envelope[band] - np.float32(1)
 
-        floor = weighted[row]
+        floor, ripple, envelope = weighted[row], ripples[middle], envelopes[middle]
         for band in range(BANDS):
             floor[band] = envelope[band]
-        for age in range(1, 2 * _BURST_FRAMES + 1):
+        for age in range(2 * _BURST_FRAMES + 1):
             earlier = envelopes[(newest - age) % _RING]
             for band in range(BANDS):
-                floor[band] = earlier[band] if earlier[band] < floor[band] else floor[band]
-        ripple, envelope = ripples[middle], envelopes[middle]
+                # Digital silence is no floor, or the first and last frames of a short reference would count for nothing.
+                lower = (np.float32(2 * _SILENT_AMPLITUDE) < earlier[band]) & (earlier[band] < floor[band])
+                floor[band] = earlier[band] if lower else floor[band]
         for band in range(BANDS):
             burst = envelope[band] / floor[band]
             floor[band] = ripple[band] / (np.float32(1) + burst * burst * np.float32(1 / _BURST_POWER))

@@ -57,12 +57,16 @@ def score_leaders(
             continue
         own = codes[reference_starts[index] : reference_starts[index + 1]]
         indices[count] = index
-        scores[count], origins[count] = _best_beside(rulers, own, stride, origin, least / 2)
+        scores[count], origins[count] = _best_beside(
+            rulers, own, stride, origin, _needed(least, len(own) * stride, len(rulers)) / 2
+        )
         count += 1
 
     found = []
     for place in range(count):
-        index, wanted = indices[place], scores[place] >= least
+        index = indices[place]
+        frames = np.int64(reference_starts[index + 1] - reference_starts[index]) * stride
+        wanted = scores[place] >= _needed(least, frames, len(rulers))
         for other in range(count if wanted else 0):
             if indices[other] == index and other != place:
                 wanted &= scores[place] >= _NEARLY * scores[other]
@@ -74,6 +78,12 @@ def score_leaders(
             offset = origins[place] - first_frame
             found.append((score, np.int64(numbers[index]), offset, first_frame + first, first_frame + end))
     return found
+
+
+@lean_kernel
+def _needed(least: float, reference_frames: int, stream_frames: int) -> float:
+    """A reference shorter than the stretch that is scored has less to score with."""
+    return least * min(1.0, reference_frames / stream_frames)
 
 
 @lean_kernel

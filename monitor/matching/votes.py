@@ -11,6 +11,7 @@ VOTE = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32)
 
 _KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
 _FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
+_SECOND_VOTE = 1.25  # One vote, and another that has not faded away.
 _CROWDED = 12  # A bucket with this many times its share says little, and costs much.
 _NEVER_CROWDED = 256
 _AHEAD = 6
@@ -102,7 +103,7 @@ def _vote(
             elif votes < held:
                 continue
             slot["offset"], slot["votes"], slot["tick"] = offset, votes, tick
-            if (len(carried) or votes > 1) and count < len(voted):
+            if (len(carried) or votes > _SECOND_VOTE) and count < len(voted):
                 voted[count] = place
                 count += 1
     return count

@@ -16,12 +16,20 @@ _EDIT_HOPS = 4 * HOPS_A_SECOND  # The longest pause after which a reference may 
 _RESTART_HOPS = 3 * HOPS_A_SECOND
 _PAST_THE_END_HOPS = {"spot": 1.5 * HOPS_A_SECOND, "music": _EDIT_HOPS}
 _MOST_TRACKS = 3
+_FAINTER = 0.6
 _COVERAGE_BONUS = 0.2  # Enough that a cut-down heard whole beats the half of a longer spot that sounds the same.
 
 
 def overlap(a: "Airing | Track", b: "Airing | Track") -> int:
     """In hops; negative for a gap."""
     return min(a.end, b.end) - max(a.first, b.first)
+
+
+def _covers(better: Track, track: Track) -> bool:
+    """Whether a track adds nothing to a better one. A much fainter one must stand well clear of it to count."""
+    length, better_length = track.end - track.first, better.end - better.first
+    fainter = track.explained * better_length < _FAINTER * better.explained * length
+    return overlap(better, track) >= length - max(_SAME_LINE_HOPS, length / 2 if fainter else 0)
 
 
 class Airing:
@@ -42,7 +50,7 @@ class Airing:
             if self.reference.kind == "music":  # A wrong repeat of a loop is foreign, and must not spoil the right one.
                 tracks = [track for track in tracks if track.presence is Presence.WHOLE] or tracks
             for track in sorted(tracks, key=lambda track: -track.explained):
-                if not any(overlap(track, other) >= track.end - track.first - _SAME_LINE_HOPS for other in kept):
+                if not any(_covers(other, track) for other in kept):
                     kept.append(track)
             self.pieces = sorted(kept, key=lambda track: track.first)
             self.live = sorted(self.live, key=lambda track: (track.absent_hops > _SAME_LINE_HOPS, -track.explained))

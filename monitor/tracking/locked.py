@@ -26,6 +26,8 @@ _WORD_HOPS = 560  # 26 s, within what the hearing remembers.
 _MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
 _PROMISING = 9.0  # Chance reaches this once in a hundred searches.
 _REGAINED = 14.0
+_STRONG_GAIN = 6.0
+_WHOLE_BONUS = 10.0  # For all of the reference: a jingle has few blocks, but cannot be a mere sample of itself.
 _WORDS_SHARE, _MOST_FROM_WORDS = 0.2, 6.0  # Words measure likeness, so they can only tip the scale.
 
 
@@ -40,8 +42,9 @@ class LockedTrack(Track):
         """The reference's bit less the stream's."""
         self.slipping = False
         """Whether the waveform would not stay at one offset, as under a changed speed or tempo."""
+        self._word_score = word_score
         self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
-        self._ahead = Reach(_REGAINED)
+        self._ahead = Reach(_REGAINED, _STRONG_GAIN)
         self._level = self._word_gain = 0.0
 
     @classmethod
@@ -63,9 +66,19 @@ class LockedTrack(Track):
         track._look_back(hearing, _SEARCH_BLOCKS - best)
         return track
 
+    def reviewed(self, hearing: Hearing) -> Self:
+        """A start that was judged from the first faint blocks is judged again, against how well it is heard now."""
+        if not self._ahead.evidence:
+            return self
+        track = type(self)(self.known, self.reference, self._ears, self.offset_bits, self._word_score)
+        track._look_back(hearing, (hearing.waveform_end - self.end) // _BLOCK_HOPS + 1)
+        return track
+
     @property
     def evidence(self) -> float:
-        return self._evidence + self._ahead.evidence
+        return (
+            self._evidence + self._ahead.evidence + _WHOLE_BONUS * min(1, (self.end - self.first) / self._audible_hops)
+        )
 
     @property
     def identified(self) -> bool:
@@ -89,7 +102,7 @@ class LockedTrack(Track):
         blocks = min(_MEMORY_BLOCKS, max(blocks_since_anchor, int(self.reference_at(self.followed)) // _BLOCK_HOPS + 1))
         first, anchor = self.followed - blocks * _BLOCK_HOPS, blocks - blocks_since_anchor
         heard = hearing.heard(first, self.followed)
-        found, back = self._trace(heard, first, anchored=False), Reach(_REGAINED)
+        found, back = self._trace(heard, first, anchored=False), Reach(_REGAINED, _STRONG_GAIN)
         self.first = self.end = first + (anchor + 1) * _BLOCK_HOPS
         self.reference_first = self.reference_end = self.reference_at(self.end)
         for block in range(anchor, -1, -1):

@@ -77,7 +77,7 @@ class SlopedTrack(Track):
         if not self._verify:
             return words
         # Short blocks of pure tones correlate by chance, so the words must agree for long enough too.
-        return min(self._waveform + min(0.1 * words, 8.0), words)
+        return min(self._waveform + min(0.1 * words, 8.0), words / len(self._ears) ** 0.5)
 
     @property
     def identified(self) -> bool:

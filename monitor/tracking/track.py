@@ -1,7 +1,7 @@
 """One alignment of one reference with the stream, followed for as long as it holds."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ class Track(ABC):
         self.explained = 0.0
         """How much of the stream's sound it accounts for: about 1 for each hop of a clean copy."""
         self._ears = ears
-        hops = int(np.count_nonzero(known.waveform.audible())) or 1
+        self._audible_hops = hops = int(np.count_nonzero(known.waveform.audible())) or 1
         self._inspection = SpotInspection(hops, warped) if reference.kind == "spot" else MusicInspection(hops)
 
     @property
@@ -69,6 +69,10 @@ class Track(ABC):
     @abstractmethod
     def follow(self, hearing: Hearing) -> None:
         """Look at what the stream has brought since the last call."""
+
+    def reviewed(self, hearing: Hearing) -> Self:
+        """The track to go on with, once it is believed."""
+        return self
 
     @property
     def absent_hops(self) -> int:

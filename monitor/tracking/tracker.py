@@ -81,7 +81,7 @@ class Tracker:
         waiting = [track for track in self._prospects if track not in believed and track.absent_hops < _PATIENCE_HOPS]
         self._prospects = sorted(waiting, key=lambda track: -track.evidence)[:_MOST_PROSPECTS]
         for track in believed:
-            self._umpire.admit(track)
+            self._umpire.admit(track.reviewed(self._hearing))
         return bool(believed)
 
     def _consider(self, matcher: Matcher, candidate: Candidate, tick: int) -> None:

@@ -92,7 +92,11 @@ def test_speed_tempo_and_pitch_are_found_and_reported(matcher, speed, pitch, spe
     changed = at_speed(part(SONG, 5, 35), pitch)
     changed = changed if speed == pitch else at_tempo(changed, speed / pitch)
     (play,) = plays(matcher, _talked_over(np.concatenate([unknown(4), changed, unknown(6, 101)]), speech_db))
-    assert (play.reference.id, play.start_s, play.end_s) == ("song", pytest.approx(4, abs=1), pytest.approx(4 + 30 / speed, abs=1))
+    assert (play.reference.id, play.start_s, play.end_s) == (
+        "song",
+        pytest.approx(4, abs=1),
+        pytest.approx(4 + 30 / speed, abs=1),
+    )
     assert (play.speed, play.pitch) == pytest.approx((speed, pitch), abs=0.006)
 
 
