@@ -22,7 +22,7 @@ from tests.support.receiver import Receiver
 
 STREAMS_A_NODE = 250
 _WARM_UP_S = 20  # At first every stream begins a play at once.
-_PATIENCE_S = 600
+_PATIENCE_S = 300
 
 
 def run(folder, streams, duration_s, away_s):
@@ -44,13 +44,15 @@ def run(folder, streams, duration_s, away_s):
 
 async def _drive(hub, servers, streams, duration_s, away_s):
     async with contextlib.AsyncExitStack() as stack:
-        nodes, began = [], time.monotonic()
+        nodes, taken, began = [], set(), time.monotonic()
         for number in range(streams // STREAMS_A_NODE):
             client = await stack.enter_async_context(await nats.connect(servers.urls[number % len(servers.urls)]))
-            nodes.append(Node(f"node-{number}", STREAMS_A_NODE, client, Timing(ClusterConfig().lease_s)))
+            nodes.append(Node(f"node-{number}", STREAMS_A_NODE, client, Timing(ClusterConfig().lease_s), taken))
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
         for node in nodes:
-            stack.callback(asyncio.create_task(node.run()).cancel)
+            stack.callback(tasks.create_task(node.run()).cancel)
         await until(lambda: all(node.full for node in nodes), _PATIENCE_S)
+        assert len(taken) == streams
         _show("all tickets drawn after, s", time.monotonic() - began)
         for node in nodes:
             node.listening = True

@@ -62,7 +62,10 @@ class Stream:
 
 
 class Node:
-    def __init__(self, name, capacity, client, timing):
+    """`taken` is shared by all. Real nodes learn from each other's status which streams are."""
+
+    def __init__(self, name, capacity, client, timing, taken):
+        self._taken = taken
         self.name, self._capacity, self._client, self._timing = name, capacity, client, timing
         self.streams, self._tickets = {}, {}
         self.sent_messages = self.sent_bytes = 0
@@ -82,7 +85,9 @@ class Node:
         queue = await tickets.join_queue(self._client)
         while not self.full:
             for ticket in await tickets.draw(queue, self._capacity - len(self._tickets), 1):
-                self._tickets[ticket.stream] = ticket
+                if ticket.stream not in self._taken:
+                    self._taken.add(ticket.stream)
+                    self._tickets[ticket.stream] = ticket
 
     async def _beat(self):
         while True:

@@ -52,7 +52,9 @@ async def draw(queue: JetStreamContext.PullSubscription, most: int, wait_s: floa
         messages = await queue.fetch(min(most, _AT_ONCE), wait_s)
     except TimeoutError:
         return []
-    return list(map(_ticket, messages))
+    for surplus in messages[most:]:  # They answer an earlier request, and came too late for it.
+        await surplus.nak()
+    return list(map(_ticket, messages[:most]))
 
 
 def _ticket(message: Msg) -> Ticket:

@@ -11,7 +11,7 @@ import pytest
 from monitor.archive import Archive
 from monitor.cluster.link import until
 from monitor.instants import rfc3339
-from tests.support.air import edges_s
+from tests.support.recorded import edges_s
 from tests.support.cluster import Node
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.nats import Nats
