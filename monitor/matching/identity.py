@@ -4,6 +4,7 @@ Each block is correlated at every lag near the expected one, by counting bits. T
 creep, as under a drifting clock, or jump, as where samples were lost or the tempo was changed by cutting and pasting.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from monitor.fingerprint.waveform import (
 )
 from monitor.jit import kernel, lean_kernel, popcount
 
+_TRAIL_BITS = 512
 _PEAK_LAGS = 4  # On each side: the width of a true peak, which is left out when the chance level is measured.
 
 
@@ -64,6 +66,17 @@ def trace(
     """
     costs = regime.block_cost, regime.creep_cost, regime.jump_cost, regime.knee
     return Trace(*_trace(planes, signs, float(offset), drift, radius_bits, regime.block_hops, anchored, *costs))
+
+
+def trailing(planes: NDArray[np.uint64], signs: NDArray[np.uint64], offset: int) -> float:
+    """How much better the stream correlates with the reference's past 120 ms than with its future, as a log ratio.
+
+    Near 0, unless the reference has been through reverberation or a dispersive filter.
+    """
+    powers = np.empty(2 * _TRAIL_BITS, np.float32)
+    _block_powers(planes, signs, offset - _TRAIL_BITS, powers)
+    past, future = powers[: _TRAIL_BITS - 4 * _PEAK_LAGS].mean(), powers[_TRAIL_BITS + 4 * _PEAK_LAGS :].mean()
+    return math.log((past + 1e-3) / (future + 1e-3))
 
 
 @kernel

@@ -17,7 +17,7 @@ _POSTINGS_A_TICK = int(os.environ.get("BUDGET", 40_000))
 _LEADERS = int(os.environ.get("LEADERS", 48))
 _SCORED_TICKS = 8
 _WARPED_TICKS = 3
-_LEAST_SCORE = float(os.environ.get("LEAST", 5))
+_LEAST_SCORE = float(os.environ.get("LEAST", 4.2))
 _LEAST_WARPED_SCORE = float(os.environ.get("LEASTW", 9))
 _FLOOR = float(os.environ.get("FLOOR", 0.4))
 

@@ -22,7 +22,7 @@ _RADIUS_BITS = 320
 _LONGEST_HOPS = 512  # 24 s
 _RELATED = 14.0
 _BLOCK_HOPS = RIGID.block_hops
-_COPY_CORRELATION = 0.45
+_COPY_CORRELATION = 0.38  # What a 64 kb/s MP3 of the same recording keeps, at the worst alignment.
 _HILBERT = np.array([1 / tap if tap % 2 else 0 for tap in range(-5, 6)], np.float32)
 
 

@@ -9,7 +9,7 @@ from monitor.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT, Heard
 from monitor.matching.candidates import Candidate
 from monitor.matching.cells import cells
 from monitor.matching.hearing import MEMORY_SAMPLES, Ear, Hearing
-from monitor.matching.identity import RIGID, Trace, trace
+from monitor.matching.identity import RIGID, Trace, trace, trailing
 from monitor.matching.matcher import Known, Matcher
 from monitor.matching.scoring import best_span
 from monitor.samples import TICK_SAMPLES
@@ -22,9 +22,10 @@ _SEARCH_BLOCKS = 10
 _SEARCH_RADIUS_BITS = 224  # 54 ms: the words place a copy to within a frame.
 _FOLLOW_RADIUS_BITS = 32
 _SLIP_BITS = 3
-_WORD_HOPS = 560  # 26 s, within what the hearing remembers.
+_RECENT_HOPS = 560  # 26 s, within what the hearing remembers.
 _MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
 _PROMISING = 9.0  # Chance reaches this once in a hundred searches.
+_LEAST_TRAIL_HOPS, _NO_DOUBT = 64, 0.95
 _REGAINED = 14.0
 _STRONG_GAIN = 6.0
 _WHOLE_BONUS = 10.0  # For all of the reference: a jingle has few blocks, but cannot be a mere sample of itself.
@@ -45,7 +46,8 @@ class LockedTrack(Track):
         self._word_score = word_score
         self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
         self._ahead = Reach(_REGAINED, _STRONG_GAIN)
-        self._level = self._word_gain = 0.0
+        self._level = self._word_gain = self._trail = 0.0
+        self._trail_due_hops = _LEAST_TRAIL_HOPS
 
     @classmethod
     def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate) -> Self | None:
@@ -121,12 +123,22 @@ class LockedTrack(Track):
                 self._extend(first + block * _BLOCK_HOPS + self._take_in(found, block, first, 1), skipped * _BLOCK_HOPS)
         if not self._inspection.settled and self.end > first - _BLOCK_HOPS:
             found_cells = cells(heard, self.known.waveform, found, self.first - first, self.end - first)
-            self._inspection.add(found_cells, self._recent_word_gain(hearing))
+            self._inspection.add(found_cells, self._recent_word_gain(hearing), self._recent_trail(hearing))
+
+    def _recent_trail(self, hearing: Hearing) -> float:
+        """It is costly, so it is measured only while in doubt, and again when the track is half as long again."""
+        length = self.end - self.first
+        if self.reference.kind == "music" and self._inspection.chance < _NO_DOUBT and length >= self._trail_due_hops:
+            first = min(self.end, max(self.first, hearing.waveform_end - _RECENT_HOPS))
+            planes = hearing.heard(first, self.end).planes
+            self._trail = trailing(planes, self.known.waveform.signs, self.offset_bits + first * HOP_BITS)
+            self._trail_due_hops = length * 3 // 2
+        return self._trail
 
     def _recent_word_gain(self, hearing: Hearing) -> float:
         """Of the method that hears it best."""
         known = hearing.words_range.stop
-        hops = range(max(self.first, known - _WORD_HOPS), min(self.end, known))
+        hops = range(max(self.first, known - _RECENT_HOPS), min(self.end, known))
         if hops and hearing.ears is self._ears:
             scores = self._scores(hops, np.array([self.reference_at(hops.start)]), np.ones(1), 1.0)
             self._word_gain = max(float(gains.sum()) for gains in scores) / len(hops)

@@ -12,6 +12,8 @@ from monitor.tracking.presence import Inspection, Presence
 # A logistic regression on 1,596 true and 119 false airings of held-out training audio. Nearly all of the false ones
 # were songs that share loops or samples.
 _CORRELATION, _WORDS, _LEAD, _ONSET, _LENGTH, _CONSTANT = 5.73, 5.78, 15.06, 17.63, 1.31, -10.33
+# Reverberation explains a faint correlation. No false airing of that audio trailed by more than 0.13.
+_TRAIL, _CHANCE_TRAIL, _MOST_FROM_TRAIL = 8.0, 0.13, 3.0
 
 _ENOUGH_HOPS = 320  # 15 s
 _WHOLE_REFERENCE_HOPS = 160  # All of a jingle says as much as this much of a song.
@@ -20,7 +22,7 @@ _CERTAIN, _LIKELY = 7.0, 3.0  # In log odds: enough to stop looking at once, and
 
 
 class MusicInspection(Inspection):
-    def add(self, cells: NDArray[np.void], word_gain: float) -> None:
+    def add(self, cells: NDArray[np.void], word_gain: float, trail: float) -> None:
         self._cells = np.concatenate((self._cells, cells))[-_ENOUGH_HOPS:]
         if not (hops := len(self._cells)):
             return
@@ -29,6 +31,7 @@ class MusicInspection(Inspection):
         trust = hops / (hops + 8)  # The trends of a few hops are mostly noise.
         log_odds = _CORRELATION * correlation + _WORDS * word_gain + trust * (_LEAD * lead + _ONSET * onset)
         log_odds += _LENGTH * math.log(length) + _CONSTANT
+        log_odds += min(max(_TRAIL * (trail - _CHANCE_TRAIL), 0.0), _MOST_FROM_TRAIL)
         self.chance = 1 / (1 + math.exp(-max(log_odds, -50)))
         self.settled = log_odds >= (_LIKELY if hops == _ENOUGH_HOPS else _CERTAIN)
         if log_odds > 0:

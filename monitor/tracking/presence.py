@@ -33,5 +33,5 @@ class Inspection(ABC):
         """Whether more cells would change nothing."""
 
     @abstractmethod
-    def add(self, cells: NDArray[np.void], word_gain: float) -> None:
-        """`word_gain` is the words' mean score a hop along the track."""
+    def add(self, cells: NDArray[np.void], word_gain: float, trail: float) -> None:
+        """`word_gain` is the words' mean score a hop along the track, and `trail` is `identity.trailing` of it."""

@@ -186,7 +186,7 @@ class SlopedTrack(Track):
         claimed = found.correlations[: round((self.end - first) * pitch)]
         if not self._inspection.settled:
             word_gain = (self._words + self._ahead.evidence) / (1 - _TOLL_SHARE) / (self.end - self.first)
-            self._inspection.add(cells(heard, self.known.waveform, found, 0, len(claimed)), word_gain)
+            self._inspection.add(cells(heard, self.known.waveform, found, 0, len(claimed)), word_gain, 0.0)
         self._correlation += float(claimed.sum())
         self._correlated_hops += len(claimed)
         self._explain()

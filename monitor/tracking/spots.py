@@ -26,7 +26,7 @@ class SpotInspection(Inspection):
         super().__init__(reference_hops)
         self._least_ratio = _LEAST_RATIO - _SEAMS * warped
 
-    def add(self, cells: NDArray[np.void], word_gain: float) -> None:
+    def add(self, cells: NDArray[np.void], word_gain: float, trail: float) -> None:
         self._cells = np.concatenate((self._cells, cells))[-_LONGEST_HOPS:]
         if len(cells) and len(self._cells) >= min(_LEAST_HOPS, 0.6 * self._reference_hops):
             self.verdict, self.chance = (Presence.WHOLE, 1.0) if self._is_whole() else (Presence.FOREIGN, 0.0)

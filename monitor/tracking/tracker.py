@@ -1,26 +1,16 @@
 """Turning candidates into tracks within a fixed budget, and keeping the tracks moving."""
 
-import os
-from collections.abc import Collection
-
-from monitor.fingerprint.waveform import HOP_SAMPLES
-from monitor.matching.candidates import Candidate
-from monitor.matching.hearing import Hearing
-from monitor.matching.matcher import Matcher
-from monitor.samples import TICK_SAMPLES
-from monitor.sighting import Sighting
-from monitor.tracking.locked import LockedTrack
-from monitor.tracking.presence import Presence
-from monitor.tracking.sloped import SlopedTrack
-from monitor.tracking.track import HOPS_A_SECOND, Track
-from monitor.tracking.umpire import Umpire
-
-_LOCKS_A_TICK, _MOST_LOCKS = float(os.environ.get("LOCKS", 0.7)), 5.0
+# The checks that a tick earns, and how many can be saved up. These bound the cost, and the chance of a coincidence,
+# whatever the size of the catalogue.
+_LOCKS_A_TICK, _MOST_LOCKS = 0.55, 6.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
-_LEAST_SLOPED_SCORE = float(os.environ.get("LEASTS", 14))
+_FAINT_SCORE, _LOCKS_KEPT = 9.0, 3  # A faint candidate leaves some checks for a strong one.
+_LEAST_SLOPED_SCORE = 14.0
+
 _RETRY_TICKS = 4
 _ALTERNATIVE_TICKS = 16
 _FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
+_FORGET_TICKS = 64
 _MOST_PROSPECTS = 8
 _PATIENCE_HOPS = 2 * HOPS_A_SECOND
 _NEAR_HOPS = 4
@@ -46,35 +36,33 @@ class Tracker:
         tick = self._hearing.now // TICK_SAMPLES
         steady = not self._prospects and all(airing.steady for airing in self._umpire.open)
         due = tick % (_STEADY_FOLLOW_TICKS if steady else _FOLLOW_TICKS) == 0
-        moved = self._follow(due)
+        due = due or any(airing.presence is Presence.UNDECIDED and airing.sounding for airing in self._umpire.open)
+        self._follow(due)
         self._locks = min(self._locks + _LOCKS_A_TICK, _MOST_LOCKS)
         self._slopes = min(self._slopes + _SLOPES_A_TICK, _MOST_SLOPES)
         for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
             self._consider(matcher, candidate, tick)
         if self._prospects and self._promote() and not due:
-            moved = self._follow(everything=True) or True  # Rivals are compared on the same air.
-        if tick % 64 == 0:
+            due = True
+            self._follow(everything=True)  # Rivals are compared on the same air.
+        if tick % _FORGET_TICKS == 0:
             self._tried = {key: until for key, until in self._tried.items() if until > tick}
             self._umpire.forget(self._hearing.waveform_end)
-        return self._umpire.rule(now_s) if moved or (due and self._umpire.open) else []
+        return self._umpire.rule(now_s) if due and self._umpire.open else []
 
     def finish(self, now_s: float) -> list[Sighting]:
         self._follow(everything=True)
         self._promote()
         return self._umpire.rule(now_s, last=True)
 
-    def _follow(self, everything: bool) -> bool:
-        """Follow what is still in doubt, or everything. Returns whether an airing moved."""
-        for track in self._prospects:
+    def _follow(self, everything: bool) -> None:
+        """Follow everything, or only the prospects that are cheap to follow."""
+        for track in self._tracks() if everything else self._prospects:
             if everything or isinstance(track, LockedTrack):
                 track.follow(self._hearing)
-        everything = everything or any(
-            airing.presence is Presence.UNDECIDED and airing.sounding for airing in self._umpire.open
-        )
-        for airing in self._umpire.open if everything else ():
-            for track in airing.live:
-                track.follow(self._hearing)
-        return everything and bool(self._umpire.open)
+
+    def _tracks(self) -> list[Track]:
+        return self._prospects + [track for airing in self._umpire.open for track in airing.live]
 
     def _promote(self) -> bool:
         believed = [track for track in self._prospects if self._umpire.believes(track)]
@@ -87,8 +75,7 @@ class Tracker:
     def _consider(self, matcher: Matcher, candidate: Candidate, tick: int) -> None:
         number, hop = candidate.number, candidate.end_sample / HOP_SAMPLES
         offset = candidate.offset_samples / HOP_SAMPLES
-        live = (track for airing in self._umpire.open for track in airing.live)
-        kin = [track for track in (*self._prospects, *live) if track.known.number == number]
+        kin = [track for track in self._tracks() if track.known.number == number]
         distances = [abs(track.reference_at(hop) - hop - offset) for track in kin]
         if any(away < track.reach_hops and track.holds_at(hop) for track, away in zip(kin, distances, strict=True)):
             return
@@ -101,7 +88,7 @@ class Tracker:
 
         sloped = not heard
         if self._verify and candidate.pitch == 1.0:
-            if self._locks < 1:
+            if self._locks < 1 + _LOCKS_KEPT * (candidate.score < _FAINT_SCORE):
                 return
             self._locks, self._tried[key] = self._locks - 1, retry
             if locked := LockedTrack.acquire(self._hearing, matcher, candidate):
