@@ -1,5 +1,19 @@
 """Turning candidates into tracks within a fixed budget, and keeping the tracks moving."""
 
+from collections.abc import Collection
+
+from monitor.fingerprint.waveform import HOP_SAMPLES
+from monitor.matching.candidates import Candidate
+from monitor.matching.hearing import Hearing
+from monitor.matching.matcher import Matcher
+from monitor.samples import TICK_SAMPLES
+from monitor.sighting import Sighting
+from monitor.tracking.locked import LockedTrack
+from monitor.tracking.presence import Presence
+from monitor.tracking.sloped import SlopedTrack
+from monitor.tracking.track import HOPS_A_SECOND, Track
+from monitor.tracking.umpire import Umpire
+
 # The checks that a tick earns, and how many can be saved up. These bound the cost, and the chance of a coincidence,
 # whatever the size of the catalogue.
 _LOCKS_A_TICK, _MOST_LOCKS = 0.55, 6.0
