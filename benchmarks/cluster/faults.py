@@ -1,5 +1,7 @@
 """Three NATS servers, a hub and three nodes with default settings, through one fault after another."""
 
+import os
+import sys
 import time
 from functools import partial
 
@@ -30,7 +32,8 @@ def run(folder, streams, fault_s):
         start, results = time.time(), []
         for name, drill in rows.items():
             began = time.time()
-            figures = drill(cluster)
+            figures = drill(cluster) | {"the machine's load": os.getloadavg()[0]}
+            print(f"done: {name}", file=sys.stderr)
             cluster.wait_until_heard(time.time() + cluster.programme.duration_s / 2)
             results.append((name, began, time.time(), figures))
         end = time.time()

@@ -130,7 +130,7 @@ class Node:
                 self._news.set()
 
     async def _draw(self, queue: JetStreamContext.PullSubscription, shelf: Shelf) -> None:
-        if self._plan and (room := self._holdings.room()) > 0:
+        if self._plan and self._is_informed(self._plan) and (room := self._holdings.room()) > 0:
             drawn = await tickets.draw(queue, room, _POLL_S)
             if not all(ticket.fits(self._plan) for ticket in drawn):
                 await self._read_plan(shelf)  # The ticket may be newer than the plan.
@@ -157,11 +157,9 @@ class Node:
         if self._fetcher.name:
             self._crew.configure(plan.settings)
         answers: list[Answer] = []
-        # A node that has not yet heard from the others would think that every stream is its own.
-        informed = self._roster.listened_s() > plan.timing.roll_call_s
         if self._crew.generation() is not None:
             self._able_until = time.monotonic() + _LEASES_FOR_A_WORKER * plan.timing.lease_s
-            if informed and not self._ready:
+            if not self._ready and self._is_informed(plan):
                 self._ready = True
                 log.info("ready")
         if self._ready:
@@ -169,6 +167,10 @@ class Node:
             streams = {name: plan.streams[name] for name in self._holdings.holds}
             self._crew.listen(streams, lambda name: HANDED_OVER if name in plan.streams else REMOVED)
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status())), *answers])
+
+    def _is_informed(self, plan: Plan) -> bool:
+        """A node that has not yet heard from the others would think that every stream is its own."""
+        return self._roster.listened_s() > plan.timing.roll_call_s
 
     def _is_willing(self) -> bool:
         able = time.monotonic() < self._able_until and not self._chores.is_failing(_STORING)

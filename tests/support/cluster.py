@@ -110,7 +110,7 @@ class Cluster:
             placed = Counter(stream["node"] for stream in self.hub.api("streams")["items"])
             return all(held.get(node) == placed[node] == share for node in nodes)
 
-        wait_for(even)
+        wait_for(even, 300)  # A node may have to compile the recogniser first.
         self.wait_until_heard(began)
 
     def wait_until_heard(self, instant):
