@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 
 import msgspec
@@ -51,22 +50,28 @@ def holding_words(text: str) -> tuple[str, list[str | bytes]]:
 
 
 def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
-    exact = {name: text for name, text in (("advertiser", filter.advertiser), ("campaign", filter.campaign)) if text}
-    condition, parameters = holding_words(" ".join([filter.search, *exact.values()]))
+    condition, parameters = holding_words(filter.search)
+    choices = {"e.id": filter.references} if filter.references else {}
+    for name, text in ("advertiser", filter.advertiser), ("campaign", filter.campaign):
+        if text:
+            indexed = f"json_extract(e.metadata, '$.{name}')"
+            choices[indexed] = _spellings(database, indexed, text)
+    for column, values in choices.items():
+        condition += f" AND {column} IN (SELECT value FROM json_each(?))"
+        parameters.append(msgspec.json.encode(values).decode())
     tables = "edition_words w"
-    if filter.references:
-        tables = "editions e CROSS JOIN edition_words w"
-        condition += " AND w.edition = e.number AND e.id IN (SELECT value FROM json_each(?))"
-        parameters.append(msgspec.json.encode(filter.references).decode())
-    elif filter.kind or exact:
+    if choices:
+        tables = "editions e CROSS JOIN edition_words w ON w.edition = e.number"
+    elif filter.kind:
         tables += " CROSS JOIN editions e ON e.number = w.edition"
     if filter.kind:
         condition += " AND e.kind = ?"
         parameters.append(filter.kind)
-    columns = "".join(f", json_extract(e.metadata, '$.{name}')" for name in exact)
-    wanted = [folded(text).split() for text in exact.values()]
-    sql = f"SELECT w.edition, w.reference{columns} FROM {tables} WHERE {condition}"
-    is_wanted = cache(lambda *values: [folded(value or "").split() for value in values] == wanted)
-    for edition, reference, *values in database.rows(sql, *parameters):
-        if not exact or is_wanted(*values):
-            yield edition, reference
+    return database.rows(f"SELECT w.edition, w.reference FROM {tables} WHERE {condition}", *parameters)
+
+
+def _spellings(database: Database, column: str, text: str) -> tuple[str, ...]:
+    """The values of a column that differ from `text` at most in case, accents and spacing."""
+    wanted = folded(text).split()
+    values = database.rows(f"SELECT DISTINCT {column} FROM editions e WHERE {column} NOT NULL")
+    return tuple(value for (value,) in values if folded(value).split() == wanted)

@@ -21,6 +21,8 @@ CREATE TABLE editions (
     metadata TEXT NOT NULL
 );
 CREATE INDEX editions_by_id ON editions (id);
+CREATE INDEX editions_by_advertiser ON editions (json_extract(metadata, '$.advertiser'));
+CREATE INDEX editions_by_campaign ON editions (json_extract(metadata, '$.campaign'));
 
 -- Apart from the editions, so that a search reads as few pages as it can.
 CREATE TABLE edition_words (edition INTEGER PRIMARY KEY, reference INTEGER NOT NULL, words BLOB NOT NULL);
