@@ -55,18 +55,21 @@ def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
     late_s = gap_s + rewound_s  # How much later the second puts the reference's beginning than the first does.
     aligned = abs(late_s) <= min(CLOCK_ERROR_S, duration_s / 2)
     shares_air = overlap_s(known, heard) >= min(known.end - known.start, heard.end - heard.start) / 2
+    broken_off = run_start is not None or known.interrupted
 
     if not same_recording(known, heard):
         rivals = known.reference.kind == heard.reference.kind == "spot"
         replaces = heard.found_later and overlap_s(known, heard) >= (known.end - known.start) / 2
         alike = abs(known.reference.duration_s - heard.reference.duration_s) <= 1
-        return rivals and (replaces or (alike and aligned))
+        undecided = broken_off and lacks_its_end(known) and not shares_air  # Its length may have been a guess.
+        return rivals and (replaces or (aligned and (alike or undecided)))
     if aligned or (known.manual and shares_air):
         return True
     if late_s >= duration_s - min(CLOCK_ERROR_S, duration_s / 2):
         return False  # There was room for the first to finish before the second began.
     if heard.reference.kind == "music":  # A chorus or an edit can put a piece anywhere in the song.
-        return shares_air or ((run_start is not None or known.interrupted) and gap_s <= HOLD_S + CLOCK_ERROR_S)
+        still_due = second.reference_start > EDGE_S and gap_s < duration_s - first.reference_end
+        return shares_air or (broken_off and (still_due or gap_s <= HOLD_S + CLOCK_ERROR_S))
     if run_start is None or first is heard:
         return False
     replayed_s = heard.start - run_start + rewound_s
@@ -81,6 +84,8 @@ def is_better_version(known: Play, heard: Play) -> bool:
         return heard.found_later
     if lacks_its_end(known) != lacks_its_end(heard):  # Many versions differ only in their last seconds.
         return lacks_its_end(known)
+    if heard.reference_end > known.reference.duration_s + EDGE_S:
+        return True
     return heard.end - heard.start > known.end - known.start + CLOCK_ERROR_S
 
 
@@ -91,8 +96,8 @@ def joined(known: Play, heard: Play) -> Play:
     longer = max(known, heard, key=lambda play: play.end - play.start)
     named = known if same_recording(known, heard) or not is_better_version(known, heard) else heard
     shared_s = min(known.reference_end, heard.reference_end) - max(known.reference_start, heard.reference_start)
-    coverage = known.coverage + heard.coverage - max(0.0, shared_s) / named.reference.duration_s
-    coverage = round(min(1.0, max(coverage, known.coverage, heard.coverage)), 4)
+    covered_s = [play.coverage * play.reference.duration_s for play in (known, heard)]
+    coverage = round(min(1.0, max(sum(covered_s) - max(0.0, shared_s), *covered_s) / named.reference.duration_s), 4)
     return replace(
         known,
         reference=named.reference,

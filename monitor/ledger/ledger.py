@@ -6,7 +6,7 @@
 | open | a sighting joins it, goes on, or is cut by a gap | open | |
 | open | the piece that reaches furthest ends | final | `play.ended` |
 | open | no news for `HOLD_S` | final, interrupted | `play.ended` |
-| open | its only piece is retracted | retracted | `play.retracted` |
+| open | its only piece is retracted, or proves part of another play | retracted | `play.retracted` |
 | final | a finished sighting adds to it, or names a better version | final | `play.amended` |
 | final | it proves part of another play, or its sighting is retracted late | retracted | `play.amended` |
 
@@ -149,11 +149,14 @@ class Ledger:
 
     def _take(self, piece: Piece) -> None:
         heard = piece.heard
-        if earlier := self._plays.piece(heard.run, heard.sighting):
+        if not (earlier := self._plays.piece(heard.run, heard.sighting)):
+            matches = self._matches(piece)
+        elif matches := self._late_matches(earlier, piece):
+            self._retract(heard)
+        else:
             if earlier.state == "sounding" or piece.state != "sounding":
                 self._continue(earlier.heard.id, piece)
             return
-        matches = self._matches(piece)
         if waiting := next((play for play in matches if play.status == "open"), None):
             self._continue(waiting.id, piece)
         elif not matches:
@@ -168,6 +171,12 @@ class Ledger:
         reach_s = heard.reference.duration_s + HOLD_S
         nearby = self._plays.overlapping(heard.stream, heard.start - reach_s, heard.end + reach_s)
         return [play for play in nearby if self._is_match(play, piece)]
+
+    def _late_matches(self, earlier: Piece, piece: Piece) -> list[Play]:
+        """The plays that a piece proves to be part of as it ends, though it began as a play of its own."""
+        if piece.state == "sounding" or len(self._plays.pieces(earlier.heard.id)) > 1:
+            return []
+        return [play for play in self._matches(piece) if play.id != earlier.heard.id]
 
     def _is_match(self, play: Play, piece: Piece) -> bool:
         heard = piece.heard

@@ -11,6 +11,7 @@ from store.journal.records import Monitored
 from tests.support.journal import EVERYTHING, OTHER_VERSION, SONG, SPOT, events, sighting
 
 T = 1_780_000_000.0
+CUT_DOWN = replace(SPOT, id="spot-15", duration_s=15.0)
 
 
 class Station:
@@ -341,3 +342,43 @@ def test_a_look_back_respects_corrections(station):
     for run, reference, start in ("a", SPOT, 10), ("b", SONG, 100), ("c", SPOT, 400):
         station.look_back(run, reference, start)
     assert station.spans == [("live-version", 100, 300), ("spot-a", 405, 433)]
+
+
+@pytest.mark.parametrize("offset", [30, 160])
+def test_a_song_that_comes_back_in_a_chorus_after_a_long_outage_is_one_play(station, offset):
+    station.follow("a", SONG, 10, 50, cut=True)
+    station.wait(40)
+    station.follow("b", SONG, 120, 150, offset=offset, since=120)
+    assert (station.told, station.spans) == (["started", "ended", "amended"], [("song", 10, 150)])
+
+
+@pytest.mark.parametrize(("start", "offset"), [(120, 0), (230, 100)])
+def test_a_song_that_starts_afresh_or_after_the_first_was_due_to_end_is_another_play(station, start, offset):
+    station.follow("a", SONG, 10, 50, cut=True)
+    station.wait(40)
+    station.follow("b", SONG, start, offset=offset, since=start)
+    assert len(station.plays) == 2
+
+
+@pytest.mark.parametrize("waited_s", [0, 40])
+def test_a_piece_that_is_misplaced_at_first_joins_its_play_when_it_ends(station, waited_s):
+    station.follow("a", SPOT, 10, 20, cut=True)
+    station.wait(waited_s)
+    for _ in range(2):
+        station.hear("b", CUT_DOWN, 27, 29, offset=2, since=27, state="started")
+        station.hear("b", SPOT, 27, offset=17, since=27)
+    station.wait(100)
+    assert station.spans == [("spot-a", 10, 40)]
+    assert sorted(station.told) == ["amended"] * bool(waited_s) + ["ended", "retracted", "started", "started"]
+
+
+@pytest.mark.parametrize(
+    ("guess", "aired", "end", "coverage"),
+    [(CUT_DOWN, SPOT, 40, 28 / 30), (CUT_DOWN, SPOT, 31, 19 / 30), (SPOT, CUT_DOWN, 25, 13 / 15)],
+)
+def test_a_spot_that_was_cut_before_its_length_showed_is_one_play(station, guess, aired, end, coverage):
+    station.follow("a", guess, 10, 19, cut=True)
+    station.follow("b", aired, 21, end, offset=11, since=21)
+    station.wait(100)
+    assert station.spans == [(aired.id, 10, end)]
+    assert station.plays[0].coverage == pytest.approx(coverage, abs=0.001)
