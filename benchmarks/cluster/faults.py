@@ -18,13 +18,14 @@ def run(folder, streams, fault_s):
         "a node joins": drills.a_node_joins,
         "add on the hub": drills.a_reference_is_added,
         "a node is cut off": partial(drills.a_node_is_cut_off, duration_s=fault_s),
-        "the server that leads the events dies": partial(drills.a_server_dies, duration_s=fault_s / 2),
+        "the server that leads the events dies": partial(drills.a_server_dies, duration_s=fault_s / 4),
         "the server that leads the tickets dies": partial(
-            drills.a_server_dies, duration_s=fault_s / 2, stream="AIRTALLY_TICKETS"
+            drills.a_server_dies, duration_s=fault_s / 4, stream="AIRTALLY_TICKETS"
         ),
         "the hub is killed": partial(drills.the_hub_is_down, duration_s=fault_s),
         "a node is stopped": drills.a_node_is_stopped,
         "it joins again": partial(drills.a_node_joins, name=drills.NODES[1]),
+        "the look-back ends": drills.the_look_back_ends,
         "kill -9 of a node": drills.a_node_is_killed,
     }
     with Nats(folder / "nats", 3) as nats, Cluster(folder, nats, streams) as cluster:
@@ -33,8 +34,8 @@ def run(folder, streams, fault_s):
         for name, drill in rows.items():
             began = time.time()
             figures = drill(cluster) | {"the machine's load": os.getloadavg()[0]}
-            print(f"done: {name}", file=sys.stderr)
-            cluster.wait_until_heard(time.time() + cluster.programme.duration_s / 2)
+            print(f"{name}: {figures}", file=sys.stderr)
+            cluster.wait_until_heard(time.time() + cluster.programme.duration_s / 4)
             results.append((name, began, time.time(), figures))
         end = time.time()
         cluster.wait_until_heard(end + _SETTLE_S)

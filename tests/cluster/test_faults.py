@@ -24,6 +24,7 @@ def test_no_fault_loses_or_doubles_a_play(tmp_path):
         drills.a_node_is_cut_off(cluster, 10)
         drills.a_server_dies(cluster, 3)
         drills.the_hub_is_down(cluster, 6)
+        drills.the_look_back_ends(cluster)
         drills.a_node_is_stopped(cluster)
         cluster.wait_until_heard(unbroken_until := time.time())
         assert cluster.audit(start, unbroken_until).outages == []

@@ -11,11 +11,11 @@ import pytest
 from monitor.archive import Archive
 from monitor.cluster.link import until
 from monitor.instants import rfc3339
-from tests.support.recorded import edges_s
 from tests.support.cluster import Node
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.nats import Nats
 from tests.support.programme import Programme
+from tests.support.recorded import edges_s
 from tests.support.station import Station
 
 CONFIG = Path(__file__).parents[2] / "docs/nats.conf"

@@ -105,7 +105,7 @@ class Cluster:
         share, began = len(self.names) // len(nodes), time.time()
 
         def even():
-            time.sleep(0.25)
+            time.sleep(0.5)
             held = self.metric("node_streams")
             placed = Counter(stream["node"] for stream in self.hub.api("streams")["items"])
             return all(held.get(node) == placed[node] == share for node in nodes)

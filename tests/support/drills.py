@@ -33,19 +33,25 @@ def a_reference_is_added(cluster):
     added_at, number = time.time(), Index(cluster.hub.data).snapshot().find(LATE).number
 
     def searched_live():
+        time.sleep(0.1)
         with Journal(cluster.hub.data) as journal:
             latest = [journal.air.monitored(stream)[-1] for stream in cluster.names]
         return all(span.searched_below > number for span in latest) and latest
 
     since = max(span.start for span in wait_for(searched_live))
-    confirmed_at = time.time()
+    confirmed_at = cluster.late_known_at = time.time()
     cluster.known.add(LATE)
-    wait_for(lambda: time.sleep(0.5) or not cluster.audit(cluster.began_at, confirmed_at).lost)
     return {
         "until every stream is searched for it, s": since - added_at,
         "until the journal says so, s": confirmed_at - added_at,
-        "until the look-back has found its earlier airings, s": time.time() - added_at,
     }
+
+
+def the_look_back_ends(cluster):
+    """The added reference's earlier airings are found in the nodes' air. It runs at a low priority."""
+    began = time.time()
+    wait_for(lambda: time.sleep(1) or not cluster.audit(cluster.began_at, cluster.late_known_at).lost, 400)
+    return {"waited, s": time.time() - began}
 
 
 def a_node_is_cut_off(cluster, duration_s):
