@@ -5,8 +5,11 @@ PYTHON ?= python3
 TEST_PROCESSES ?= 4
 
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 KERNEL_SOURCES := $(shell grep -rl --include='*.py' monitor.jit monitor) monitor/jit.py
+
+# Only the modules that get imported are compiled, and the many short processes of the tests need them kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test prepare lint format
 
