@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
@@ -50,6 +51,9 @@ def _prefetch(_typing: Any, array: Any, _row: Any) -> Any:
 
     return types.void(array, types.int64), emit
 
+
+signed = cast(Callable[[Any], int], np.int64)
+"""In a kernel: an int64. Mixed with an unsigned integer, it would otherwise become a float."""
 
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 """In a kernel: the number of bits set in a uint64."""

@@ -14,8 +14,10 @@ class Tape(Generic[_Scalar]):
     The rows before number `start` are zero.
     """
 
-    def __init__(self, dtype: type[_Scalar], shape: tuple[int, ...], keep: int, start: int = 0) -> None:
-        self._rows = np.zeros((keep, *shape), dtype)
+    def __init__(
+        self, dtype: type[_Scalar] | np.dtype[_Scalar], shape: tuple[int, ...], keep: int, start: int = 0
+    ) -> None:
+        self._rows: NDArray[_Scalar] = np.zeros((keep, *shape), dtype)
         self._keep = keep
         self._first = start - keep
         self.end = start

@@ -20,7 +20,7 @@ def warm_up(matcher: Matcher) -> None:
     """Recognise two copies of a spot, as they are and sped up, in a throwaway catalogue with the same methods."""
     models = matcher.models or {name: shipped_model(name) for name in DEFAULT_METHODS}
     methods = [load_method(name, model) for name, model in models.items()]
-    noise = np.random.default_rng(0).standard_normal(_SECONDS * RATE_HZ, np.float32) / 10
+    noise = np.random.default_rng(0).normal(0, 0.1, _SECONDS * RATE_HZ).astype(np.float32)
     fingerprints = describe(noise, methods)
     with tempfile.TemporaryDirectory() as folder:
         index = Index(Path(folder))

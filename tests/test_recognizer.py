@@ -55,7 +55,17 @@ def test_any_chunking_gives_the_same_sightings(matcher, programme, sizes):
 
 
 def test_its_numbers_are_plain_floats(matcher, programme):
-    names = "start_s end_s alerted_at_s reference_start_s reference_end_s coverage speed pitch confidence".split(" ")
+    names = [
+        "start_s",
+        "end_s",
+        "alerted_at_s",
+        "reference_start_s",
+        "reference_end_s",
+        "coverage",
+        "speed",
+        "pitch",
+        "confidence",
+    ]
     assert {type(getattr(each, name)) for each in sightings(matcher, programme) for name in names} == {float}
 
 

@@ -126,7 +126,7 @@ def _weighted_ripples(
         for age in range(2 * _BURST_FRAMES + 1):
             earlier = envelopes[(newest - age) % _RING]
             for band in range(BANDS):
-                # Digital silence is no floor, or the first and last frames of a short reference would count for nothing.
+                # Digital silence is no floor, or the edges of a short reference would count for nothing.
                 lower = (np.float32(2 * _SILENT_AMPLITUDE) < earlier[band]) & (earlier[band] < floor[band])
                 floor[band] = earlier[band] if lower else floor[band]
         for band in range(BANDS):

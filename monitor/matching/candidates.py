@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit import kernel, lean_kernel, prefetch
+from monitor.jit import kernel, lean_kernel, prefetch, signed
 from monitor.matching.scoring import Rulers, frame_score
 
 _TRIES_A_REFERENCE = 6  # Music that repeats leads the vote at many offsets,
@@ -49,7 +49,7 @@ def score_leaders(
     scores, count = np.empty(len(leaders)), 0
     for offset in leaders:
         index = _owner(reference_starts, (last_frame + offset) // stride)
-        origin, tries, beside = first_frame + offset - np.int64(reference_starts[index]) * stride, 0, False
+        origin, tries, beside = first_frame + offset - signed(reference_starts[index]) * stride, 0, False
         for other in range(count):
             tries += indices[other] == index
             beside |= indices[other] == index and abs(origins[other] - origin) <= _BESIDE_FRAMES
@@ -65,7 +65,7 @@ def score_leaders(
     found = []
     for place in range(count):
         index = indices[place]
-        frames = np.int64(reference_starts[index + 1] - reference_starts[index]) * stride
+        frames = signed(reference_starts[index + 1] - reference_starts[index]) * stride
         wanted = scores[place] >= _needed(least, frames, len(rulers))
         for other in range(count if wanted else 0):
             if indices[other] == index and other != place:
@@ -76,7 +76,7 @@ def score_leaders(
             own = codes[reference_starts[index] : reference_starts[index + 1]]
             score, first, end = _along(rulers, own, stride, origins[place])
             offset = origins[place] - first_frame
-            found.append((score, np.int64(numbers[index]), offset, first_frame + first, first_frame + end))
+            found.append((score, signed(numbers[index]), offset, first_frame + first, first_frame + end))
     return found
 
 

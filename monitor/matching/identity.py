@@ -168,7 +168,7 @@ def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest:
             highest, peak = out[lag], lag
     for lag in range(max(0, peak - _PEAK_LAGS), min(len(out), peak + _PEAK_LAGS + 1)):
         total -= out[lag]
-    scale = np.float32(1 / max(total / (len(out) - 2 * _PEAK_LAGS - 1), real_sure + imaginary_sure, 1))
+    scale = np.float32(1 / max(float(total) / (len(out) - 2 * _PEAK_LAGS - 1), real_sure + imaginary_sure, 1))
     for lag in range(len(out)):
         out[lag] *= scale
 

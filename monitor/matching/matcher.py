@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +11,24 @@ from monitor.fingerprint.registry import load_method
 from monitor.fingerprint.waveform import Waveform
 from store.errors import UsageError
 from store.index import Snapshot
+from store.index.records import Reference
 
-_MOST_WAVEFORMS = 4096  # Views, not copies.
+_MOST_KNOWN = 2048
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Known:
-    """One reference's arrays, in place in the index."""
+    """One reference, with its arrays in place in the index."""
 
     number: int
+    reference: Reference
     codes: dict[str, NDArray[np.uint64]]
     """By method."""
     waveform: Waveform
+
+    @cached_property
+    def audible(self) -> NDArray[np.bool_]:
+        return self.waveform.audible()
 
 
 class Matcher:
@@ -38,24 +45,22 @@ class Matcher:
         self.methods = [load_method(name, model) for name, model in self.models.items()]
         self.segments = snapshot.segments
         self.hours = snapshot.duration_s / 3600
-        self._waveforms: dict[int, Waveform] = {}
+        self._known: dict[int, Known] = {}
         self._places = {
             number: (segment, index)
             for segment in self.segments
             for index, number in enumerate(segment.numbers.tolist())
         }
 
-    def waveform(self, number: int) -> Waveform:
-        if (waveform := self._waveforms.get(number)) is None:
-            if len(self._waveforms) == _MOST_WAVEFORMS:
-                self._waveforms.clear()
-            waveform = self._waveforms[number] = Waveform.from_bytes(self.snapshot.waveform(number))
-        return waveform
-
     def known(self, number: int) -> Known:
-        segment, index = self._places[number]
-        codes = {
-            name: postings.codes[postings.reference_starts[index] : postings.reference_starts[index + 1]]
-            for name, postings in segment.postings.items()
-        }
-        return Known(number, codes, self.waveform(number))
+        if (known := self._known.get(number)) is None:
+            if len(self._known) >= _MOST_KNOWN:
+                self._known.clear()
+            segment, index = self._places[number]
+            codes = {
+                name: postings.codes[postings.reference_starts[index] : postings.reference_starts[index + 1]]
+                for name, postings in segment.postings.items()
+            }
+            waveform = Waveform.from_bytes(self.snapshot.waveform(number))
+            known = self._known[number] = Known(number, self.snapshot.reference(number), codes, waveform)
+        return known

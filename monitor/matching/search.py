@@ -14,12 +14,12 @@ from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
 from monitor.samples import TICK_SAMPLES
 
 _POSTINGS_A_TICK = int(os.environ.get("BUDGET", 40_000))
-_LEADERS = int(os.environ.get("LEADERS", 48))
+_LEADERS = int(os.environ.get("LEADERS", 56))
 _SCORED_TICKS = 8
 _WARPED_TICKS = 3
 _LEAST_SCORE = float(os.environ.get("LEAST", 4.2))
 _LEAST_WARPED_SCORE = float(os.environ.get("LEASTW", 9))
-_FLOOR = float(os.environ.get("FLOOR", 0.4))
+_FLOOR = float(os.environ.get("FLOOR", 0.3))
 
 
 class Search:

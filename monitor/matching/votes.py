@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit import kernel, lean_kernel, prefetch
+from monitor.jit import kernel, lean_kernel, prefetch, signed
 from monitor.matching.scoring import Rulers, frame_score
 
 VOTE = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32)])
@@ -27,14 +27,14 @@ def buckets_to_read(
     `effort` is the share of each frame's probes to use.
     """
     buckets, count = np.empty((probes.size, 3), np.int64), 0
-    cap = max(_NEVER_CROWDED, _CROWDED * np.int64(bucket_starts[-1]) // len(bucket_starts))
-    for probe in range(np.int64(np.ceil(probes.shape[1] * effort))):
+    cap = max(_NEVER_CROWDED, _CROWDED * signed(bucket_starts[-1]) // len(bucket_starts))
+    for probe in range(signed(np.ceil(probes.shape[1] * effort))):
         for frame in range(len(probes)):
             if probe + 4 < probes.shape[1]:
-                prefetch(bucket_starts, np.int64(probes[frame, probe + 4]))
+                prefetch(bucket_starts, signed(probes[frame, probe + 4]))
             key = probes[frame, probe]
             if key >= 0:
-                first, end = np.int64(bucket_starts[key]), np.int64(bucket_starts[key + 1])
+                first, end = signed(bucket_starts[key]), signed(bucket_starts[key + 1])
                 buckets[count, 0], buckets[count, 1], buckets[count, 2] = frame, first, end
                 wanted = 0 < end - first <= cap
                 count += wanted
@@ -87,15 +87,16 @@ def _vote(
         if index + _AHEAD < len(buckets):
             ahead, ahead_end = buckets[index + _AHEAD, 1], buckets[index + _AHEAD, 2]
             prefetch(posting_frames, ahead)
-            for posting in range(ahead, min(ahead_end, ahead + 64) if len(carried) else 0, 4):
+            prefetch(carried, ahead)
+            for posting in range(ahead + 4, min(ahead_end, ahead + 64) if len(carried) else 0, 4):
                 prefetch(carried, posting)
         frame = buckets[index, 0]
         for posting in range(np.uint64(buckets[index, 1]), np.uint64(buckets[index, 2])):
             votes = frame_score(rulers, frame, carried, posting) - floor if len(carried) else 1.0
             if votes <= 0:
                 continue
-            offset = (np.int64(posting_frames[posting]) * stride - first_frame - frame) * 1024 + salt
-            place = np.int64(np.uint64(offset) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
+            offset = (signed(posting_frames[posting]) * stride - first_frame - frame) * 1024 + salt
+            place = signed(np.uint64(offset) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
             slot = table[place]
             held = slot["votes"] * _FADING[min(tick - slot["tick"], len(_FADING) - 1)]
             if slot["offset"] == offset:

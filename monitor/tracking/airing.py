@@ -2,14 +2,8 @@
 
 from functools import cached_property
 
-import numpy as np
-from numpy.typing import NDArray
-
 from monitor.tracking.presence import Presence
-from monitor.tracking.track import HOPS_A_SECOND, Track
-
-HOLD_HOPS = 12 * HOPS_A_SECOND
-"""How long a reference can go unheard and still come back as the same play. Speech can bury music for this long."""
+from monitor.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
 
 _SAME_LINE_HOPS = 0.5 * HOPS_A_SECOND
 _EDIT_HOPS = 4 * HOPS_A_SECOND  # The longest pause after which a reference may go on from another place.
@@ -104,21 +98,17 @@ class Airing:
         return explained * (1 + _COVERAGE_BONUS * min(1.0, (self.end - self.first) / max(end - first, 1)))
 
     @cached_property
-    def _audible(self) -> NDArray[np.bool_]:
-        return self.known.waveform.audible()
-
-    @cached_property
     def _audible_hops(self) -> tuple[int, int]:
-        return int(self._audible.argmax()), len(self._audible) - int(self._audible[::-1].argmax())
+        return int(self.known.audible.argmax()), len(self.known.audible) - int(self.known.audible[::-1].argmax())
 
     def unheard(self) -> tuple[float, float]:
         """The seconds of the reference's sound that were not heard, and its seconds of sound in all."""
-        missing = self._audible.copy()
+        missing = self.known.audible.copy()
         for track in self.pieces:
             edges = sorted([track.reference_first, track.reference_end, *(hop for gap in track.gaps for hop in gap)])
             for first, end in zip(edges[::2], edges[1::2], strict=True):
                 missing[max(0, round(first)) : max(0, round(end))] = False
-        return int(missing.sum()) / HOPS_A_SECOND, int(self._audible.sum()) / HOPS_A_SECOND
+        return int(missing.sum()) / HOPS_A_SECOND, int(self.known.audible.sum()) / HOPS_A_SECOND
 
     def edges(self) -> tuple[float, float, float, float]:
         """The first and end hop in the stream and in the reference.

@@ -10,12 +10,11 @@ from monitor.matching.candidates import Candidate
 from monitor.matching.cells import cells
 from monitor.matching.hearing import MEMORY_SAMPLES, Ear, Hearing
 from monitor.matching.identity import RIGID, Trace, trace, trailing
-from monitor.matching.matcher import Known, Matcher
+from monitor.matching.matcher import Known
 from monitor.matching.scoring import best_span
 from monitor.samples import TICK_SAMPLES
 from monitor.tracking.reach import Reach
-from monitor.tracking.track import Track
-from store.index.records import Reference
+from monitor.tracking.track import HOLD_HOPS, Track
 
 _BLOCK_HOPS = RIGID.block_hops
 _SEARCH_BLOCKS = 10
@@ -23,6 +22,7 @@ _SEARCH_RADIUS_BITS = 224  # 54 ms: the words place a copy to within a frame.
 _FOLLOW_RADIUS_BITS = 32
 _SLIP_BITS = 3
 _RECENT_HOPS = 560  # 26 s, within what the hearing remembers.
+_FIRST_LOOK_BLOCKS = 24
 _MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
 _PROMISING = 9.0  # Chance reaches this once in a hundred searches.
 _LEAST_TRAIL_HOPS, _NO_DOUBT = 64, 0.95
@@ -35,10 +35,8 @@ _WORDS_SHARE, _MOST_FROM_WORDS = 0.2, 6.0  # Words measure likeness, so they can
 class LockedTrack(Track):
     reach_hops = _SEARCH_RADIUS_BITS / HOP_BITS  # Held notes can hold a lock that is a little further off.
 
-    def __init__(
-        self, known: Known, reference: Reference, ears: list[Ear], offset_bits: int, word_score: float
-    ) -> None:
-        super().__init__(known, reference, ears, warped=False)
+    def __init__(self, known: Known, ears: list[Ear], offset_bits: int, word_score: float) -> None:
+        super().__init__(known, ears, warped=False)
         self.offset_bits = offset_bits
         """The reference's bit less the stream's."""
         self.slipping = False
@@ -50,30 +48,27 @@ class LockedTrack(Track):
         self._trail_due_hops = _LEAST_TRAIL_HOPS
 
     @classmethod
-    def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate) -> Self | None:
+    def acquire(cls, hearing: Hearing, known: Known, candidate: Candidate) -> Self | None:
         """Look for the waveform near the candidate, and if it may be there, back to where it began."""
         first = hearing.waveform_end - _SEARCH_BLOCKS * _BLOCK_HOPS
-        planes, signs = hearing.heard(first, hearing.waveform_end).planes, matcher.waveform(candidate.number).signs
+        planes, signs = hearing.heard(first, hearing.waveform_end).planes, known.waveform.signs
         found = trace(planes, signs, candidate.offset_samples / SAMPLES_A_BIT + first * HOP_BITS, _SEARCH_RADIUS_BITS)
         if best_span(found.gains)[0] < _PROMISING:
             return None
         best = int(found.gains.argmax())
         offset_bits = int(found.offsets[best]) - first * HOP_BITS
-        known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
-        track = cls(known, reference, hearing.ears, offset_bits, candidate.score)
+        track = cls(known, hearing.ears, offset_bits, candidate.score)
         good = found.offsets[found.gains > 0]
         track.slipping = bool(
             np.count_nonzero(np.abs(np.diff(good)) > _SLIP_BITS) >= 2 or np.ptp(good) > _FOLLOW_RADIUS_BITS
         )
-        track._look_back(hearing, _SEARCH_BLOCKS - best)
+        track._look_back(hearing, _SEARCH_BLOCKS - best, _FIRST_LOOK_BLOCKS)
         return track
 
     def reviewed(self, hearing: Hearing) -> Self:
-        """A start that was judged from the first faint blocks is judged again, against how well it is heard now."""
-        if not self._ahead.evidence:
-            return self
-        track = type(self)(self.known, self.reference, self._ears, self.offset_bits, self._word_score)
-        track._look_back(hearing, (hearing.waveform_end - self.end) // _BLOCK_HOPS + 1)
+        """Look all the way back, and judge the start against how well it is heard now."""
+        track = type(self)(self.known, self._ears, self.offset_bits, self._word_score)
+        track._look_back(hearing, (hearing.waveform_end - self.end) // _BLOCK_HOPS + 1, _MEMORY_BLOCKS)
         return track
 
     @property
@@ -99,9 +94,9 @@ class LockedTrack(Track):
         offset = self.offset_bits + first * HOP_BITS
         return trace(heard.planes, self.known.waveform.signs, offset, _FOLLOW_RADIUS_BITS, anchored=anchored)
 
-    def _look_back(self, hearing: Hearing, blocks_since_anchor: int) -> None:
+    def _look_back(self, hearing: Hearing, blocks_since_anchor: int, most_blocks: int) -> None:
         self.followed = hearing.waveform_end
-        blocks = min(_MEMORY_BLOCKS, max(blocks_since_anchor, int(self.reference_at(self.followed)) // _BLOCK_HOPS + 1))
+        blocks = max(blocks_since_anchor, min(most_blocks, int(self.reference_at(self.followed)) // _BLOCK_HOPS + 1))
         first, anchor = self.followed - blocks * _BLOCK_HOPS, blocks - blocks_since_anchor
         heard = hearing.heard(first, self.followed)
         found, back = self._trace(heard, first, anchored=False), Reach(_REGAINED, _STRONG_GAIN)
@@ -111,6 +106,8 @@ class LockedTrack(Track):
             if (skipped := back.take(float(found.gains[block]))) is not None:
                 edge = first + (block + 1) * _BLOCK_HOPS - self._take_in(found, block, first, -1)
                 self._extend_back(edge, skipped * _BLOCK_HOPS)
+            elif self.first - first - block * _BLOCK_HOPS > HOLD_HOPS:
+                break
         self._evidence += back.evidence
         self._level = 0.0
         self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(found, anchor, 1), 0)

@@ -10,14 +10,13 @@ from monitor.matching.candidates import Candidate
 from monitor.matching.cells import cells
 from monitor.matching.hearing import SOUND_MEMORY_SAMPLES, Ear, Hearing
 from monitor.matching.identity import LOOSE, Trace, trace
-from monitor.matching.matcher import Known, Matcher
+from monitor.matching.matcher import Known
 from monitor.matching.scoring import best_span, best_spans
 from monitor.samples import TICK_SAMPLES
 from monitor.tracking.fusion import confidence, fused_gains
 from monitor.tracking.presence import Presence
 from monitor.tracking.reach import Reach
 from monitor.tracking.track import HOPS_A_SECOND, PITCH_TOLERANCE, Track
-from store.index.records import Reference
 
 _FIT_HOPS = 86  # 4 s
 _SETTLED_SAMPLES = 9 * TICK_SAMPLES  # Once the line is known, it is fitted again only after this long.
@@ -26,7 +25,7 @@ _ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
 _NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
 _SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
 _PITCH_CLIMBS = (0.004, 0.002)
-_IN_TUNE = 0.45
+_IN_TUNE = 0.38  # A correlation that a better pitch would hardly raise.
 _PROMISING = 12.0
 _LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
 _QUIET_HOPS = 12
@@ -41,8 +40,8 @@ _CHECKED_ENOUGH = 70.0
 class SlopedTrack(Track):
     reach_hops = 4
 
-    def __init__(self, known: Known, reference: Reference, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
-        super().__init__(known, reference, ears, warped=True)
+    def __init__(self, known: Known, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
+        super().__init__(known, ears, warped=True)
         self._verify = verify
         self.pitch = candidate.pitch
         self._pivot = (candidate.first_sample + candidate.end_sample) / 2 / HOP_SAMPLES
@@ -54,10 +53,9 @@ class SlopedTrack(Track):
         self._checked = self._climbs = self._correlated_hops = 0
 
     @classmethod
-    def acquire(cls, hearing: Hearing, matcher: Matcher, candidate: Candidate, verify: bool) -> Self | None:
+    def acquire(cls, hearing: Hearing, known: Known, candidate: Candidate, verify: bool) -> Self | None:
         """Fit a line through the candidate, and if the words hold along it, look back to where they began."""
-        known, reference = matcher.known(candidate.number), matcher.snapshot.reference(candidate.number)
-        track = cls(known, reference, hearing.ears, candidate, verify)
+        track = cls(known, hearing.ears, candidate, verify)
         hops = hearing.words_range
         recent = hops[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
         score, first, end = best_span(track._fit(recent, _ANY_SPEED))
@@ -176,7 +174,12 @@ class SlopedTrack(Track):
             return
         self._checked = hearing.waveform_end
         tried = [self._trace(hearing, first, self.pitch)]
-        if self._climbs < len(_PITCH_CLIMBS) and tried[0][1].correlations[: self.end - first].mean() < _IN_TUNE:
+        hopeful = self._words + self._ahead.evidence >= 2 * _PROMISING
+        if (
+            hopeful
+            and self._climbs < len(_PITCH_CLIMBS)
+            and tried[0][1].correlations[: self.end - first].mean() < _IN_TUNE
+        ):
             tried += [self._trace(hearing, first, self.pitch + sign * _PITCH_CLIMBS[self._climbs]) for sign in (1, -1)]
             self._climbs += 1
         heard, found, pitch = max(tried, key=lambda attempt: float(attempt[1].correlations.mean()))

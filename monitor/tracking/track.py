@@ -15,9 +15,10 @@ from monitor.tracking.fusion import confidence
 from monitor.tracking.music import MusicInspection
 from monitor.tracking.presence import Presence
 from monitor.tracking.spots import SpotInspection
-from store.index.records import Reference
 
 HOPS_A_SECOND = RATE_HZ / HOP_SAMPLES
+HOLD_HOPS = 12 * HOPS_A_SECOND
+"""How long a reference can go unheard and still come back as the same play. Speech can bury music for this long."""
 _SHORTEST_GAP_HOPS = HOPS_A_SECOND
 PITCH_TOLERANCE = 0.008
 """What any method's words survive."""
@@ -30,8 +31,8 @@ class Track(ABC):
     reach_hops: ClassVar[float]
     """A candidate this close to its line would lead to the same track."""
 
-    def __init__(self, known: Known, reference: Reference, ears: list[Ear], warped: bool) -> None:
-        self.known, self.reference = known, reference
+    def __init__(self, known: Known, ears: list[Ear], warped: bool) -> None:
+        self.known, self.reference = known, known.reference
         self.first = self.end = self.followed = 0
         """The stretch in which it was heard, and how far it was looked for."""
         self.reference_first = self.reference_end = 0.0
@@ -41,8 +42,8 @@ class Track(ABC):
         self.explained = 0.0
         """How much of the stream's sound it accounts for: about 1 for each hop of a clean copy."""
         self._ears = ears
-        self._audible_hops = hops = int(np.count_nonzero(known.waveform.audible())) or 1
-        self._inspection = SpotInspection(hops, warped) if reference.kind == "spot" else MusicInspection(hops)
+        self._audible_hops = hops = max(1, int(np.count_nonzero(known.audible)))
+        self._inspection = SpotInspection(hops, warped) if self.reference.kind == "spot" else MusicInspection(hops)
 
     @property
     def presence(self) -> Presence:

@@ -105,7 +105,7 @@ class Tracker:
             if self._locks < 1 + _LOCKS_KEPT * (candidate.score < _FAINT_SCORE):
                 return
             self._locks, self._tried[key] = self._locks - 1, retry
-            if locked := LockedTrack.acquire(self._hearing, matcher, candidate):
+            if locked := LockedTrack.acquire(self._hearing, matcher.known(number), candidate):
                 lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
                 if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
                     self._prospects.append(locked)
@@ -113,5 +113,5 @@ class Tracker:
         needed = 1 if candidate.score < 2 * _LEAST_SLOPED_SCORE else 1 - _MOST_SLOPES  # A strong one may borrow.
         if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= needed)):
             self._slopes, self._tried[key] = self._slopes - 1, retry
-            if track := SlopedTrack.acquire(self._hearing, matcher, candidate, self._verify):
+            if track := SlopedTrack.acquire(self._hearing, matcher.known(number), candidate, self._verify):
                 self._prospects.append(track)

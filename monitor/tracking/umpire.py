@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from monitor.sighting import Sighting, State
-from monitor.tracking.airing import HOLD_HOPS, Airing, overlap
+from monitor.tracking.airing import Airing, overlap
 from monitor.tracking.fusion import confidence
 from monitor.tracking.rivalry import Rivalry
-from monitor.tracking.track import HOPS_A_SECOND, Track
+from monitor.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
 
 _ONGOING_S = 6.0
 _ANNOUNCING_ODDS = 0.6  # Of the odds against it that the threshold allows.
