@@ -43,6 +43,34 @@ def all_copies(known: Play, heard: Play) -> tuple[str, ...]:
     )
 
 
+def as_part_of(part: Play, whole: Play) -> Play | None:
+    """`part` in the terms of `whole`, if it is a shorter spot in the place of that one's head or tail.
+
+    On one side of a gap, a recogniser may hear no more of a spot than a cut-down of it holds.
+    """
+    length_s = part.reference.duration_s
+    spare_s = whole.reference.duration_s - length_s
+    advertisers = {play.reference.metadata.get("advertiser", "").casefold() for play in (part, whole)} - {""}
+    if not part.reference.kind == whole.reference.kind == "spot" or spare_s <= EDGE_S or len(advertisers) > 1:
+        return None
+    begins = part.start - part.reference_start / part.speed
+    if whole.start > begins - EDGE_S and whole.end < begins + length_s / part.speed + EDGE_S:
+        return None  # Nothing was heard that the shorter one lacks.
+    place_s = whole.reference_start + (begins - whole.start) * whole.speed
+    shift_s = 0 if place_s < spare_s / 2 else spare_s
+    if same_recording(part, whole) or abs(place_s - shift_s) > min(CLOCK_ERROR_S, length_s / 2):
+        return None
+    return replace(
+        part,
+        reference=whole.reference,
+        copies=whole.copies,
+        reference_start=round(part.reference_start + shift_s, 3),
+        reference_end=round(part.reference_end + shift_s, 3),
+        coverage=part.coverage * length_s / whole.reference.duration_s,
+        complete=False,
+    )
+
+
 def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
     """Whether a sighting belongs to a play that came from another recogniser.
 
@@ -62,7 +90,8 @@ def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
         replaces = heard.found_later and overlap_s(known, heard) >= (known.end - known.start) / 2
         alike = abs(known.reference.duration_s - heard.reference.duration_s) <= 1
         undecided = broken_off and lacks_its_end(known) and not shares_air  # Its length may have been a guess.
-        return rivals and (replaces or (aligned and (alike or undecided)))
+        cut_down = as_part_of(known, heard) or ((broken_off or shares_air) and as_part_of(heard, known))
+        return rivals and (replaces or bool(cut_down) or (aligned and (alike or undecided)))
     if aligned or (known.manual and shares_air):
         return True
     if late_s >= duration_s - min(CLOCK_ERROR_S, duration_s / 2):
@@ -84,13 +113,12 @@ def is_better_version(known: Play, heard: Play) -> bool:
         return heard.found_later
     if lacks_its_end(known) != lacks_its_end(heard):  # Many versions differ only in their last seconds.
         return lacks_its_end(known)
-    if heard.reference_end > known.reference.duration_s + EDGE_S:
-        return True
     return heard.end - heard.start > known.end - known.start + CLOCK_ERROR_S
 
 
 def joined(known: Play, heard: Play) -> Play:
     """One play of two pieces. It keeps the identity of `known`."""
+    known, heard = as_part_of(known, heard) or known, as_part_of(heard, known) or heard
     first = min(known, heard, key=lambda play: play.start)
     last = max(known, heard, key=lambda play: play.end)
     longer = max(known, heard, key=lambda play: play.end - play.start)

@@ -27,6 +27,7 @@ from monitor.ledger.joining import (
     EDGE_S,
     HOLD_S,
     all_copies,
+    as_part_of,
     is_better_version,
     joined,
     lacks_its_end,
@@ -247,8 +248,8 @@ class Ledger:
         """Amend the final plays that a finished sighting belongs to, if it knows more than they do."""
         if any(play.corrected or play.status != "final" for play in matches):
             return
-        heard = piece.heard
         known, *others = matches
+        heard = as_part_of(piece.heard, known) or piece.heard
         if same_recording(known, heard):
             mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)
             if not others and not mended and spans(known, heard) and (known.complete or not heard.complete):
@@ -256,6 +257,8 @@ class Ledger:
                     self._announcer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
                 return
             better, reason = reduce(joined, [heard, *others], known), "more of it was heard"
+        elif as_part_of(known, heard) and not spans(heard, known):
+            better, reason = joined(known, heard), f"it goes on as {heard.reference.id}"
         elif is_better_version(known, heard):
             better = replace(heard, status="final", alerted_at=known.alerted_at)
             reason = f"{heard.reference.id} fits the air better than {known.reference.id}"

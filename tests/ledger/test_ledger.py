@@ -365,7 +365,7 @@ def test_a_piece_that_is_misplaced_at_first_joins_its_play_when_it_ends(station,
     station.follow("a", SPOT, 10, 20, cut=True)
     station.wait(waited_s)
     for _ in range(2):
-        station.hear("b", CUT_DOWN, 27, 29, offset=2, since=27, state="started")
+        station.hear("b", CUT_DOWN, 27, 29, offset=10, since=27, state="started")
         station.hear("b", SPOT, 27, offset=17, since=27)
     station.wait(100)
     assert station.spans == [("spot-a", 10, 40)]
@@ -382,3 +382,31 @@ def test_a_spot_that_was_cut_before_its_length_showed_is_one_play(station, guess
     station.wait(100)
     assert station.spans == [(aired.id, 10, end)]
     assert station.plays[0].coverage == pytest.approx(coverage, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("before", "cut_at", "after", "back", "offset"),
+    [
+        pytest.param(CUT_DOWN, 25, SPOT, 27, 17, id="its head is a whole spot"),
+        pytest.param(SPOT, 23, CUT_DOWN, 25, 0, id="its tail is a whole spot"),
+        pytest.param(SPOT, 27, CUT_DOWN, 29, 4, id="its tail is part of a spot"),
+    ],
+)
+def test_a_gap_does_not_turn_a_spot_into_its_cut_down(station, before, cut_at, after, back, offset):
+    station.follow("a", before, 10, cut_at, cut=True)
+    station.follow("b", after, back, offset=offset, since=back)
+    station.wait(100)
+    told = station.told
+    station.look_back("c", before, 10, cut_at, span=(0, cut_at))
+    station.look_back("d", after, back, offset=offset, span=(back, 100))
+    (play,) = station.plays
+    assert (station.told, station.spans) == (told, [("spot-a", 10, 40)])
+    assert (play.reference_start, play.reference_end, play.complete, play.interrupted) == (0, 30, False, True)
+    assert play.coverage == pytest.approx(28 / 30, abs=0.001)
+
+
+def test_another_advertisers_spot_is_no_cut_down(station):
+    station.follow("a", SPOT, 10, 23, cut=True)
+    station.follow("b", replace(CUT_DOWN, metadata={"advertiser": "Rival"}), 25, since=25)
+    station.wait(100)
+    assert station.spans == [("spot-a", 10, 23), ("spot-15", 25, 40)]
