@@ -71,13 +71,22 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _command_first(words: list[str]) -> list[str]:
+    """The options that every command takes may also stand before it."""
+    at = 0
+    while at < len(words) and words[at].partition("=")[0] in ("--config", "--data"):
+        at += 1 if "=" in words[at] else 2
+    return [*words[at : at + 1], *words[:at], *words[at + 1 :]] if at < len(words) else []
+
+
 def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Work is spread over processes, and idle BLAS threads spin.
     atexit.register(gc.freeze)  # Otherwise the last collections walk all of numba, a quarter of a short scan's time.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Titles may hold any letter, whatever the locale has.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
-        arguments = _parser(sys.argv[1] if len(sys.argv) > 1 else None).parse_args()
+        words = _command_first(sys.argv[1:])
+        arguments = _parser(words[0] if words else None).parse_args(words)
         status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has all it wants, as with `| head`.

@@ -33,6 +33,14 @@ def test_a_command_imports_no_slow_package_that_it_does_not_need(command, unwant
     assert "monitor.cli.main" in imported and not imported & unwanted
 
 
+def test_config_and_data_may_stand_before_the_command(catalogue, tmp_path):
+    (tmp_path / "config.toml").touch()
+    listed = airtally("--data", catalogue.data, f"--config={tmp_path}/config.toml", "list", "spot", "--format", "jsonl")
+    assert [row["id"] for row in listed.rows] == ["spot-1", "spot-2"]
+    alone = airtally("--data", tmp_path)
+    assert alone.status == 2 and "required: COMMAND" in alone.stderr
+
+
 def test_results_are_utf_8_whatever_the_locale(catalogue, tmp_path):
     Catalogue(catalogue.copy(tmp_path)).update("song-1", metadata={"artist": "Björk 東京"})
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
