@@ -19,9 +19,9 @@ def rfc3339(instant: float, zone: Zone) -> str:
 
 def parse_moment(text: str) -> date | datetime:
     """A bare date, or a date and time with or without an offset from UTC."""
-    text = text.strip().upper()
+    iso = text.strip().upper()
     try:
-        moment = date.fromisoformat(text) if re.fullmatch(r"[\d-]{8,10}", text) else datetime.fromisoformat(text)
+        moment = date.fromisoformat(iso) if re.fullmatch(r"[\d-]{8,10}", iso) else datetime.fromisoformat(iso)
     except ValueError:
         raise UsageError(f"{text!r} is not a date or time: write 2026-03-29 or 2026-03-29T06:00") from None
     if moment.year not in _YEARS:

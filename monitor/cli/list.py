@@ -4,8 +4,8 @@ import argparse
 
 from monitor.catalogue import Catalogue
 from monitor.catalogue.metadata import FIELDS
+from monitor.cli.data import data_to_read
 from monitor.cli.output import add_format_option, print_rows
-from monitor.config import load_config
 from monitor.tabular import Row
 from store.index.records import Entry
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    snapshot = Catalogue(load_config(arguments.config, arguments.data).data).index.snapshot()
+    snapshot = Catalogue(data_to_read(arguments)).index.snapshot()
     entries = [snapshot.entry(number) for number in snapshot.search(" ".join(arguments.words), arguments.kind)]
     used = dict.fromkeys(name for entry in entries for name in entry.reference.metadata)
     fields = [name for name in _TABLE_FIELDS if name in used] if arguments.format == "table" else [*FIELDS, *used]

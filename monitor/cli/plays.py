@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
+from monitor.cli.data import data_to_read
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter, note_unknown_streams
 from monitor.cli.output import add_format_option, print_rows
-from monitor.config import load_config
 from monitor.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
 from monitor.queries.columns import projected, resolve_columns
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     statuses = get_args(Status) if arguments.status == "all" else (arguments.status,)
     filter = replace(chosen_filter(arguments), statuses=statuses)
-    with Journal(load_config(arguments.config, arguments.data).data, create=False) as journal:
+    with Journal(data_to_read(arguments), create=False) as journal:
         selection = Selection(journal, filter)
         note_unknown_streams(selection)
         rows: Iterable[Row] = map(selection.data, selection)

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import get_args
 
+from monitor.cli.data import data_to_read
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter
 from monitor.cli.output import print_rows, use_utf8
-from monitor.config import load_config
 from monitor.reports import KINDS, Options, make_report, printable_page
 from monitor.reports.dates import DateOrder
 from monitor.reports.report import By
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         date_order=arguments.date_order,
         tolerance_minutes=arguments.tolerance,
     )
-    data = load_config(arguments.config, arguments.data).data
+    data = data_to_read(arguments)
     with Journal(data, create=False) as journal:
         if arguments.bundle:
             from monitor.reports.bundle import write_bundle  # It loads the audio codecs.
