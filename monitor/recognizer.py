@@ -75,5 +75,5 @@ class Recognizer:
             if not busy or tick % _BUSY_TICKS == 0:
                 candidates += search.plain(tick, _BUSY_EFFORT if busy else 1.0)
             if tick % (_BUSY_WARP_TICKS if busy else _WARP_TICKS) == 1:
-                candidates += search.warped(tick, 1.0)
+                candidates += search.warped(tick)
         return self._tracker.tick(self._matcher, candidates, min(self._hearing.now, self._consumed) / RATE_HZ)

@@ -1,7 +1,6 @@
 """One tick of searching one stream: a fixed budget of postings, whatever the size of the catalogue."""
 
 import math
-import os
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +12,13 @@ from monitor.matching.scoring import Rulers
 from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
 from monitor.samples import TICK_SAMPLES
 
-_POSTINGS_A_TICK = int(os.environ.get("BUDGET", 40_000))
-_LEADERS = int(os.environ.get("LEADERS", 56))
+_POSTINGS_A_TICK = 24_000  # Three times as many found no more at 400 hours.
+_LEADERS = 56
+_SMALL_SEGMENT_POSTINGS, _SMALL_SEGMENT_LEADERS = 500, 12  # Beside its share, so that new references are searched well.
 _SCORED_TICKS = 8
 _WARPED_TICKS = 3
-_LEAST_SCORE = float(os.environ.get("LEAST", 4.2))
-_LEAST_WARPED_SCORE = float(os.environ.get("LEASTW", 9))
-_FLOOR = float(os.environ.get("FLOOR", 0.3))
+_LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
+_FLOOR = 0.3
 
 
 class Search:
@@ -43,14 +42,14 @@ class Search:
         probes = self._ear.probes(end - self._tick_frames, end)
         return self._search(rulers, probes, end, tick, effort, 0, _LEAST_SCORE)
 
-    def warped(self, tick: int, effort: float) -> list[Candidate]:
+    def warped(self, tick: int) -> list[Candidate]:
         """Look up the last second under the next of the method's pitches."""
         if not self._method.pitches:
             return []
         warp, self._warps = self._warps % len(self._method.pitches), self._warps + 1
         end = tick * self._tick_frames - self._method.lag_frames
         rulers, probes = self._ear.warped(end - _WARPED_TICKS * self._tick_frames, end, self._method.pitches[warp])
-        return self._search(rulers, probes, end, tick, effort, warp + 1, _LEAST_WARPED_SCORE)
+        return self._search(rulers, probes, end, tick, 1.0, warp + 1, _LEAST_WARPED_SCORE)
 
     def _search(
         self, rulers: Rulers, probes: NDArray[np.int32], end: int, tick: int, effort: float, warp: int, least: float
@@ -62,9 +61,9 @@ class Search:
         for place, (segment, postings) in enumerate(self._segments):
             share = len(postings.frames) / self._postings
             buckets = buckets_to_read(
-                probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + 500, effort
+                probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + _SMALL_SEGMENT_POSTINGS, effort
             )
-            leaders = self._leaders[: int(_LEADERS * share) + 12]
+            leaders = self._leaders[: int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS]
             votes = self._floor, end - len(probes), stride, self._table, (place * 16 + warp) % 1024, tick, leaders
             count = cast_votes(buckets, postings.frames, postings.carried, probed, *votes)
             if count:

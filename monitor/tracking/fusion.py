@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from monitor.matching.scoring import best_span
 
-_SAY_SHARE = 0.3
+_SAY_SHARE = 0.3  # Of the strongest method's result, for another to count.
 
-EVEN_EVIDENCE = 24.0
+# On held-out training audio, one true airing in 200 had under 30 nats, and most airings that had were false.
+_EVEN_EVIDENCE = 24.0
 _STEEPNESS = 6.0
 
 
@@ -30,6 +31,6 @@ def fused_gains(gains_by_method: Sequence[NDArray[np.float32]]) -> NDArray[np.fl
 
 
 def confidence(evidence: float) -> float:
-    """The chance that an airing with this much evidence is real. The curve is fitted to scans of training audio."""
-    odds: float = (max(evidence, 0.0) / EVEN_EVIDENCE) ** _STEEPNESS
+    """The chance that an airing with this much evidence is no coincidence. 30 nats give 0.8."""
+    odds: float = (max(evidence, 0.0) / _EVEN_EVIDENCE) ** _STEEPNESS
     return odds / (1 + odds)
