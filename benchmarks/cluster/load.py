@@ -123,7 +123,7 @@ async def _verify(nodes, journal):
 def _lag_s(nodes, journal):
     """The worst of one stream of each node."""
     firsts = (next(iter(node.streams.items())) for node in nodes)
-    return max(stream.heard_until - (journal.air.monitored_until(name) or 0) for name, stream in firsts)
+    return max(stream.heard_until - (journal.air.monitored_until(name) or stream.began_at) for name, stream in firsts)
 
 
 def _show(name, value):

@@ -26,7 +26,7 @@ class Stream:
         self._name, self._random = name, random.Random(name)
         self._run = Run(self._random.randbytes(6).hex(), name, now)
         self._numbers = itertools.count(1)
-        self.heard_until = self._told_at = now
+        self.began_at = self.heard_until = self._told_at = now
         self.ended = 0
         self._begin(now, self._random.choices(["music", "spot"], [4, 1])[0], self._random.random())
 

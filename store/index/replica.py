@@ -133,8 +133,8 @@ class Replica:
                             transaction.delete(manifest.ENTRY + manifest.packed(number))
                             transaction.delete(manifest.WAVEFORM + manifest.packed(number))
                 for page in pages:
-                    for value in self._rows(page).values():
-                        file_entry(transaction, _decode_entry(value))
+                    for row in self._rows(page).values():
+                        file_entry(transaction, _decode_entry(row))
                 for pack in self._new_packs(snapshot, edition, pages):
                     for number, waveform in self._rows(pack).items():
                         transaction.put(manifest.WAVEFORM + manifest.packed(number), waveform)
@@ -162,7 +162,7 @@ class Replica:
 
     def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[Span]) -> list[Span]:
         """Those with audio that is not here. Numbers alone do not tell: a restored catalogue gives them again."""
-        new = set()
+        new: set[int] = set()
         for page in pages:
             held = _sounds(snapshot.numbered(manifest.ENTRY, page.start, page.stop))
             new.update(number for number, _ in _sounds(self._rows(page).items()) - held)
