@@ -41,6 +41,7 @@ log = structlog.get_logger()
 
 _POLL_S = 0.2
 _SWEEP_S = 1.0
+_LONGEST_REST_S = 3.0
 _AUDIT_S = 20.0
 _CLOCK_ERROR_S = 2.0
 
@@ -159,14 +160,18 @@ class Hub:
             await shelf.clear_out({self._plan_name, *self._shipper.objects})
 
     async def _enter(self, inbox: Inbox) -> None:
+        writing_s = 0.0
         if parcels := await inbox.read():
+            began = time.monotonic()
             await self._record(await self._write(partial(_unentered, parcels=parcels)))
+            writing_s = time.monotonic() - began
         await inbox.clear()
         if inbox.unread:
             self._behind.set()
         elif time.monotonic() - self._swept_at > _SWEEP_S and self._is_informed():
             self._swept_at = time.monotonic()
             await self._sweep()
+        await asyncio.sleep(min(writing_s, _LONGEST_REST_S))  # The webhooks need their turn at the journal.
 
     async def _record(self, parcels: list[Parcel]) -> None:
         messages = Backlog(sys.maxsize)

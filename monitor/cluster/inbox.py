@@ -4,6 +4,9 @@ It is read by position, and not through a consumer, whose redeliveries would com
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 import structlog
 from nats.aio.client import Client
@@ -14,7 +17,10 @@ from monitor.cluster.protocol import Parcel, UnreadableError
 
 log = structlog.get_logger()
 
-_AT_ONCE = 256  # The further behind the hub is, the more heartbeats it can merge.
+T = TypeVar("T")
+
+_AT_ONCE = 4096  # The further behind the hub is, the more heartbeats it can merge: this is 25 s of 40 nodes.
+_IN_FLIGHT = 256
 _BYTES_AT_ONCE = 8 << 20  # A server drops a client that has 64 MB waiting.
 
 
@@ -31,8 +37,8 @@ class Inbox:
         state = (await self._jetstream.stream_info(protocol.EVENTS_STREAM)).state
         most = min(_AT_ONCE, _BYTES_AT_ONCE * state.messages // max(1, state.bytes))
         places = range(state.first_seq, state.last_seq + 1)[:most]
-        asked = (self._jetstream.get_msg(protocol.EVENTS_STREAM, n, protocol.EVENTS_SUBJECT, next=True) for n in places)
-        found = {message.seq or 0: message.data or b"" for message in await asyncio.gather(*asked)}
+        get = partial(self._jetstream.get_msg, protocol.EVENTS_STREAM, subject=protocol.EVENTS_SUBJECT, next=True)
+        found = {message.seq or 0: message.data or b"" for message in await _for_each(get, places)}
         parcels: list[Parcel] = []
         for _, data in sorted(found.items()):
             try:
@@ -44,4 +50,11 @@ class Inbox:
 
     async def clear(self) -> None:
         """Delete what was read."""
-        await asyncio.gather(*(delete_message(self._client, protocol.EVENTS_STREAM, place) for place in self._read))
+        await _for_each(partial(delete_message, self._client, protocol.EVENTS_STREAM), self._read)
+
+
+async def _for_each(request: Callable[[int], Awaitable[T]], places: Sequence[int]) -> list[T]:
+    answers: list[T] = []
+    for start in range(0, len(places), _IN_FLIGHT):
+        answers += await asyncio.gather(*map(request, places[start : start + _IN_FLIGHT]))
+    return answers
