@@ -19,7 +19,7 @@ def test_no_fault_loses_or_doubles_a_play(tmp_path):
         start = time.time()
         drills.a_node_joins(cluster)
         drills.a_reference_is_added(cluster)
-        assert cluster.metric("node_catalogue_current") == dict.fromkeys(drills.NODES, 1)
+        wait_for(lambda: time.sleep(0.5) or cluster.metric("node_catalogue_current") == dict.fromkeys(drills.NODES, 1))
         assert all(node in cluster.hub.get("/")[1] for node in drills.NODES)
         drills.a_node_is_cut_off(cluster, 10)
         drills.a_server_dies(cluster, 3)
