@@ -1,6 +1,6 @@
 """The recogniser as a whole: what it reports depends on the samples alone."""
 
-import tracemalloc
+import gc
 from itertools import cycle
 
 import numpy as np
@@ -12,6 +12,8 @@ from monitor.catalogue import Catalogue
 from monitor.demo import synth
 from monitor.recognizer import Matcher, Recognizer
 from monitor.samples import RATE_HZ
+from monitor.tracking.airing import Airing
+from monitor.tracking.track import Track
 from store.errors import UsageError
 from tests.support.air import at_speed, matcher_of, part, plays, sightings, silence, spans, unknown
 
@@ -120,10 +122,11 @@ def test_a_method_that_the_catalogue_lacks_is_named(matcher):
 
 
 def test_nothing_accumulates_on_an_endless_stream(matcher, programme):
-    recognizer, held = Recognizer(matcher), []
-    tracemalloc.start()
-    for _ in range(12):
-        recognizer.feed(programme)
-        held.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    assert max(held[8:]) < max(held[3:7]) + 50_000
+    def alive():
+        gc.collect()
+        return sum(isinstance(each, Airing | Track) for each in gc.get_objects())
+
+    recognizer, before = Recognizer(matcher), alive()
+    states = [sighting.state for _ in range(30) for sighting in recognizer.feed(programme)]
+    assert (states + [sighting.state for sighting in recognizer.finish()]).count("ended") == 90
+    assert alive() - before < 30

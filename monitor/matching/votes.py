@@ -13,7 +13,7 @@ _KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
 _FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
 _SECOND_VOTE = 1.25  # One vote, and another that has not faded away.
 _CROWDED = 12  # A bucket with this many times its share says little, and costs much.
-_NEVER_CROWDED = 256
+_NEVER_CROWDED = 64
 _AHEAD = 6
 _MOST_VOTED = 4096
 
@@ -27,7 +27,7 @@ def buckets_to_read(
     `effort` is the share of each frame's probes to use.
     """
     buckets, count = np.empty((probes.size, 3), np.int64), 0
-    cap = max(_NEVER_CROWDED, _CROWDED * signed(bucket_starts[-1]) // len(bucket_starts))
+    cap = _NEVER_CROWDED + _CROWDED * signed(bucket_starts[-1]) // len(bucket_starts)
     for probe in range(signed(np.ceil(probes.shape[1] * effort))):
         for frame in range(len(probes)):
             if probe + 4 < probes.shape[1]:

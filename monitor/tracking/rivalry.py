@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from monitor.tracking.airing import Airing, overlap
 from monitor.tracking.kinship import Kinship, kinship
+from monitor.tracking.presence import Presence
 
 _COPY_SHARE = {"music": 0.9, "spot": 0.97}  # Copies of a song differ in their fades, versions of a spot in a few words.
 _WITHIN_SHARE = 0.8
@@ -33,6 +34,7 @@ class Rivalry:
             other.reference.id
             for other in others
             if other.reference.id != airing.reference.id
+            and other.presence is Presence.WHOLE
             and 2 * overlap(airing, other) >= other.end - other.first
             and (kin := self._kinship(other, airing))
             and min(kin.share, kin.other_share) >= least

@@ -25,6 +25,9 @@ _ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
 _NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
 _SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
 _PITCH_CLIMBS = (0.004, 0.002)
+_LEAST_HOPS = 80  # 3.7 s. With speed and pitch both free, a bar of another tune can fit for less.
+_LEAST_PITCH, _LEAST_SPEED = 0.005, 0.0008
+_SPEED_ERROR = 0.04  # Of a line fitted to one second.
 _IN_TUNE = 0.38  # A correlation that a better pitch would hardly raise.
 _PROMISING = 12.0
 _LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
@@ -83,11 +86,22 @@ class SlopedTrack(Track):
 
     @property
     def presence(self) -> Presence:
-        return super().presence if self._verify else Presence.WHOLE
+        if not self._verify:
+            return Presence.WHOLE
+        return super().presence if self._changed else Presence.FOREIGN
 
     @property
     def confidence(self) -> float:
-        return super().confidence if self._verify else confidence(self.evidence)
+        if not self._verify:
+            return confidence(self.evidence)
+        long_enough = self.end - self.first >= min(_LEAST_HOPS, 0.8 * self._audible_hops)
+        return super().confidence if self._changed and long_enough else 0.0
+
+    @property
+    def _changed(self) -> bool:
+        """An unchanged copy holds a lock. What only passes the loose check has the same notes, and is no copy."""
+        seconds = max(self.end - self.first, 1) / HOPS_A_SECOND
+        return abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + _SPEED_ERROR / seconds**1.5
 
     def reference_at(self, hop: float) -> float:
         return self._reference_pivot + self.speed * (hop - self._pivot)

@@ -1,6 +1,7 @@
 """Turning candidates into tracks within a fixed budget, and keeping the tracks moving."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from monitor.fingerprint.waveform import HOP_SAMPLES
 from monitor.matching.candidates import Candidate
@@ -21,7 +22,7 @@ _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
 _FAINT_SCORE, _LOCKS_KEPT = 9.0, 3  # A faint candidate leaves some checks for a strong one.
 _LEAST_SLOPED_SCORE = 14.0
 
-_RETRY_TICKS = 4
+_RETRY_TICKS, _GROWN = 4, 1.7
 _ALTERNATIVE_TICKS = 16
 _FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
 _FORGET_TICKS = 64
@@ -31,14 +32,21 @@ _NEAR_HOPS = 4
 _SAME_LOCK_BITS = 16
 
 
+class _Attempt(NamedTuple):
+    """A candidate that was checked. It is not checked again before its tick, unless its score has grown."""
+
+    until_tick: int
+    score: float
+
+
 class Tracker:
     def __init__(self, hearing: Hearing, threshold: float, verify: bool, only: Collection[str] | None) -> None:
         self._hearing, self._verify = hearing, verify
         self._umpire = Umpire(threshold, only)
         self._prospects: list[Track] = []
         """Tracks that are not yet believed."""
-        self._tried: dict[tuple[int, int | None], int] = {}
-        """By reference and offset, the tick until which it is not tried again."""
+        self._tried: dict[tuple[int, int | None], _Attempt] = {}
+        """By reference and offset."""
         self._locks, self._slopes = _MOST_LOCKS, _MOST_SLOPES
 
     @property
@@ -60,7 +68,7 @@ class Tracker:
             due = True
             self._follow(everything=True)  # Rivals are compared on the same air.
         if tick % _FORGET_TICKS == 0:
-            self._tried = {key: until for key, until in self._tried.items() if until > tick}
+            self._tried = {key: attempt for key, attempt in self._tried.items() if attempt.until_tick > tick}
             self._umpire.forget(self._hearing.waveform_end)
         return self._umpire.rule(now_s) if due and self._umpire.open else []
 
@@ -90,28 +98,35 @@ class Tracker:
         number, hop = candidate.number, candidate.end_sample / HOP_SAMPLES
         offset = candidate.offset_samples / HOP_SAMPLES
         kin = [track for track in self._tracks() if track.known.number == number]
-        distances = [abs(track.reference_at(hop) - hop - offset) for track in kin]
-        if any(away < track.reach_hops and track.holds_at(hop) for track, away in zip(kin, distances, strict=True)):
+        near = [track for track in kin if abs(track.reference_at(hop) - hop - offset) < _NEAR_HOPS]
+        if any(self._accounts_for(track, hop, offset) for track in near):
             return
         # While a reference is heard whole, another of its alignments is seldom better.
         heard = any(track.holds_at(hop) and track.presence is Presence.WHOLE for track in kin)
         key = (number, None if heard else round(offset / _NEAR_HOPS))
-        if self._tried.get(key, 0) > tick:
+        if (last := self._tried.get(key)) and last.until_tick > tick and candidate.score < _GROWN * last.score:
             return
-        retry = tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS)
+        attempt = _Attempt(tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS), candidate.score)
 
         sloped = not heard
         if self._verify and candidate.pitch == 1.0:
             if self._locks < 1 + _LOCKS_KEPT * (candidate.score < _FAINT_SCORE):
                 return
-            self._locks, self._tried[key] = self._locks - 1, retry
+            self._locks, self._tried[key] = self._locks - 1, attempt
             if locked := LockedTrack.acquire(self._hearing, matcher.known(number), candidate):
                 lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
                 if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
                     self._prospects.append(locked)
-                sloped = locked.slipping or (sloped and any(away < _NEAR_HOPS for away in distances))
+                # A lock that slips, or that follows one just lost, means a changed speed or tempo.
+                sloped = locked.slipping or (sloped and any(not track.holds_at(hop) for track in near))
         needed = 1 if candidate.score < 2 * _LEAST_SLOPED_SCORE else 1 - _MOST_SLOPES  # A strong one may borrow.
         if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= needed)):
-            self._slopes, self._tried[key] = self._slopes - 1, retry
+            self._slopes, self._tried[key] = self._slopes - 1, attempt
             if track := SlopedTrack.acquire(self._hearing, matcher.known(number), candidate, self._verify):
                 self._prospects.append(track)
+
+    def _accounts_for(self, track: Track, hop: float, offset: float) -> bool:
+        """Whether a candidate would only lead to this track again. A lock not yet believed may be a little off."""
+        if not track.holds_at(hop) or (isinstance(track, LockedTrack) and track in self._prospects):
+            return False
+        return abs(track.reference_at(hop) - hop - offset) < track.reach_hops

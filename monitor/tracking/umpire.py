@@ -54,14 +54,10 @@ class Umpire:
         for airing in self.open:
             airing.refresh()
         recent = self.open + self._closed
-        eclipsed = {airing: by for airing in self.open if (by := self._rivalry.eclipsed_by(airing, recent))}
-        valid = [
-            airing
-            for airing in self.open
-            if airing.confidence >= self._threshold
-            and airing not in eclipsed
-            and (self._only is None or airing.reference.id in self._only)
-        ]
+        credible = [airing for airing in self.open if airing.confidence >= self._threshold]
+        eclipsed = {airing: by for airing in credible if (by := self._rivalry.eclipsed_by(airing, recent))}
+        unrivalled = (airing for airing in credible if airing not in eclipsed)
+        valid = [airing for airing in unrivalled if self._only is None or airing.reference.id in self._only]
         sightings = []
         for airing in valid:
             # One that is only just credible waits for its end, rather than risk being taken back.

@@ -78,6 +78,11 @@ def test_two_songs_can_sound_at_once(matcher):
     assert spans(plays(matcher, part(SONG, 0, 10), both, part(OTHER, 10, 20))) == [("song", 0, 20), ("other", 10, 30)]
 
 
+@pytest.mark.parametrize("speed", [1.0005, 0.999, 1.002, 0.997])
+def test_a_slight_change_of_speed_is_one_play(matcher, speed):
+    assert spans(plays(matcher, unknown(3), at_speed(part(SONG, 5, 35), speed), unknown(3))) == [("song", 3, 33)]
+
+
 def test_clock_drift_does_not_split_ten_minutes(tmp_path):
     long = np.concatenate([synth.song(seed, 100) for seed in range(10, 16)])
     (play,) = plays(matcher_of(tmp_path, {"long": long}), at_speed(long, 1.0003))
@@ -100,9 +105,10 @@ def test_speed_tempo_and_pitch_are_found_and_reported(matcher, speed, pitch, spe
     assert (play.speed, play.pitch) == pytest.approx((speed, pitch), abs=0.006)
 
 
-def test_the_same_notes_with_another_waveform_are_not_billed(matcher):
+@pytest.mark.parametrize("seed", range(3))
+def test_the_same_notes_with_another_waveform_are_not_billed(matcher, seed):
     spectrum = np.fft.rfft(SONG[: len(SONG) // 512 * 512].reshape(-1, 512))
-    scrambled = np.fft.irfft(spectrum * np.exp(2j * np.pi * np.random.default_rng(0).random(spectrum.shape))).ravel()
+    scrambled = np.fft.irfft(spectrum * np.exp(2j * np.pi * np.random.default_rng(seed).random(spectrum.shape))).ravel()
     assert [play.reference.id for play in plays(matcher, scrambled, verify=False)] == ["song"]
     assert plays(matcher, scrambled) == []
 
