@@ -15,6 +15,7 @@ _CORRELATION, _WORDS, _LEAD, _ONSET, _LENGTH, _CONSTANT = 5.73, 5.78, 15.06, 17.
 # Reverberation explains a faint correlation. No false airing of that audio trailed by more than 0.13.
 _TRAIL, _CHANCE_TRAIL, _MOST_FROM_TRAIL = 8.0, 0.13, 3.0
 
+_CLEAR = 0.42
 _ENOUGH_HOPS = 320  # 15 s
 _WHOLE_REFERENCE_HOPS = 160  # All of a jingle says as much as this much of a song.
 _FIRST_LOOK_HOPS = 43
@@ -28,6 +29,8 @@ class MusicInspection(Inspection):
             return
         correlation, lead, onset = _measures(self._cells)
         length = max(hops, _WHOLE_REFERENCE_HOPS * hops / self._reference_hops)
+        # The regression was fitted to the words of `learned`. A clear waveform speaks for words that score less.
+        word_gain = max(word_gain, 2 * (correlation - _CLEAR))
         trust = hops / (hops + 8)  # The trends of a few hops are mostly noise.
         log_odds = _CORRELATION * correlation + _WORDS * word_gain + trust * (_LEAD * lead + _ONSET * onset)
         log_odds += _LENGTH * math.log(length) + _CONSTANT
