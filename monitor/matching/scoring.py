@@ -25,10 +25,9 @@ def rulers_of(frames: Frames, out: Rulers | None = None) -> Rulers:
 def _round_weights(weights: NDArray[np.float32], bias: NDArray[np.float32], rulers: Rulers) -> None:
     for frame in range(len(weights)):
         row, ruler = weights[frame], rulers[frame]
-        power, total, count = np.float32(0), np.float32(0), 0
+        power, count = np.float32(0), 0
         for bit in range(len(row)):
             power += row[bit] * row[bit]
-            total += row[bit]
             count += row[bit] != 0
         # A step of a third of the typical weight leaves equal weights exact, and clips few others.
         step = np.float32(np.sqrt(power / max(count, 1)) / 3)
@@ -44,9 +43,8 @@ def _round_weights(weights: NDArray[np.float32], bias: NDArray[np.float32], rule
                 fours |= (size >> np.uint64(2)) << np.uint64(bit)
             planes = ruler["planes"]
             planes[0, column], planes[1, column], planes[2, column], planes[3, column] = signs, ones, twos, fours
-            sizes += popcount(ones) + 2 * popcount(twos) + 4 * popcount(fours)
-        # Rounding leaves the score of a code of random bits as it was.
-        ruler["best"], ruler["step"] = bias[frame] + total / 2 + step * sizes / 2, step
+            sizes += popcount(ones & signs) + 2 * popcount(twos & signs) + 4 * popcount(fours & signs)
+        ruler["best"], ruler["step"] = bias[frame] + step * sizes, step
 
 
 @lean_kernel

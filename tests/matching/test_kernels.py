@@ -87,3 +87,10 @@ def test_a_tape_keeps_the_recent_rows_and_refuses_the_future(counts):
         assert tape.read(first - 8, tape.end).tolist() == np.arange(first - 8, tape.end).clip(0).tolist()
     with pytest.raises(IndexError):
         tape.read(tape.end, tape.end + 1)
+
+
+def test_rounding_errs_only_on_the_bits_that_are_set():
+    weights, bits = np.random.default_rng(0).exponential(1, (50, 128)), np.zeros((50, 128), np.uint8)
+    scores = np.zeros((1, 50), np.float32)
+    add_lines_scores(_rulers(-weights, np.ones(50)), _packed(bits), 1, np.zeros(1), np.ones(1), scores)
+    assert scores[0] == pytest.approx(1, abs=1e-4)
