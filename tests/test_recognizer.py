@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
 from monitor.recognizer import Matcher, Recognizer
-from monitor.samples import RATE_HZ
+from monitor.samples import RATE_HZ, TICK_SAMPLES
 from monitor.tracking.airing import Airing
 from monitor.tracking.track import Track
 from store.errors import UsageError
@@ -130,3 +130,14 @@ def test_nothing_accumulates_on_an_endless_stream(matcher, programme):
     states = [sighting.state for _ in range(30) for sighting in recognizer.feed(programme)]
     assert (states + [sighting.state for sighting in recognizer.finish()]).count("ended") == 90
     assert alive() - before < 30
+
+
+def test_a_clean_spot_is_found_wherever_in_a_tick_it_starts(tmp_path):
+    """At some places its words are noticed before there is enough of its waveform for a lock."""
+    spots = {"spot-a": synth.spot(2, 6), "spot-b": synth.spot(3, 6)}
+    matcher = matcher_of(tmp_path, spots=spots)
+    hiss = np.random.default_rng(0).standard_normal(2 * RATE_HZ, np.float32) / 30
+    for name, samples in spots.items():
+        for lead in range(RATE_HZ, RATE_HZ + TICK_SAMPLES, 128):
+            found = plays(matcher, hiss[:lead], samples, hiss)
+            assert [(play.reference.id, play.complete, play.speed) for play in found] == [(name, True, 1)], lead

@@ -98,6 +98,10 @@ class SlopedTrack(Track):
         return super().confidence if self._changed and long_enough else 0.0
 
     @property
+    def needs_a_lock(self) -> bool:
+        return self._verify and not self._changed
+
+    @property
     def _changed(self) -> bool:
         """An unchanged copy holds a lock. What only passes the loose check has the same notes, and is no copy."""
         seconds = max(self.end - self.first, 1) / HOPS_A_SECOND

@@ -76,6 +76,11 @@ class Track(ABC):
         return self
 
     @property
+    def needs_a_lock(self) -> bool:
+        """Whether it cannot be billed as it is, though a lock on the same line could."""
+        return False
+
+    @property
     def absent_hops(self) -> int:
         return self.followed - self.end
 

@@ -119,6 +119,7 @@ class Tracker:
                     self._prospects.append(locked)
                 # A lock that slips, or that follows one just lost, means a changed speed or tempo.
                 sloped = locked.slipping or (sloped and any(not track.holds_at(hop) for track in near))
+        sloped = sloped and not any(track.needs_a_lock and track.holds_at(hop) for track in near)
         needed = 1 if candidate.score < 2 * _LEAST_SLOPED_SCORE else 1 - _MOST_SLOPES  # A strong one may borrow.
         if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= needed)):
             self._slopes, self._tried[key] = self._slopes - 1, attempt
@@ -127,6 +128,7 @@ class Tracker:
 
     def _accounts_for(self, track: Track, hop: float, offset: float) -> bool:
         """Whether a candidate would only lead to this track again. A lock not yet believed may be a little off."""
-        if not track.holds_at(hop) or (isinstance(track, LockedTrack) and track in self._prospects):
+        unsure = track.needs_a_lock or (isinstance(track, LockedTrack) and track in self._prospects)
+        if unsure or not track.holds_at(hop):
             return False
         return abs(track.reference_at(hop) - hop - offset) < track.reach_hops
