@@ -15,8 +15,9 @@ from structlog.testing import capture_logs
 from monitor.sources.events import Audio, Down, Title
 from monitor.sources.icy import IcySplitter
 from tests.support.encoding import encode, live_mp3, position_s, sweep
-from tests.support.icecast import Icecast, free_port
+from tests.support.icecast import Icecast
 from tests.support.listening import listen, trial
+from tests.support.ports import free_port
 from tests.support.station import Station
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import socket
 import ssl
 import subprocess
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -11,8 +10,8 @@ import pytest
 
 from monitor.sources.events import Audio, Down, Up
 from tests.support.encoding import encode, position_s, sweep
-from tests.support.icecast import free_port
 from tests.support.listening import Story, listen, trial
+from tests.support.ports import free_port
 from tests.support.programs import require
 
 # Each track is the sweep from another point on, so that it can be told which one was heard.
@@ -61,7 +60,7 @@ def check_unbroken(story):
     [({}, 0), ({"programme": 300}, 100), ({"programme": 300, "track": 2}, 200), ({"track": "fra"}, 200)],
 )
 async def test_a_programme_and_track_of_a_multiplex_can_be_chosen(sending, timebase, choice, start_s):
-    url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    url = f"udp://127.0.0.1:{free_port()}"
     with sending(f"{MULTIPLEX} {PROGRAMMES} -f mpegts {url}?pkt_size=1316", (0, 100, 200)):
         story = await listen(url, timebase, heard(4), **choice)
     assert start_s <= position_s(story.samples[-11025:]) < start_s + 100
@@ -70,13 +69,13 @@ async def test_a_programme_and_track_of_a_multiplex_can_be_chosen(sending, timeb
 
 
 async def test_a_missing_programme_lists_those_that_there_are(sending, timebase):
-    url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    url = f"udp://127.0.0.1:{free_port()}"
     with sending(f"{MULTIPLEX} {PROGRAMMES} -f mpegts {url}", (0, 100, 200)):
         assert (await trial(url, timebase, programme=8, timeout_s=300)).failure.endswith("there are: 7, 300")
 
 
 async def test_udp_that_stops_is_down_and_comes_back_on_the_same_port(sending, timebase):
-    url, story = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}", Story()
+    url, story = f"udp://127.0.0.1:{free_port()}", Story()
 
     async def send_until(condition):
         with sending(f"-c:a mp2 -ar 16000 -b:a 32k -f mpegts {url}"):
@@ -106,7 +105,7 @@ async def test_udp_that_stops_is_down_and_comes_back_on_the_same_port(sending, t
     ],
 )
 async def test_rtp(sending, timebase, tmp_path, output, settings):
-    port = free_port(socket.SOCK_DGRAM) & ~1
+    port = free_port()
     if "sdp_file" in settings:
         (tmp_path / "a.sdp").write_text(
             f"v=0\nc=IN IP4 127.0.0.1\nm=audio {port} RTP/AVP 97\na=rtpmap:97 L16/16000/1\n"

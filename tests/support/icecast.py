@@ -2,6 +2,7 @@
 
 import base64
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
+from tests.support.daemon import wait_for
+from tests.support.ports import free_port
 from tests.support.programs import require
 
 _AUTHORIZATION = "Basic " + base64.b64encode(b"source:test").decode()
@@ -18,18 +21,13 @@ _TICK_S = 0.05
 _CONFIG = """<icecast>
   <limits><clients>2000</clients><sources>20</sources><burst-size>{burst_bytes}</burst-size>
     <queue-size>4000000</queue-size><source-timeout>60</source-timeout></limits>
-  <authentication><source-password>test</source-password></authentication>
+  <authentication><source-password>test</source-password>
+    <admin-user>source</admin-user><admin-password>test</admin-password></authentication>
   <hostname>127.0.0.1</hostname>
   <listen-socket><port>{port}</port><bind-address>127.0.0.1</bind-address></listen-socket>
   <paths><logdir>{folder}</logdir><webroot>{folder}</webroot><adminroot>{folder}</adminroot></paths>
   <logging><accesslog>-</accesslog><errorlog>-</errorlog></logging>
 </icecast>"""
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(socket.AF_INET, kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Icecast:
@@ -54,16 +52,28 @@ class Icecast:
         self._folder.cleanup()
 
     def start(self):
+        self._launch()
+        wait_for(self._serving)
+
+    def _launch(self):
         account = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}  # Icecast refuses to run as root.
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen([self._program, "-c", self._config], cwd=self._folder.name, **quiet, **account)
-        deadline = time.monotonic() + 60
-        while True:
-            try:
-                return socket.create_connection(("127.0.0.1", self.port)).close()
-            except ConnectionRefusedError:
-                assert self._process.poll() is None and time.monotonic() < deadline, "Icecast does not start"
-                time.sleep(_TICK_S)
+
+    def _serving(self):
+        """Icecast 2.4.4 listens before it starts its threads, and now and then one of those crashes as it starts."""
+        if self._process.poll() == -signal.SIGSEGV:
+            self._launch()
+        assert self._process.poll() is None, f"Icecast has ended with status {self._process.returncode}"
+        try:
+            return b"<server_id>" in self._ask("/admin/stats")
+        except OSError:
+            return False
+
+    def _ask(self, path):
+        request = Request(self.url(path), headers={"Authorization": _AUTHORIZATION})
+        with build_opener(ProxyHandler({})).open(request, timeout=60) as answer:
+            return answer.read()
 
     def stop(self):
         self._process.kill()
@@ -74,6 +84,7 @@ class Icecast:
 
     def send(self, mount, data, duration_s, content_type="audio/mpeg", speed=1):
         """Start streaming `data` evenly over `duration_s`. The mount closes at its end, or with Icecast."""
+        wait_for(self._serving)
         connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
         connection.sendall(
             f"PUT {mount} HTTP/1.0\r\nAuthorization: {_AUTHORIZATION}\r\nContent-Type: {content_type}\r\n\r\n".encode()
@@ -85,8 +96,7 @@ class Icecast:
 
     def set_title(self, mount, text):
         query = urlencode({"mount": mount, "mode": "updinfo", "song": text, "charset": "UTF-8"})
-        request = Request(self.url(f"/admin/metadata?{query}"), headers={"Authorization": _AUTHORIZATION})
-        build_opener(ProxyHandler({})).open(request, timeout=60).close()
+        self._ask(f"/admin/metadata?{query}")
 
 
 class Sender(threading.Thread):

@@ -9,7 +9,7 @@ import threading
 import urllib.request
 
 from tests.support.daemon import wait_for
-from tests.support.icecast import free_port
+from tests.support.ports import free_port
 from tests.support.programs import require
 
 
