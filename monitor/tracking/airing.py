@@ -41,7 +41,7 @@ class Airing:
         if len(self.live) > 1 or self.live != self.pieces:
             kept: list[Track] = []
             tracks = list(dict.fromkeys(self.pieces + self.live))
-            tracks = [track for track in tracks if not track.needs_a_lock] or tracks
+            tracks = [track for track in tracks if track.admissible] or tracks
             if self.reference.kind == "music":  # A wrong repeat of a loop is foreign, and must not spoil the right one.
                 tracks = [track for track in tracks if track.presence is Presence.WHOLE] or tracks
             for track in sorted(tracks, key=lambda track: -track.explained):

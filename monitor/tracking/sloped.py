@@ -30,12 +30,14 @@ _LEAST_PITCH, _LEAST_SPEED = 0.005, 0.0008
 _SPEED_ERROR = 0.04  # Of a line fitted to one second.
 _IN_TUNE = 0.38  # A correlation that a better pitch would hardly raise.
 _PROMISING = 12.0
-_LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
+LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
 _QUIET_HOPS = 12
 _REGAINED = 20.0
 _TOLL_SHARE = 0.35  # A play extends only where the words reach this share of their usual gain.
+_TOLL_KEPT = 0.9  # It sinks slowly, or the next item would set its own standard.
 _CHECK_RADIUS_BITS = 192
 _CHECK_HOPS = SOUND_MEMORY_SAMPLES // HOP_SAMPLES - 8
+_LEAST_WAVEFORM_RATE = 4.0  # In nats a second. Words alone follow any music with the same chords.
 _IDENTIFIED = 25.0
 _CHECKED_ENOUGH = 70.0
 
@@ -62,7 +64,7 @@ class SlopedTrack(Track):
         hops = hearing.words_range
         recent = hops[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
         score, first, end = best_span(track._fit(recent, _ANY_SPEED))
-        if score < _PROMISING or (verify and score < _LEAST_GAIN * (end - first)):
+        if score < _PROMISING or (verify and score < LEAST_GAIN * (end - first)):
             return None
         track._tune_pitch(recent[first:end][-_FIT_HOPS // 2 :])
         track._moments[:] = 0
@@ -88,24 +90,26 @@ class SlopedTrack(Track):
     def presence(self) -> Presence:
         if not self._verify:
             return Presence.WHOLE
-        return super().presence if self._changed else Presence.FOREIGN
+        return super().presence if self.admissible else Presence.FOREIGN
 
     @property
     def confidence(self) -> float:
         if not self._verify:
             return confidence(self.evidence)
-        long_enough = self.end - self.first >= min(_LEAST_HOPS, 0.8 * self._audible_hops)
-        return super().confidence if self._changed and long_enough else 0.0
+        return super().confidence if self.admissible else 0.0
 
     @property
-    def needs_a_lock(self) -> bool:
-        return self._verify and not self._changed
-
-    @property
-    def _changed(self) -> bool:
+    def admissible(self) -> bool:
         """An unchanged copy holds a lock. What only passes the loose check has the same notes, and is no copy."""
-        seconds = max(self.end - self.first, 1) / HOPS_A_SECOND
-        return abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + _SPEED_ERROR / seconds**1.5
+        hops = max(self.end - self.first, 1)
+        speed_error = _SPEED_ERROR / (hops / HOPS_A_SECOND) ** 1.5
+        changed = abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + speed_error
+        return not self._verify or (changed and hops >= min(_LEAST_HOPS, 0.8 * self._audible_hops))
+
+    @property
+    def hopeless(self) -> bool:
+        seconds = self._correlated_hops / HOPS_A_SECOND
+        return super().hopeless or self._waveform < _LEAST_WAVEFORM_RATE * (min(seconds, 6) - 1)
 
     def reference_at(self, hop: float) -> float:
         return self._reference_pivot + self.speed * (hop - self._pivot)
@@ -135,7 +139,8 @@ class SlopedTrack(Track):
         if score >= _PROMISING:
             shares = np.exp((totals - totals.max()) / (0.03 * totals.max()))
             origin, speed = shares @ origins / shares.sum(), shares @ speeds / shares.sum()
-            middle, self._toll = (first + end) / 2, _TOLL_SHARE * score / (end - first)
+            middle = (first + end) / 2
+            self._toll = max(_TOLL_SHARE * score / (end - first), _TOLL_KEPT * self._toll)
             self._steer(hops.start + middle, float(origin + speed * middle), float(speed), end - first, score)
         return gains
 

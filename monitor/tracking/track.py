@@ -22,6 +22,7 @@ HOLD_HOPS = 12 * HOPS_A_SECOND
 _SHORTEST_GAP_HOPS = HOPS_A_SECOND
 PITCH_TOLERANCE = 0.008
 """What any method's words survive."""
+_PATIENCE_HOPS = 2 * HOPS_A_SECOND
 _LOST_HOPS = 0.6 * HOPS_A_SECOND
 
 
@@ -76,9 +77,14 @@ class Track(ABC):
         return self
 
     @property
-    def needs_a_lock(self) -> bool:
-        """Whether it cannot be billed as it is, though a lock on the same line could."""
-        return False
+    def admissible(self) -> bool:
+        """Whether it could be a play, given enough evidence."""
+        return True
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether a track that is not yet believed should be given up."""
+        return self.absent_hops >= _PATIENCE_HOPS
 
     @property
     def absent_hops(self) -> int:

@@ -11,8 +11,8 @@ from monitor.samples import TICK_SAMPLES
 from monitor.sighting import Sighting
 from monitor.tracking.locked import LockedTrack
 from monitor.tracking.presence import Presence
-from monitor.tracking.sloped import SlopedTrack
-from monitor.tracking.track import HOPS_A_SECOND, Track
+from monitor.tracking.sloped import LEAST_GAIN, SlopedTrack
+from monitor.tracking.track import Track
 from monitor.tracking.umpire import Umpire
 
 # The checks that a tick earns, and how many can be saved up. These bound the cost, and the chance of a coincidence,
@@ -27,7 +27,6 @@ _ALTERNATIVE_TICKS = 16
 _FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
 _FORGET_TICKS = 64
 _MOST_PROSPECTS = 8
-_PATIENCE_HOPS = 2 * HOPS_A_SECOND
 _NEAR_HOPS = 4
 _SAME_LOCK_BITS = 16
 
@@ -88,7 +87,7 @@ class Tracker:
 
     def _promote(self) -> bool:
         believed = [track for track in self._prospects if self._umpire.believes(track)]
-        waiting = [track for track in self._prospects if track not in believed and track.absent_hops < _PATIENCE_HOPS]
+        waiting = [track for track in self._prospects if track not in believed and not track.hopeless]
         self._prospects = sorted(waiting, key=lambda track: -track.evidence)[:_MOST_PROSPECTS]
         for track in believed:
             self._umpire.admit(track.reviewed(self._hearing))
@@ -119,12 +118,20 @@ class Tracker:
                     self._prospects.append(locked)
                 # A lock that slips, or that follows one just lost, means a changed speed or tempo.
                 sloped = locked.slipping or (sloped and any(not track.holds_at(hop) for track in near))
-        sloped = sloped and not any(track.needs_a_lock and track.holds_at(hop) for track in near)
-        needed = 1 if candidate.score < 2 * _LEAST_SLOPED_SCORE else 1 - _MOST_SLOPES  # A strong one may borrow.
-        if sloped and (not self._verify or (candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= needed)):
+        if sloped and (not self._verify or self._affords_slope(candidate)):
             self._slopes, self._tried[key] = self._slopes - 1, attempt
             if track := SlopedTrack.acquire(self._hearing, matcher.known(number), candidate, self._verify):
                 self._prospects.append(track)
+
+    def _affords_slope(self, candidate: Candidate) -> bool:
+        """A strong candidate may borrow. While a known reference explains the air, others only resemble it."""
+        if candidate.score < LEAST_GAIN * (candidate.end_sample - candidate.first_sample) / HOP_SAMPLES:
+            return False
+        if candidate.score >= 2 * _LEAST_SLOPED_SCORE:
+            return self._slopes >= 1 - _MOST_SLOPES
+        return (
+            candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1 and not (candidate.pitch == 1.0 and self.busy)
+        )
 
     def _accounts_for(self, track: Track, hop: float, offset: float) -> bool:
         """Whether a candidate would only lead to this track again. A lock not yet believed may be a little off."""

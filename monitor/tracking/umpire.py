@@ -35,7 +35,7 @@ class Umpire:
         self._rivalry = Rivalry()
 
     def believes(self, track: Track) -> bool:
-        return confidence(track.evidence) >= self._threshold
+        return track.admissible and confidence(track.evidence) >= self._threshold
 
     def admit(self, track: Track) -> None:
         """Give a track that it believes to the airing that it continues, or to a new one."""
