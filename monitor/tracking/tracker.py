@@ -118,6 +118,7 @@ class Tracker:
                     self._prospects.append(locked)
                 # A lock that slips, or that follows one just lost, means a changed speed or tempo.
                 sloped = locked.slipping or (sloped and any(not track.holds_at(hop) for track in near))
+        sloped = sloped and not any(track.holds_at(hop) and not track.admissible for track in near)
         if sloped and (not self._verify or self._affords_slope(candidate)):
             self._slopes, self._tried[key] = self._slopes - 1, attempt
             if track := SlopedTrack.acquire(self._hearing, matcher.known(number), candidate, self._verify):
@@ -135,7 +136,7 @@ class Tracker:
 
     def _accounts_for(self, track: Track, hop: float, offset: float) -> bool:
         """Whether a candidate would only lead to this track again. A lock not yet believed may be a little off."""
-        unsure = track.needs_a_lock or (isinstance(track, LockedTrack) and track in self._prospects)
+        unsure = not track.admissible or (isinstance(track, LockedTrack) and track in self._prospects)
         if unsure or not track.holds_at(hop):
             return False
         return abs(track.reference_at(hop) - hop - offset) < track.reach_hops

@@ -45,7 +45,7 @@ class Umpire:
                 airing.refresh()
                 return
         ended = (airing.end for airing in self._billed if airing.known.number == track.known.number)
-        earliest = max((end for end in ended if track.first + HOPS_A_SECOND < end), default=track.first)
+        earliest = max((end for end in ended if track.first + HOPS_A_SECOND < end), default=0)
         if track.end - earliest >= min(HOPS_A_SECOND, track.end - track.first):
             self.open.append(Airing(track, earliest))
 
