@@ -234,10 +234,12 @@ async def test_an_endless_or_wrong_answer_is_refused_with_its_cause(start, forev
         assert cause in (await trial(url)).failure
 
 
-async def test_loops_end(station, timebase):
-    assert "nested" in (await trial(station.file("/loop.m3u", "loop.m3u\n" * 1000), timebase)).failure
+async def test_loops_end(station):
+    assert "nested" in (await trial(station.file("/loop.m3u", "loop.m3u\n" * 1000), timeout_s=60)).failure
     assert len(station.requests) < 200
-    assert "redirects" in (await trial(station.file("/r", status=302, headers={"Location": "/r"}), timebase)).failure
+    assert (
+        "redirects" in (await trial(station.file("/r", status=302, headers={"Location": "/r"}), timeout_s=60)).failure
+    )
 
 
 async def test_a_server_that_never_answers_is_given_up(station, timebase):
