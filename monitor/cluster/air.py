@@ -130,7 +130,12 @@ class Nodes:
 
     async def _ask_all(self, question: Question, kind: Any) -> list[Any]:
         async with self._link().connection() as client:
-            return await asyncio.gather(*(ask(client, n, question, kind) for n in (await self._nodes(client)).items()))
+            asking = [ask(client, node, question, kind) for node in (await self._nodes(client)).items()]
+            answers = await asyncio.gather(*asking, return_exceptions=True)  # None may outlive the connection.
+        for answer in answers:
+            if isinstance(answer, BaseException):
+                raise answer
+        return answers
 
     async def _glance(self, question: Question, kind: Any) -> list[Any]:
         """The answers that come soon."""

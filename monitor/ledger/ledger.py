@@ -5,7 +5,7 @@
 | none | a sighting that joins no play | open | `play.started` |
 | open | a sighting joins it, goes on, or is cut by a gap | open | |
 | open | the piece that reaches furthest ends | final | `play.ended` |
-| open | no news for `HOLD_S` | final, interrupted | `play.ended` |
+| open | no news for `HOLD_S` | final, interrupted unless heard to its end | `play.ended` |
 | open | its only piece is retracted, or proves part of another play | retracted | `play.retracted` |
 | final | a finished sighting adds to it, or names a better version | final | `play.amended` |
 | final | it proves part of another play, or its sighting is retracted late | retracted | `play.amended` |
@@ -226,6 +226,8 @@ class Ledger:
         whole = any(piece.state == "ended" and spans(piece.heard, play) for piece in pieces)
         relayed = any(whole or overlap_s(a.heard, b.heard) > CLOCK_ERROR_S for a, b in combinations(pieces, 2))
         interrupted = play.interrupted or not whole
+        if len(pieces) == 1 and not (play.interrupted or whole or lacks_its_end(play)):  # Only its last news was lost.
+            interrupted = self._touches_an_outage(play)
         if play.found_later or relayed:  # Two machines' pieces may be cut, and yet together lack nothing.
             interrupted = self._touches_an_outage(play)
         self._plays.drop_pieces(play.id)

@@ -116,6 +116,14 @@ def test_a_cut_play_waits_thirty_seconds(station):
     assert station.plays[0].interrupted
 
 
+@pytest.mark.parametrize(("told_until", "interrupted"), [(210, False), (190, True)])
+def test_a_play_whose_end_was_never_told_is_interrupted_only_if_it_lacks_some(station, told_until, interrupted):
+    station.hear("a", SONG, 10, told_until, state="ongoing")
+    station.logbook.heard("radio", T, T + 212.5, EVERYTHING)
+    station.wait(31)
+    assert [play.interrupted for play in station.plays] == [interrupted]
+
+
 def test_a_play_that_was_over_before_the_gap_ends_at_once(station):
     station.follow("a", SPOT, 10, cut=True)
     station.ledger.observe(Run("a", "radio", T), [sighting(SONG, T + 50, T + 90, number=2)], stopped_at=T + 96)

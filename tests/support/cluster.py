@@ -21,6 +21,8 @@ LATE = "late-spot"
 """It is on the air from the start, but not in the catalogue."""
 
 _EDGE_S = 2.0
+_UNTOLD_S = 10.0
+"""A play's end is told within this long. A node that is killed sooner leaves the play as it last told it."""
 
 
 class Node(Daemon):
@@ -38,7 +40,7 @@ class Audit:
     lost: list
     doubled: list
     partial: list
-    """Whose play is shorter than the airing, or is marked as interrupted."""
+    """Whose play is shorter than the airing, or is marked as interrupted, with no outage to explain it."""
     outages: list
 
 
@@ -149,9 +151,10 @@ class Cluster:
                         doubled.append(plays)
                     if reference in self.known and not journal.air.outages(stream, low - _EDGE_S, high + _EDGE_S):
                         count += 1
+                        untold = bool(journal.air.outages(stream, high, high + _UNTOLD_S))
                         if not plays:
                             lost.append((stream, reference, low))
-                        elif not _is_whole(plays[0], low, high):
+                        elif not (_is_whole(plays[0], low, high) or (untold and _is_cut_short(plays[0], low, high))):
                             partial.append((low, high, plays[0]))
         return Audit(count, lost, doubled, partial, outages)
 
@@ -159,3 +162,8 @@ class Cluster:
 def _is_whole(play, start, end):
     fits = abs(play.start - start) < _EDGE_S and abs(play.end - end) < _EDGE_S
     return fits and play.status == "final" and not play.interrupted
+
+
+def _is_cut_short(play, start, end):
+    fits = abs(play.start - start) < _EDGE_S and play.end < end + _EDGE_S
+    return fits and play.status == "final" and play.interrupted
