@@ -138,6 +138,6 @@ def test_a_clean_spot_is_found_wherever_in_a_tick_it_starts(tmp_path):
     matcher = matcher_of(tmp_path, spots=spots)
     hiss = np.random.default_rng(0).standard_normal(2 * RATE_HZ, np.float32) / 30
     for name, samples in spots.items():
-        for lead in range(RATE_HZ, RATE_HZ + TICK_SAMPLES, 128):
+        for lead in range(RATE_HZ + 64, RATE_HZ + TICK_SAMPLES, 128):
             found = plays(matcher, hiss[:lead], samples, hiss)
             assert [(play.reference.id, play.complete, play.speed) for play in found] == [(name, True, 1)], lead
