@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from monitor.audio import read_file
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
 from monitor.recognizer import Matcher, Recognizer
@@ -16,6 +17,7 @@ from monitor.tracking.airing import Airing
 from monitor.tracking.track import Track
 from store.errors import UsageError
 from tests.support.air import at_speed, matcher_of, part, plays, sightings, silence, spans, unknown
+from tests.support.programme import Programme
 
 
 @pytest.fixture(scope="module")
@@ -132,12 +134,11 @@ def test_nothing_accumulates_on_an_endless_stream(matcher, programme):
     assert alive() - before < 30
 
 
-def test_a_clean_spot_is_found_wherever_in_a_tick_it_starts(tmp_path):
+def test_a_clean_spot_is_found_wherever_in_a_tick_it_starts(tmp_path, matcher, catalogue):
     """At some places its words are noticed before there is enough of its waveform for a lock."""
-    spots = {"spot-a": synth.spot(2, 6), "spot-b": synth.spot(3, 6)}
-    matcher = matcher_of(tmp_path, spots=spots)
-    hiss = np.random.default_rng(0).standard_normal(2 * RATE_HZ, np.float32) / 30
-    for name, samples in spots.items():
-        for lead in range(RATE_HZ + 64, RATE_HZ + TICK_SAMPLES, 128):
-            found = plays(matcher, hiss[:lead], samples, hiss)
-            assert [(play.reference.id, play.complete, play.speed) for play in found] == [(name, True, 1)], lead
+    recording = tmp_path / "air.mp3"
+    recording.write_bytes(Programme(catalogue, 3, "spot-2", 3, "spot-2", 3, "spot-2", 6).mp3)
+    air = read_file(recording)
+    for late in range(0, TICK_SAMPLES, 97):
+        found = [(play.reference.id, play.complete, play.speed) for play in plays(matcher, air[late:])]
+        assert found == [("spot-2", True, 1)] * 3, late

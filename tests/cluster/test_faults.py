@@ -30,6 +30,7 @@ def test_no_fault_loses_or_doubles_a_play(tmp_path):
         assert cluster.audit(start, unbroken_until).outages == []
         drills.a_node_is_killed(cluster)
         end = time.time()
+        cluster.wait_until_heard(end + 3)  # Until then the audit passes over the last airings, as not yet monitored.
 
         def faults():
             time.sleep(0.5)
