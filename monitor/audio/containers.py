@@ -22,13 +22,15 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-def open_bytes(reader: Readable, head: bytes, options: Mapping[str, str] | None = None) -> InputContainer:
-    """Open a demuxer on whatever format the bytes turn out to have. `head` is how they will begin."""
+def open_bytes(
+    reader: Readable, head: bytes, options: Mapping[str, str] | None = None, format_name: str | None = None
+) -> InputContainer:
+    """Open a demuxer on the named format, or on whatever the bytes turn out to have. `head` is how they will begin."""
     confined = {**(options or {}), "protocol_whitelist": "none", "format_whitelist": _FORMATS}
     if head.startswith(b"RIFF"):  # FFmpeg would spend 4 ms searching PCM for hidden DTS.
         confined["max_probe_packets"] = "2"
     try:
-        container = av.open(reader, "r", container_options=confined, metadata_errors="replace")
+        container = av.open(reader, "r", format_name, container_options=confined, metadata_errors="replace")
     except av.FFmpegError as error:
         raise AudioError("it is not audio in a known format, or it is damaged or cut off") from error
     container.flags &= ~_GENERATE_TIMESTAMPS  # Only video needs it, and it queues every packet.

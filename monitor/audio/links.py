@@ -9,10 +9,12 @@ from monitor.audio.containers import Readable, open_bytes
 from monitor.audio.errors import AudioError, CutOffError
 
 
-def open_links(reader: Readable, head: bytes, options: Mapping[str, str] | None = None) -> Iterator[InputContainer]:
+def open_links(
+    reader: Readable, head: bytes, options: Mapping[str, str] | None = None, format_name: str | None = None
+) -> Iterator[InputContainer]:
     """Open each link of chained Ogg in turn, or else the one container. `head` is how the bytes will begin."""
     if not head.startswith(ogg.MAGIC):
-        with open_bytes(reader, head, options) as container:
+        with open_bytes(reader, head, options, format_name) as container:
             yield container
         return
     chain, opened = ogg.OggChain(reader), False

@@ -4,17 +4,22 @@ FFmpeg pulls its input, so it runs in a greenlet, which is suspended whenever it
 thread for each stream, every feed would wait twice for the scheduler, and that takes milliseconds on a busy machine.
 """
 
+import re
+
 import av
 from greenlet import getcurrent, greenlet
 
 from monitor.audio.errors import AudioError
 from monitor.audio.links import open_links
+from monitor.sources.framing import JOINABLE_FORMATS, first_frame
 from monitor.sources.tracks import LIVE_OPTIONS, Choice, Run, Track
 from monitor.sources.transport import RUBBISH, SourceError
 
 _ID3_HEADER_BYTES = 10
 _MOST_HEAD_BYTES = 8 << 20
-_JOINABLE_FORMATS = ("mp3", "aac", "loas", "ac3", "eac3", "mpegts")
+_MOST_SOUGHT_BYTES = 32 << 10  # Holds a chain of the largest frames.
+# These are sent from their start, and may hold chains of frames: Ogg, FLAC, WAV, FLV, NSV, WebM, ASF, MPEG-PS and MP4.
+_CONTAINER = re.compile(rb"OggS|fLaC|RIFF|FLV\x01|NSV[fs]|\x1aE\xdf\xa3|0&\xb2u|\0\0\x01\xba|(?s:....)(ftyp|moov)")
 
 
 def id3_bytes(head: bytes) -> int:
@@ -78,8 +83,10 @@ class Demuxer:
 
     def _work(self) -> None:
         try:
-            for container in open_links(self, self._skip_tags(), LIVE_OPTIONS):
-                self.joinable = container.format.name in _JOINABLE_FORMATS
+            format_name, head = self._join(self._skip_tags())
+            self._unread = memoryview(head)
+            for container in open_links(self, head, LIVE_OPTIONS, format_name):
+                self.joinable = container.format.name in JOINABLE_FORMATS
                 track, self._head = Track(container, self._choice, bytes(self._head or b"")), None
                 self._runs.append(Run(track))
                 for packet in container.demux(track.stream):
@@ -100,5 +107,14 @@ class Demuxer:
                 head, skip = head[size:], max(0, size - len(head))
             if len(head) >= _ID3_HEADER_BYTES:
                 break
-        self._unread = memoryview(head)
         return head
+
+    def _join(self, head: bytes) -> tuple[str | None, bytes]:
+        """The format and the bytes from the first whole frame on. Any other format is left to FFmpeg's probe."""
+        while not _CONTAINER.match(head):
+            if found := first_frame(head[:_MOST_SOUGHT_BYTES]):
+                return found[0], head[found[1] :]
+            if len(head) >= _MOST_SOUGHT_BYTES or not (more := self._more()):
+                break
+            head += more
+        return None, head

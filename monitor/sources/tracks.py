@@ -20,7 +20,7 @@ from monitor.sources.transport import Block, SourceError
 
 LIVE_OPTIONS = {
     "analyzeduration": "500000",
-    "formatprobesize": "8192",  # FFmpeg would take 8 s to be sure of MP3 that starts in mid-frame.
+    "formatprobesize": "8192",  # FFmpeg would read a megabyte before it gave up on rubbish.
     "indexmem": "1024",  # The index for seeking would grow to a megabyte a stream.
     "ignore_editlist": "1",  # Or each fMP4 segment would lose the codec's delay anew.
 }
