@@ -33,11 +33,9 @@ def lean_kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(**_OPTIONS, _nrt=False)(function))
 
 
-def _popcount(_typing: Any, _bits: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), emit
+def inlined(function: _Function) -> _Function:
+    """A short piece of other kernels, which is compiled with each of them."""
+    return cast(_Function, numba.njit(inline="always")(function))
 
 
 def _prefetch(_typing: Any, array: Any, _row: Any) -> Any:
@@ -54,9 +52,6 @@ def _prefetch(_typing: Any, array: Any, _row: Any) -> Any:
 
 signed = cast(Callable[[Any], int], np.int64)
 """In a kernel: an int64. Mixed with an unsigned integer, it would otherwise become a float."""
-
-popcount: Callable[[Any], int] = intrinsic(_popcount)
-"""In a kernel: the number of bits set in a uint64."""
 
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 """In a kernel: start loading a row of an array. A row past the end is harmless."""

@@ -76,4 +76,4 @@ class Recognizer:
                 candidates += search.plain(tick, _BUSY_EFFORT if busy else 1.0)
             if tick % (_BUSY_WARP_TICKS if busy else _WARP_TICKS) == 1:
                 candidates += search.warped(tick)
-        return self._tracker.tick(self._matcher, candidates, min(self._hearing.now, self._consumed) / RATE_HZ)
+        return self._tracker.tick(self._matcher, candidates, tick, min(self._hearing.now, self._consumed) / RATE_HZ)

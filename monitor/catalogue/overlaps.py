@@ -16,7 +16,7 @@ from monitor.fingerprint.method import Frames, Method
 from monitor.fingerprint.waveform import Waveform
 from monitor.matching.candidates import score_leaders
 from monitor.matching.scoring import Rulers, rulers_of
-from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
+from monitor.matching.votes import Votes
 from monitor.samples import RATE_HZ
 from monitor.tracking.kinship import Kinship, kinship
 from store.index import Snapshot
@@ -64,8 +64,7 @@ class Overlaps:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._votes = np.zeros(4096, VOTE)
-        self._leaders = np.empty(_LEADERS, np.int64)
+        self._votes = Votes(slots=4096, stride=1, floor=_VOTE_FLOOR)
         self._tick = 0
 
     def notes(self, reference_id: str, query: Query) -> Iterator[str]:
@@ -89,12 +88,11 @@ class Overlaps:
             for first in range(0, len(query.rulers) if earlier.any() else 0, step):
                 rulers = query.rulers[first : first + step]
                 self._tick += 64  # The votes of the last step have faded away by then.
-                buckets = buckets_to_read(
-                    query.probes[first : first + step], postings.bucket_starts, _POSTINGS_A_STEP, 1.0
+                probes = query.probes[first : first + step]
+                leaders = self._votes.cast(
+                    postings, probes, rulers, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS
                 )
-                votes = _VOTE_FLOOR, first, 1, self._votes, 0, self._tick, self._leaders
-                count = cast_votes(buckets, postings.frames, postings.carried, rulers, *votes)
-                found = score_leaders(self._leaders[:count], rulers, first, first, 1, *references, _LEAST_SCORE)
+                found = score_leaders(leaders, rulers, first, first, 1, *references, _LEAST_SCORE)
                 for _, other, offset, start, end in found:
                     matches[other].append(_Match(offset, start, end))
         return matches

@@ -23,7 +23,7 @@ _WINDOW = sine_window(SPECTRUM_WINDOW_SAMPLES)
 
 
 class Block:
-    """A whole number of ticks of new samples, after the `PAST_SAMPLES` that came before them."""
+    """A whole number of hops of new samples, after the `PAST_SAMPLES` that came before them."""
 
     def __init__(self, samples_with_past: Samples) -> None:
         self._samples = samples_with_past

@@ -12,7 +12,9 @@ from monitor.fingerprint import ripples
 from monitor.fingerprint.block import SPECTRUM_HOP_SAMPLES, Block
 from monitor.fingerprint.method import Frames, Listener, Method, Model
 from monitor.fingerprint.model_file import table
-from monitor.jit import kernel
+from monitor.fingerprint.sparse import SparseMatrix
+from monitor.jit import kernel, lean_kernel
+from monitor.lanes import LANES, as_bits, bit_patterns, filled, load, lowest, store, total, where
 from store.index.records import Description, Layout
 
 REGIONS = 4
@@ -22,13 +24,22 @@ WORD_BITS = 16
 WORDS = 2 * REGIONS
 """The steady words from low to high, then the moving ones."""
 
-_COURSES = ripples.COURSES
-_PADDED_INPUTS = 128
+_BITS = np.arange(WORD_BITS, dtype=np.int32)
 _DOUBTFUL_BITS = 5
-_FLIPS = np.array(sorted(range(1 << _DOUBTFUL_BITS), key=lambda f: sum(b + 1.5 for b in range(8) if f >> b & 1)))
-"""Which of a word's least certain bits each probe flips, the likeliest first."""
 
-_WARPED_PROBES = 4
+
+def _flips(probes: int) -> NDArray[np.int32]:
+    """For each of a word's least certain bits, all ones in the columns of the probes that flip it.
+
+    The likeliest probes come first, and the regions take turns.
+    """
+    flips = sorted(range(1 << _DOUBTFUL_BITS), key=lambda flip: sum(b + 1.5 for b in range(8) if flip >> b & 1))
+    ranks = np.arange(max(flips[:probes]).bit_length())
+    masks: NDArray[np.int32] = -(np.repeat(flips[:probes], REGIONS) >> ranks[:, None] & 1).astype(np.int32)
+    return masks
+
+
+_FLIPS, _WARPED_FLIPS = _flips(32), _flips(4)
 
 _FAINT = 1.0  # A word's length is typically 4. One far shorter, as a held tone's moving words are, counts for less.
 _SILENT = 1e-4
@@ -50,14 +61,23 @@ class Learned(Method):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         projections = table(model, "projections", np.float32, (REGIONS, 2 * WORD_BITS, INPUTS))
-        self._projections = np.pad(projections, ((0, 0), (0, 0), (0, _PADDED_INPUTS - INPUTS)))
-        self._centres = table(model, "centres", np.float32, (REGIONS, 2 * WORD_BITS))
+        matrix = np.zeros((ripples.COURSES, REGIONS, REGION_BANDS, 2, REGIONS, WORD_BITS), np.float32)
+        for region, projection in enumerate(projections):
+            matrix[:, region, :, :, region] = projection.T.reshape(ripples.COURSES, REGION_BANDS, 2, WORD_BITS)
+        self._projections = SparseMatrix(matrix.reshape(ripples.FEATURES, WORDS * WORD_BITS))
+        centres = table(model, "centres", np.float32, (REGIONS, 2 * WORD_BITS))
+        self._centres = centres.reshape(REGIONS, 2, WORD_BITS).swapaxes(0, 1).flatten()
 
     def listener(self) -> Listener:
         return _Listener(self)
 
-    def frames(self, features: NDArray[np.float32], flips: NDArray[np.int64]) -> Frames:
-        return Frames(*_words(_project(features, self._projections), self._centres, flips))
+    def frames(self, features: NDArray[np.float32], flips: NDArray[np.int32]) -> Frames:
+        count, weights = len(features), self._projections.apply(features)
+        words, probes = np.empty((count, WORDS), np.uint16), np.empty((count, flips.shape[1]), np.int32)
+        bias = np.empty(count, np.float32)
+        _words(weights, self._centres, words, bias)
+        _probes(weights, words, flips, probes)
+        return Frames(words, probes, weights, bias)
 
     def describe(self, frames: Frames) -> Description:
         count = len(frames.words)
@@ -79,83 +99,47 @@ class _Listener(Listener):
         return self._method.frames(self._ripples.feed(block), _FLIPS)
 
     def warped(self, pitch: float, first: int, count: int) -> Frames:
-        return self._method.frames(self._ripples.features(first, count, pitch), _FLIPS[:_WARPED_PROBES])
+        return self._method.frames(self._ripples.features(first, count, pitch), _WARPED_FLIPS)
 
 
-@kernel
-def _project(features: NDArray[np.float32], projections: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Written out, since BLAS would round a frame differently according to its neighbours in the batch."""
-    values = np.empty((len(features), REGIONS, 2 * WORD_BITS), np.float32)
-    inputs = np.zeros(_PADDED_INPUTS, np.float32)
-    for region in range(REGIONS):
-        for frame in range(len(features)):
-            for course in range(_COURSES):
-                bands = features[frame, course, region * REGION_BANDS :]
-                for band in range(REGION_BANDS):
-                    inputs[course * REGION_BANDS + band] = bands[band]
-            for bit in range(0, 2 * WORD_BITS, 4):  # Four sums at once keep the processor busy.
-                weights, a, b, c, d = (
-                    projections[region, bit:],
-                    np.float32(0),
-                    np.float32(0),
-                    np.float32(0),
-                    np.float32(0),
-                )
-                for n in range(_PADDED_INPUTS):
-                    a, b = a + inputs[n] * weights[0, n], b + inputs[n] * weights[1, n]
-                    c, d = c + inputs[n] * weights[2, n], d + inputs[n] * weights[3, n]
-                out = values[frame, region, bit:]
-                out[0], out[1], out[2], out[3] = a, b, c, d
-    return values
-
-
-@kernel
+@lean_kernel
 def _words(
-    values: NDArray[np.float32], centres: NDArray[np.float32], flips: NDArray[np.int64]
-) -> tuple[NDArray[np.uint16], NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:
-    count = len(values)
-    words, probes = np.zeros((count, WORDS), np.uint16), np.full((count, len(flips) * REGIONS), -1, np.int32)
-    weights, bias = np.zeros((count, WORDS * WORD_BITS), np.float32), np.zeros(count, np.float32)
-    sizes, flipped, doubtful = np.empty(WORD_BITS, np.int32), np.empty(1 << _DOUBTFUL_BITS, np.int64), 0
-    for flip in flips:
-        while flip >> doubtful:
-            doubtful += 1
-    for frame in range(count):
-        bias[frame] = -_BIAS_NATS
+    weights: NDArray[np.float32], centres: NDArray[np.float32], words: NDArray[np.uint16], bias: NDArray[np.float32]
+) -> None:
+    """Turn the projections in `weights` into the weights of their signs. Those of a silent word are zero."""
+    for frame in range(len(weights)):
+        sums = filled(np.float32(0))
         for word in range(WORDS):
-            region, first = word % REGIONS, word // REGIONS * WORD_BITS
-            raw, centre, out = (
-                values[frame, region, first:],
-                centres[region, first:],
-                weights[frame, word * WORD_BITS :],
-            )
-            power, bits = np.float32(0), 0
-            for bit in range(WORD_BITS):
-                power += raw[bit] * raw[bit]
-            if power < _SILENT:
-                continue
-            scale = np.float32(2 * (_STEADY_NATS if word < REGIONS else _MOVING_NATS) / np.sqrt(power + _FAINT))
-            total = np.float32(0)
-            for bit in range(WORD_BITS):
-                out[bit] = (raw[bit] - centre[bit]) * scale
-                total += out[bit]
-                bits |= (out[bit] > 0) << bit
-            words[frame, word] = bits
-            bias[frame] -= total / 2
-            if word >= REGIONS:
-                continue
+            raw = load(weights, (frame, word * WORD_BITS))
+            power, nats = total(raw * raw), np.float32(_STEADY_NATS if word < REGIONS else _MOVING_NATS)
+            scale = (nats + nats) / np.sqrt(power + np.float32(_FAINT)) * (power >= _SILENT)
+            weight = (raw - load(centres, word * WORD_BITS)) * scale
+            store(weights, (frame, word * WORD_BITS), weight)
+            words[frame, word] = as_bits(weight > 0)
+            sums += weight
+        bias[frame] = -_BIAS_NATS - total(sums) / 2
+
+
+@kernel
+def _probes(
+    weights: NDArray[np.float32], words: NDArray[np.uint16], flips: NDArray[np.int32], probes: NDArray[np.int32]
+) -> None:
+    numbers, doubtful = load(_BITS, 0), np.empty((len(flips), LANES), np.int32)
+    for frame in range(len(weights)):
+        keys = filled(np.int32(-1))
+        for region in range(REGIONS):
+            own, weight = numbers & (REGIONS - 1) == region, load(weights, (frame, region * WORD_BITS))
+            sounding = as_bits(weight == 0) != (1 << WORD_BITS) - 1
+            keys = where(own, filled(np.int32(region << WORD_BITS | words[frame, region] if sounding else -1)), keys)
             # The bits of a positive float sort as it does, so a size with its bit's number at the end sorts too.
-            patterns = out.view(np.int32)
-            for bit in range(WORD_BITS):
-                sizes[bit] = patterns[bit] & 0x7FFFFFF0 | bit
-            flipped[0] = region << WORD_BITS | bits
-            for rank in range(doubtful):
-                least = sizes[0]
-                for bit in range(WORD_BITS):
-                    least = min(least, sizes[bit])
-                sizes[least & 15] = 0x7FFFFFFF
-                for combination in range(1 << rank):
-                    flipped[combination + (1 << rank)] = flipped[combination] ^ 1 << (least & 15)
-            for probe in range(len(flips)):
-                probes[frame, probe * REGIONS + region] = flipped[flips[probe]]
-    return words, probes, weights, bias
+            sizes = bit_patterns(weight) & 0x7FFFFFF0 | numbers
+            for rank in range(len(flips)):
+                least = lowest(sizes)
+                sizes = where(sizes == least, filled(np.int32(0x7FFFFFFF)), sizes)
+                bit = filled(np.int32(sounding << (least & 15)))
+                store(doubtful, (rank, 0), where(own, bit, load(doubtful, (rank, 0))))
+        for column in range(0, probes.shape[1], LANES):
+            flipped = keys
+            for rank in range(len(flips)):
+                flipped ^= load(doubtful, (rank, 0)) & load(flips, (rank, column))
+            store(probes, (frame, column), flipped)

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from monitor.fingerprint.block import SPECTRUM_HOP_SAMPLES, SPECTRUM_WINDOW_SAMPLES, Block
 from monitor.fingerprint.method import WARP_MEMORY_SAMPLES
-from monitor.jit import kernel
+from monitor.fingerprint.sparse import SparseMatrix
+from monitor.jit import kernel, lean_kernel
+from monitor.lanes import LANES, evens, filled, load, odds, roots, store, where
 from monitor.samples import RATE_HZ
 from monitor.tape import Tape
 
@@ -34,17 +36,16 @@ LAG_FRAMES = _BURST_FRAMES + _SPAN_FRAMES
 
 _WARPED_CENTRES = np.linspace(np.log(_LOWEST_HZ + _KNEE_HZ), np.log(_HIGHEST_HZ + _KNEE_HZ), BANDS)
 _CENTRES_HZ = np.exp(_WARPED_CENTRES) - _KNEE_HZ
-_TAPS = 16
+_BINS = 368  # The highest band ends here.
+_PITCH_STEPS = 1000  # Words cannot tell pitches apart that are closer than this.
 
 
-def _filters() -> tuple[NDArray[np.uint64], NDArray[np.float32]]:
-    """Each triangular band's first bin, and its weights from there."""
+def _filters() -> SparseMatrix:
+    """From the power in each bin to that in each triangular band."""
     bin_hz = RATE_HZ / SPECTRUM_WINDOW_SAMPLES
     widths_hz = np.maximum(np.gradient(_CENTRES_HZ), bin_hz)
-    firsts = np.ceil((_CENTRES_HZ - widths_hz) / bin_hz)
-    taps_hz = (firsts[:, None] + np.arange(_TAPS)) * bin_hz
-    weights = np.maximum(0, 1 - np.abs(taps_hz - _CENTRES_HZ[:, None]) / widths_hz[:, None])
-    return firsts.astype(np.uint64), (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    weights = np.maximum(0, 1 - np.abs(np.arange(_BINS)[:, None] * bin_hz - _CENTRES_HZ) / widths_hz)
+    return SparseMatrix(weights / weights.sum(axis=0))
 
 
 def _courses() -> NDArray[np.float32]:
@@ -53,8 +54,7 @@ def _courses() -> NDArray[np.float32]:
     return np.ascontiguousarray((basis * np.sign(np.diag(triangle))).T, np.float32)
 
 
-_FIRST_BINS, _WEIGHTS = _filters()
-_BINS = int(_FIRST_BINS[-1]) + _TAPS
+_FILTERS = _filters()
 _COURSES = _courses()
 
 
@@ -70,112 +70,89 @@ class Ripples:
     def feed(self, block: Block) -> NDArray[np.float32]:
         """One row for each hop of the block, `LAG_FRAMES` late."""
         spectrum = block.spectrum()
-        frame = self._tape.end + _BURST_FRAMES
-        weighted = self._tape.grow(len(spectrum))
-        _weighted_ripples(spectrum, _FIRST_BINS, _WEIGHTS, frame, self._ripples, self._envelopes, weighted)
-        return self.features(frame - LAG_FRAMES, len(spectrum))
+        bins = np.empty((len(spectrum), _BINS), np.float32)
+        _powers(spectrum.view(np.float32), bins)
+        powers, frame = _FILTERS.apply(bins), self._tape.end + _BURST_FRAMES
+        _weighted_ripples(powers, frame, self._ripples, self._envelopes, self._tape.grow(len(powers)))
+        return self.features(frame - LAG_FRAMES, len(powers))
 
     def features(self, first: int, count: int, pitch: float = 1.0) -> NDArray[np.float32]:
-        """Shape (count, COURSES, BANDS), with each band read at `pitch` times its frequency."""
-        features = _over_time(self._tape.read(first - _SPAN_FRAMES, first + count + _SPAN_FRAMES), _COURSES)
+        """Shape (count, FEATURES), course after course, with each band read at `pitch` times its frequency."""
+        weighted = self._tape.read(first - _SPAN_FRAMES, first + count + _SPAN_FRAMES)
         if pitch != 1.0:
-            _shift(features, *_interpolation(pitch))
+            weighted = _interpolation(round(pitch * _PITCH_STEPS)).apply(weighted)
+        features = np.empty((count, FEATURES), np.float32)
+        _over_time(weighted, features)
         return features
+
+
+@lean_kernel
+def _powers(parts: NDArray[np.float32], powers: NDArray[np.float32]) -> None:
+    for row in range(len(powers)):
+        for k in range(0, _BINS, LANES):
+            low, high = load(parts, (row, 2 * k)), load(parts, (row, 2 * k + LANES))
+            real, imaginary = evens(low, high), odds(low, high)
+            store(powers, (row, k), real * real + imaginary * imaginary)
 
 
 @kernel
 def _weighted_ripples(
-    spectrum: NDArray[np.complex64],
-    first_bins: NDArray[np.uint64],
-    weights: NDArray[np.float32],
+    powers: NDArray[np.float32],
     first_frame: int,
     ripples: NDArray[np.float32],
     envelopes: NDArray[np.float32],
     weighted: NDArray[np.float32],
 ) -> None:
     """`ripples` and `envelopes` are rings of the last few frames."""
-    power = np.empty(_BINS, np.float32)
-    amplitudes = np.empty(BANDS + 2 * _NEIGHBOURS, np.float32)
-    for row in range(len(spectrum)):
-        parts = spectrum[row].view(np.float32)
-        for k in range(_BINS):
-            power[k] = parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1]
-        for band in range(BANDS):
-            total = np.float32(_SILENT_AMPLITUDE**2)
-            for tap in range(_TAPS):
-                total += weights[band, tap] * power[first_bins[band] + np.uint64(tap)]
-            amplitudes[_NEIGHBOURS + band] = total
+    amplitudes = np.empty((len(powers), BANDS + 2 * _NEIGHBOURS), np.float32)
+    for row in range(len(powers)):
+        for band in range(0, BANDS, LANES):
+            store(amplitudes, (row, _NEIGHBOURS + band), roots(load(powers, (row, band)) + _SILENT_AMPLITUDE**2))
         for band in range(_NEIGHBOURS):
-            amplitudes[band], amplitudes[-1 - band] = amplitudes[_NEIGHBOURS], amplitudes[-1 - _NEIGHBOURS]
-        for band in range(len(amplitudes)):
-            amplitudes[band] = np.sqrt(amplitudes[band])
-
+            amplitudes[row, band] = amplitudes[row, _NEIGHBOURS]
+            amplitudes[row, _NEIGHBOURS + BANDS + band] = amplitudes[row, _NEIGHBOURS + BANDS - 1]
+    for row in range(len(powers)):
         newest, middle = (first_frame + row) % _RING, (first_frame + row - _BURST_FRAMES) % _RING
-        ripple, envelope = ripples[newest], envelopes[newest]
-        for band in range(BANDS):
-            total = np.float32(0)
+        for band in range(0, BANDS, LANES):
+            envelope = filled(np.float32(0))
             for neighbour in range(2 * _NEIGHBOURS + 1):
-                total += amplitudes[band + neighbour]
-            envelope[band] = total * np.float32(1 / (2 * _NEIGHBOURS + 1))
-        for band in range(BANDS):
-            ripple[band] = amplitudes[_NEIGHBOURS + band] / envelope[band] - np.float32(1)
+                envelope += load(amplitudes, (row, band + neighbour))
+            envelope *= 1 / (2 * _NEIGHBOURS + 1)
+            store(envelopes, (newest, band), envelope)
+            store(ripples, (newest, band), load(amplitudes, (row, _NEIGHBOURS + band)) / envelope - 1)
 
-        floor, ripple, envelope = weighted[row], ripples[middle], envelopes[middle]
-        for band in range(BANDS):
-            floor[band] = envelope[band]
-        for age in range(2 * _BURST_FRAMES + 1):
-            earlier = envelopes[(newest - age) % _RING]
-            for band in range(BANDS):
+            floor = envelope = load(envelopes, (middle, band))
+            for age in range(2 * _BURST_FRAMES + 1):
+                earlier = load(envelopes, ((newest - age) % _RING, band))
                 # Digital silence is no floor, or the edges of a short reference would count for nothing.
-                lower = (np.float32(2 * _SILENT_AMPLITUDE) < earlier[band]) & (earlier[band] < floor[band])
-                floor[band] = earlier[band] if lower else floor[band]
-        for band in range(BANDS):
-            burst = envelope[band] / floor[band]
-            floor[band] = ripple[band] / (np.float32(1) + burst * burst * np.float32(1 / _BURST_POWER))
+                floor = where(earlier > 2 * _SILENT_AMPLITUDE, min(earlier, floor), floor)
+            burst = envelope / floor
+            store(weighted, (row, band), load(ripples, (middle, band)) / (burst * burst * (1 / _BURST_POWER) + 1))
 
 
-@kernel
-def _over_time(weighted: NDArray[np.float32], courses: NDArray[np.float32]) -> NDArray[np.float32]:
-    features = np.empty((len(weighted) - 2 * _SPAN_FRAMES, COURSES, BANDS), np.float32)
+@lean_kernel
+def _over_time(weighted: NDArray[np.float32], features: NDArray[np.float32]) -> None:
     for frame in range(len(features)):
-        span = weighted[frame:].ravel()
-        for course in range(COURSES):
-            out, taps = features[frame, course], courses[course]
-            for band in range(BANDS):
-                total = np.float32(0)
-                for tap in range(2 * _SPAN_FRAMES + 1):
-                    total += taps[tap] * span[tap * BANDS + band]
-                out[band] = total
-    return features
+        for band in range(0, BANDS, LANES):
+            mean = slope = curvature = filled(np.float32(0))
+            for tap in range(2 * _SPAN_FRAMES + 1):
+                ripple = load(weighted, (frame + tap, band))
+                mean += ripple * _COURSES[0, tap]
+                slope += ripple * _COURSES[1, tap]
+                curvature += ripple * _COURSES[2, tap]
+            store(features, (frame, band), mean)
+            store(features, (frame, BANDS + band), slope)
+            store(features, (frame, 2 * BANDS + band), curvature)
 
 
-@lru_cache(maxsize=64)
-def _interpolation(pitch: float) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """Cubic interpolation between bands, since a straight line would flatten the ripple.
-
-    Returns runs of bands as (first, end, distance to the first band that they read), and each band's four weights.
-    """
-    bands = np.arange(BANDS)
-    positions = (np.log(_CENTRES_HZ * pitch + _KNEE_HZ) - _WARPED_CENTRES[0]) / (
-        _WARPED_CENTRES[1] - _WARPED_CENTRES[0]
-    )
+@lru_cache(maxsize=256)
+def _interpolation(pitch_steps: int) -> SparseMatrix:
+    """Cubic interpolation between bands, since a straight line would flatten the ripple."""
+    warped = np.log(_CENTRES_HZ * pitch_steps / _PITCH_STEPS + _KNEE_HZ)
+    positions = (warped - _WARPED_CENTRES[0]) / (_WARPED_CENTRES[1] - _WARPED_CENTRES[0])
     below = positions.astype(np.int64).clip(1, BANDS - 3)
-    x, distances = positions - below, below - 1 - bands
+    x = positions - below
     taps = [-x * (x - 1) * (x - 2) / 3, (x + 1) * (x - 1) * (x - 2), -(x + 1) * x * (x - 2), (x + 1) * x * (x - 1) / 3]
-    firsts = np.flatnonzero(np.diff(distances, prepend=BANDS))
-    runs = np.column_stack([firsts, [*firsts[1:], BANDS], distances[firsts]])
-    return runs, (np.array(taps) / 2 * (np.abs(x - 0.5) <= 1.5)).astype(np.float32)
-
-
-@kernel
-def _shift(features: NDArray[np.float32], runs: NDArray[np.int64], taps: NDArray[np.float32]) -> None:
-    row = np.empty(BANDS, np.float32)
-    for out in features.reshape(-1, BANDS):
-        for band in range(BANDS):
-            row[band] = out[band]
-        for run in range(len(runs)):
-            for band in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
-                total = np.float32(0)
-                for tap in range(4):
-                    total += taps[tap, band] * row[band + np.uint64(runs[run, 2] + tap)]
-                out[band] = total
+    matrix = np.zeros((BANDS, BANDS), np.float32)
+    matrix[below + np.arange(-1, 3)[:, None], np.arange(BANDS)] = np.array(taps) / 2 * (np.abs(x - 0.5) <= 1.5)
+    return SparseMatrix(matrix)

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.jit import kernel, lean_kernel, prefetch, signed
-from monitor.matching.scoring import Rulers, frame_score
+from monitor.lanes import LANES, as_floats, filled, load, store
+from monitor.matching.scoring import Rulers, frame_score, lost
 
 _TRIES_A_REFERENCE = 6  # Music that repeats leads the vote at many offsets,
 _NEARLY = 0.8  # and only the waveform can choose among those that score within this share of the best.
 _BESIDE_FRAMES = 3  # A held note votes beside the true offset.
+_SHIFTS = LANES // 2
 
 
 class Candidate(NamedTuple):
@@ -46,7 +48,8 @@ def score_leaders(
         for row in range((first_frame + offset) // stride, (first_frame + len(rulers) + offset) // stride + 4, 4):
             prefetch(codes, row)
     indices, origins = np.empty(len(leaders), np.int64), np.empty(len(leaders), np.int64)
-    scores, count = np.empty(len(leaders)), 0
+    scores, count, shifted = np.empty(len(leaders)), 0, np.empty(_SHIFTS)
+    planes, scales = _by_plane(rulers)
     for offset in leaders:
         index = _owner(reference_starts, (last_frame + offset) // stride)
         origin, tries, beside = first_frame + offset - signed(reference_starts[index]) * stride, 0, False
@@ -55,11 +58,10 @@ def score_leaders(
             beside |= indices[other] == index and abs(origins[other] - origin) <= _BESIDE_FRAMES
         if beside or tries == _TRIES_A_REFERENCE or not alive[index]:
             continue
-        own = codes[reference_starts[index] : reference_starts[index + 1]]
+        rows = signed(reference_starts[index]), signed(reference_starts[index + 1])
         indices[count] = index
-        scores[count], origins[count] = _best_beside(
-            rulers, own, stride, origin, _needed(least, len(own) * stride, len(rulers)) / 2
-        )
+        scores[count], shift = _best_beside(planes, scales, codes, *rows, stride, first_frame + offset, shifted)
+        origins[count] = origin + shift
         count += 1
 
     found = []
@@ -86,17 +88,49 @@ def _needed(least: float, reference_frames: int, stream_frames: int) -> float:
     return least * min(1.0, reference_frames / stream_frames)
 
 
+@kernel
+def _by_plane(rulers: Rulers) -> tuple[NDArray[np.uint64], NDArray[np.float64]]:
+    """The rulers with their frames side by side, between margins of `_SHIFTS` frames that score nothing."""
+    planes, scales = np.zeros((4, 2, len(rulers) + 2 * _SHIFTS), np.uint64), np.zeros((2, len(rulers) + 2 * _SHIFTS))
+    for frame in range(len(rulers)):
+        ruler = rulers[frame]
+        for plane in range(4):
+            for column in range(2):
+                planes[plane, column, _SHIFTS + frame] = ruler["planes"][plane, column]
+        scales[0, _SHIFTS + frame], scales[1, _SHIFTS + frame] = ruler["best"], ruler["step"]
+    return planes, scales
+
+
 @lean_kernel
 def _best_beside(
-    rulers: Rulers, codes: NDArray[np.uint64], stride: int, origin: int, least: float
+    planes: NDArray[np.uint64],
+    scales: NDArray[np.float64],
+    codes: NDArray[np.uint64],
+    first_row: int,
+    end_row: int,
+    stride: int,
+    origin: int,
+    shifted: NDArray[np.float64],
 ) -> tuple[float, int]:
-    best, best_origin = _along(rulers, codes, stride, origin)[0], origin
-    if best >= least:
-        for shifted in range(origin - _BESIDE_FRAMES, origin + _BESIDE_FRAMES + 1):
-            score = _along(rulers, codes, stride, shifted)[0]
-            if score > best:
-                best, best_origin = score, shifted
-    return best, best_origin
+    """Score neighbouring diagonals as `_along` would, one in each lane. Returns the best, and its origin's shift."""
+    best = run = nothing = filled(0.0)
+    start = origin + _BESIDE_FRAMES - _SHIFTS
+    for row in range(max(first_row, start // stride + 1), end_row):
+        frame = row * stride - start
+        if frame + _SHIFTS > scales.shape[1]:
+            break
+        steps = filled(np.uint64(0))
+        for column in range(2):
+            wrong = load(planes, (0, column, frame)) ^ codes[row, min(column, codes.shape[1] - 1)]
+            ones, twos = load(planes, (1, column, frame)), load(planes, (2, column, frame))
+            steps += lost(wrong, ones, twos, load(planes, (3, column, frame)))
+        run = max(run, nothing) + (load(scales, (0, frame)) - load(scales, (1, frame)) * as_floats(steps))
+        best = max(best, run)
+    store(shifted, 0, best)
+    chosen = _BESIDE_FRAMES
+    for lane in range(2 * _BESIDE_FRAMES + 1):
+        chosen = lane if shifted[lane] > shifted[chosen] else chosen
+    return shifted[chosen], _BESIDE_FRAMES - chosen
 
 
 @lean_kernel

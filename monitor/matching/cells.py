@@ -4,34 +4,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.fingerprint.waveform import BANDS, HOP_BITS, HOP_WORDS, Heard, Waveform
-from monitor.jit import kernel, popcount
+from monitor.jit import inlined, kernel
+from monitor.lanes import LANES, Lanes, as_floats, filled, load, popcount, store, straddling
 from monitor.matching.identity import Trace, bits_at
 
-CELLS = np.dtype(
-    [("correlations", np.float32, (BANDS,)), ("leads_db", np.int16, (BANDS,)), ("levels_db", np.int16, (BANDS,))]
-)
-"""One hop. The levels are the reference's, and a lead is the reference's level less the stream's."""
+Cells = NDArray[np.float32]
+"""Shape (hops, 3, BANDS)."""
+CORRELATIONS, LEADS_DB, LEVELS_DB = range(3)
+"""The levels are the reference's, and a lead is the reference's level less the stream's."""
 
 _LAGS = 24  # A band's correlation is the Fourier transform of this many lags around the peak.
 _BORROWED_PHASE = 0.15  # How much the other bands have to say in a band's phase.
+_SHIFTS = np.arange(2 * LANES, dtype=np.uint32)
 
 
 def _band_filters() -> NDArray[np.float32]:
-    lags = np.arange(_LAGS) - _LAGS // 2
-    turns = (
-        np.exp(1j * np.pi * (np.arange(BANDS)[:, None] + 0.5) / BANDS * lags) * np.cos(np.pi * lags / _LAGS) ** 2 / 2
-    )
-    return np.stack([turns.real, turns.imag]).astype(np.float32)
+    """From each part of the stream, at each lag, to the real parts of all bands and then their imaginary parts."""
+    lags = np.arange(_LAGS)[:, None] - _LAGS // 2
+    turns = np.exp(1j * np.pi * (np.arange(BANDS) + 0.5) / BANDS * lags) * np.cos(np.pi * lags / _LAGS) ** 2 / 2
+    return np.array([np.hstack([part.real, part.imag]) for part in (turns, 1j * turns)], np.float32)
 
 
 _FILTERS = _band_filters()
 
 
-def cells(heard: Heard, waveform: Waveform, trace: Trace, first: int, end: int) -> NDArray[np.void]:
+def cells(heard: Heard, waveform: Waveform, trace: Trace, first: int, end: int) -> Cells:
     """Of the hops from `first` to `end`, those that lie inside the reference and in a block where it was heard."""
-    out = np.empty(len(trace.correlations), CELLS)
-    stream, reference = (heard.planes, heard.levels_db), (waveform.signs, waveform.levels_db)
-    return out[: _cells(*stream, *reference, trace.gains, trace.offsets, first, end, _FILTERS, out)]
+    out = np.empty((len(trace.correlations), 3, BANDS), np.float32)
+    return out[: _cells(*heard, waveform.signs, waveform.levels_db, trace.gains, trace.offsets, first, end, out)]
 
 
 @kernel
@@ -44,62 +44,64 @@ def _cells(
     offsets: NDArray[np.int64],
     first: int,
     end: int,
-    filters: NDArray[np.float32],
-    out: NDArray[np.void],
+    out: Cells,
 ) -> int:
-    block_hops, count = len(out) // len(gains), 0
-    bands, totals = np.empty((block_hops, BANDS), np.complex64), np.empty(BANDS, np.complex64)
+    block_hops, count, halves = len(out) // len(gains), 0, planes.view(np.uint32)
+    bands, rest = np.empty((block_hops, 2, BANDS), np.float32), np.empty((2, BANDS), np.float32)
+    agreement = np.empty((2, 2 * LANES), np.float32)
     for block in range(max(0, first // block_hops), min(len(gains), -(-end // block_hops))):
         if gains[block] <= 0:
             continue
-        for band in range(BANDS):
-            totals[band] = 0
+        totals = filled(np.float32(0))
         for step in range(block_hops):
             hop = block * block_hops + step
-            _band_correlations(planes[hop], signs, offsets[block] + hop * HOP_BITS, filters, bands[step])
-            for band in range(BANDS):
-                totals[band] += bands[step, band]
+            correlations = _band_correlations(halves, hop, signs, offsets[block] + hop * HOP_BITS, agreement)
+            store(bands, (step, 0, 0), correlations)
+            totals += correlations
         for step in range(block_hops):
             hop = block * block_hops + step
             place, part = divmod(offsets[block] + hop * HOP_BITS, HOP_BITS)
             if not (first <= hop < end and 0 <= place < len(reference_db) - 1):
                 continue
-            others = 0j
+            # The phase comes from the block's other hops, or noise would always agree with itself.
+            store(rest, (0, 0), totals - load(bands, (step, 0, 0)))
+            all_real = all_imaginary = np.float32(0)
             for band in range(BANDS):
-                others += totals[band] - bands[step, band]
+                all_real, all_imaginary = all_real + rest[0, band], all_imaginary + rest[1, band]
             for band in range(BANDS):
-                # The phase comes from the block's other hops, or noise would always agree with itself.
-                phase = totals[band] - bands[step, band] + _BORROWED_PHASE * others
-                out[count]["correlations"][band] = (bands[step, band] * phase.conjugate()).real / (abs(phase) + 1e-9)
+                real = rest[0, band] + np.float32(_BORROWED_PHASE) * all_real
+                imaginary = rest[1, band] + np.float32(_BORROWED_PHASE) * all_imaginary
+                along = bands[step, 0, band] * real + bands[step, 1, band] * imaginary
+                out[count, CORRELATIONS, band] = along / np.sqrt(
+                    real * real + imaginary * imaginary + np.float32(1e-18)
+                )
                 level = reference_db[place, band] * (HOP_BITS - part) + reference_db[place + 1, band] * part
-                out[count]["leads_db"][band] = level // HOP_BITS - levels_db[hop, band]
-                out[count]["levels_db"][band] = level // HOP_BITS
+                out[count, LEADS_DB, band] = level // HOP_BITS - levels_db[hop, band]
+                out[count, LEVELS_DB, band] = level // HOP_BITS
             count += 1
     return count
 
 
-@kernel
+@inlined
 def _band_correlations(
-    planes: NDArray[np.uint64],
-    signs: NDArray[np.uint64],
-    bit: int,
-    filters: NDArray[np.float32],
-    out: NDArray[np.complex64],
-) -> None:
-    agreement, sure = np.zeros((2, _LAGS), np.float32), 0
-    for word in range(HOP_WORDS):
-        start = bit + 64 * word - _LAGS // 2
-        low, high = bits_at(signs, start), bits_at(signs, start + 64) << np.uint64(1)
-        for part in range(2):
-            heard, mask = planes[2 * part, word], planes[2 * part + 1, word]
+    halves: NDArray[np.uint32], hop: int, signs: NDArray[np.uint64], bit: int, agreement: NDArray[np.float32]
+) -> Lanes:
+    """`halves` are the stream's planes, and `agreement` is room to work in."""
+    all_sure = 0
+    for part in range(2):
+        early, late, sure = filled(np.uint32(0)), filled(np.uint32(0)), 0
+        for half in range(2 * HOP_WORDS):
+            bits = bits_at(signs, bit + 32 * half - _LAGS // 2)
+            low, high = filled(np.uint32(bits)), filled(np.uint32(bits >> np.uint64(32)))
+            heard, mask = halves[hop, 2 * part, half], halves[hop, 2 * part + 1, half]
+            early += popcount((straddling(low, high, load(_SHIFTS, 0)) ^ heard) & mask)
+            late += popcount((straddling(low, high, load(_SHIFTS, LANES)) ^ heard) & mask)
             sure += popcount(mask)
-            for lag in range(_LAGS):
-                bits = low >> np.uint64(lag) | high << np.uint64(63 - lag)
-                agreement[part, lag] += np.int32(popcount(mask) - 2 * popcount((bits ^ heard) & mask))
-    scale = np.float32(2 / max(sure, HOP_BITS // 2))
-    for band in range(BANDS):
-        real = imaginary = np.float32(0)
-        for lag in range(_LAGS):
-            real += agreement[0, lag] * filters[0, band, lag] - agreement[1, lag] * filters[1, band, lag]
-            imaginary += agreement[0, lag] * filters[1, band, lag] + agreement[1, lag] * filters[0, band, lag]
-        out[band] = complex(real * scale, imaginary * scale)
+        store(agreement, (part, 0), as_floats(early) * -2 + sure)
+        store(agreement, (part, LANES), as_floats(late) * -2 + sure)
+        all_sure += sure
+    of_real = of_imaginary = filled(np.float32(0))
+    for lag in range(_LAGS):
+        of_real += load(_FILTERS, (0, lag, 0)) * agreement[0, lag]
+        of_imaginary += load(_FILTERS, (1, lag, 0)) * agreement[1, lag]
+    return (of_real + of_imaginary) * (2 / max(all_sure, HOP_BITS // 2))

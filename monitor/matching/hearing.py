@@ -7,8 +7,7 @@ import soxr
 from numpy.typing import NDArray
 
 from monitor.fingerprint import waveform
-from monitor.fingerprint.block import Block
-from monitor.fingerprint.describe import blocks_of
+from monitor.fingerprint.block import PAST_SAMPLES, Block
 from monitor.fingerprint.method import WARP_MEMORY_SAMPLES, Method
 from monitor.matching.scoring import RULER, Rulers, rulers_of
 from monitor.samples import TICK_SAMPLES
@@ -92,6 +91,9 @@ class Hearing:
         if pitch == 1.0:
             return self.heard(first_hop, end_hop)
         sound = self._sound.read(first_hop * waveform.HOP_SAMPLES, end_hop * waveform.HOP_SAMPLES)
-        restored, whitener = soxr.resample(sound, 1, pitch, "QQ"), waveform.Whitener()
-        parts = [whitener.feed(block) for block in blocks_of(restored, 0)]
-        return waveform.Heard.joined(parts, len(restored) // waveform.HOP_SAMPLES)
+        restored = soxr.resample(sound, 1, pitch, "QQ")
+        hops = len(restored) // waveform.HOP_SAMPLES
+        padded = np.zeros(PAST_SAMPLES + (hops + waveform.LAG_HOPS) * waveform.HOP_SAMPLES, np.float32)
+        padded[PAST_SAMPLES : PAST_SAMPLES + len(restored)] = restored
+        planes, levels_db = waveform.Whitener().feed(Block(padded))
+        return waveform.Heard(planes[waveform.LAG_HOPS :], levels_db[waveform.LAG_HOPS :])

@@ -19,8 +19,11 @@ from monitor.fingerprint.waveform import (
     REAL,
     REAL_SURE,
 )
-from monitor.jit import kernel, lean_kernel, popcount
+from monitor.jit import kernel, lean_kernel, signed
+from monitor.lanes import LANES, as_bits, as_floats, filled, highest, load, popcount, store, straddling, total
 
+_LAGS = np.arange(2 * LANES, dtype=np.uint32)
+_HALVES = 2 * HOP_WORDS
 _TRAIL_BITS = 512
 _PEAK_LAGS = 4  # On each side: the width of a true peak, which is left out when the chance level is measured.
 
@@ -64,8 +67,13 @@ def trace(
     The stream's bit `i` is expected at `offset + (1 + drift) * i`, within `radius_bits`, a multiple of 32. An
     `anchored` path starts just there.
     """
+    blocks = len(planes) // regime.block_hops
+    found = Trace(
+        np.empty(blocks, np.float32), np.empty(blocks, np.int64), np.empty(blocks * regime.block_hops, np.float32)
+    )
     costs = regime.block_cost, regime.creep_cost, regime.jump_cost, regime.knee
-    return Trace(*_trace(planes, signs, float(offset), drift, radius_bits, regime.block_hops, anchored, *costs))
+    _trace(planes, signs, float(offset), drift, radius_bits, regime.block_hops, anchored, *costs, *found)
+    return found
 
 
 def trailing(planes: NDArray[np.uint64], signs: NDArray[np.uint64], offset: int) -> float:
@@ -92,28 +100,27 @@ def _trace(
     creep_cost: float,
     jump_cost: float,
     knee: float,
-) -> tuple[NDArray[np.float32], NDArray[np.int64], NDArray[np.float32]]:
-    blocks = len(planes) // block_hops
+    gains: NDArray[np.float32],
+    offsets: NDArray[np.int64],
+    correlations: NDArray[np.float32],
+) -> None:
+    blocks = len(gains)
     lowest, powers = np.empty(blocks, np.int64), np.empty((blocks, 2 * radius), np.float32)
     for block in range(blocks):
         lowest[block] = np.int64(np.floor(offset + drift * (block + 0.5) * block_hops * HOP_BITS + 0.5)) - radius
         first = block * block_hops
         _block_powers(planes[first : first + block_hops], signs, lowest[block] + first * HOP_BITS, powers[block])
-        row, cost, bend = powers[block], np.float32(block_cost), np.float32(knee)
-        for lag in range(len(row)):
-            gain = row[lag] - cost
-            steep, flat = np.float32(0.1) * (gain + 9 * bend), np.float32(0.01) * (gain + 150 * bend)
-            row[lag] = min(gain, np.float32(min(steep, flat)))
+        for lag in range(0, 2 * radius, LANES):
+            gain = load(powers, (block, lag)) - block_cost
+            store(powers, (block, lag), min(gain, min((gain + 9 * knee) * 0.1, (gain + 150 * knee) * 0.01)))
 
-    offsets = _best_path(powers, lowest, anchored, creep_cost, jump_cost)
-    gains, correlations = np.empty(blocks, np.float32), np.empty(blocks * block_hops, np.float32)
+    _best_path(powers, lowest, anchored, creep_cost, jump_cost, offsets)
     for block in range(blocks):
         before = offsets[block - 1] if block else (lowest[0] + radius if anchored else offsets[0])
         moved = abs(offsets[block] - before)
         gains[block] = powers[block, offsets[block] - lowest[block]] - (jump_cost if moved > 1 else creep_cost * moved)
         hops = slice(block * block_hops, (block + 1) * block_hops)
         _hop_correlations(planes[hops], signs, offsets[block] + hops.start * HOP_BITS, correlations[hops])
-    return gains, offsets, correlations
 
 
 @lean_kernel
@@ -129,76 +136,91 @@ def bits_at(signs: NDArray[np.uint64], bit: int) -> np.uint64:
 @kernel
 def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest: int, out: NDArray[np.float32]) -> None:
     """The power of the correlation at each lag from `lowest`, as a multiple of what chance gives."""
-    words, groups = len(planes) * HOP_WORDS, len(out) // 64
-    reference = np.empty(words + groups, np.uint64)
-    for word in range(len(reference)):
-        reference[word] = bits_at(signs, lowest + 64 * word)
+    reference = np.empty(len(planes) * _HALVES + len(out) // 32, np.uint32)
+    for half in range(len(reference)):
+        reference[half] = bits_at(signs, lowest + 32 * half)
     real_sure = imaginary_sure = 0
     for hop in range(len(planes)):
         for word in range(HOP_WORDS):
             real_sure += popcount(planes[hop, REAL_SURE, word])
             imaginary_sure += popcount(planes[hop, IMAGINARY_SURE, word])
-    wrong = np.empty(64, np.int64)  # The real part's count in the low half, the imaginary part's in the high.
-    for group in range(groups):
-        for lag in range(64):
-            wrong[lag] = 0
-        for word in range(words):
-            hop, part = planes[word // HOP_WORDS], word % HOP_WORDS
-            low, high = reference[word + group], reference[word + group + 1] << np.uint64(1)
-            real, real_mask = hop[REAL, part], hop[REAL_SURE, part]
-            imaginary, imaginary_mask = hop[IMAGINARY, part], hop[IMAGINARY_SURE, part]
-            for lag in range(64):
-                bits = low >> np.uint64(lag) | high << np.uint64(63 - lag)
-                wrong[lag] += popcount((bits ^ real) & real_mask) + (
-                    popcount((bits ^ imaginary) & imaginary_mask) << 32
-                )
-        powers = out[64 * group :]
-        for lag in range(64):
-            a = np.float32(np.int32(real_sure - 2 * (wrong[lag] & 0xFFFFFFFF)))
-            b = np.float32(np.int32(imaginary_sure - 2 * (wrong[lag] >> 32)))
-            powers[lag] = a * a + b * b
+    halves, early_lags, late_lags, sums = (
+        planes.view(np.uint32),
+        load(_LAGS, 0),
+        load(_LAGS, LANES),
+        filled(np.float32(0)),
+    )
+    for group in range(len(out) // 32):
+        early_real = early_imaginary = late_real = late_imaginary = filled(np.uint32(0))
+        for hop in range(len(planes)):
+            for half in range(_HALVES):
+                at = np.uint64(group + hop * _HALVES + half)
+                low, high = filled(reference[at]), filled(reference[at + np.uint64(1)])
+                early, late = straddling(low, high, early_lags), straddling(low, high, late_lags)
+                heard, sure = halves[hop, REAL, half], halves[hop, REAL_SURE, half]
+                early_real += popcount((early ^ heard) & sure)
+                late_real += popcount((late ^ heard) & sure)
+                heard, sure = halves[hop, IMAGINARY, half], halves[hop, IMAGINARY_SURE, half]
+                early_imaginary += popcount((early ^ heard) & sure)
+                late_imaginary += popcount((late ^ heard) & sure)
+        for lag, real, imaginary in ((0, early_real, early_imaginary), (LANES, late_real, late_imaginary)):
+            a, b = as_floats(real) * 2 - real_sure, as_floats(imaginary) * 2 - imaginary_sure
+            store(out, 32 * group + lag, a * a + b * b)
+            sums += a * a + b * b
 
     # Tones correlate at every lag, so chance is the mean beside the peak, and never less than for white noise.
-    total, peak = np.float32(0), 0
-    for lag in range(len(out)):
-        total += out[lag]
-    highest = out[0]
-    for lag in range(len(out)):
-        if out[lag] > highest:
-            highest, peak = out[lag], lag
+    beside, peak = total(sums), _peak(out)
     for lag in range(max(0, peak - _PEAK_LAGS), min(len(out), peak + _PEAK_LAGS + 1)):
-        total -= out[lag]
-    scale = np.float32(1 / max(float(total) / (len(out) - 2 * _PEAK_LAGS - 1), real_sure + imaginary_sure, 1))
-    for lag in range(len(out)):
-        out[lag] *= scale
+        beside -= out[lag]
+    scale = 1 / max(float(beside) / (len(out) - 2 * _PEAK_LAGS - 1), real_sure + imaginary_sure, 1)
+    for lag in range(0, len(out), LANES):
+        store(out, lag, load(out, lag) * scale)
+
+
+@lean_kernel
+def _peak(values: NDArray[np.float32]) -> int:
+    """Where the greatest value first stands."""
+    greatest = load(values, 0)
+    for first in range(LANES, len(values), LANES):
+        greatest = max(greatest, load(values, first))
+    for first in range(0, len(values), LANES):
+        found = as_bits(load(values, first) == highest(greatest))
+        if found:
+            return first + signed(popcount(found ^ found - 1)) - 1
+    return 0
 
 
 @kernel
 def _best_path(
-    powers: NDArray[np.float32], lowest: NDArray[np.int64], anchored: bool, creep_cost: float, jump_cost: float
-) -> NDArray[np.int64]:
+    powers: NDArray[np.float32],
+    lowest: NDArray[np.int64],
+    anchored: bool,
+    creep_cost: float,
+    jump_cost: float,
+    offsets: NDArray[np.int64],
+) -> None:
     """Viterbi's algorithm. Column `j` of a block's powers is the offset `lowest[block] + j`."""
     blocks, lags = powers.shape
-    creep, jump, margin = np.float32(creep_cost), np.float32(jump_cost), 64
-    totals = np.full((blocks + 1, lags + 2 * margin), -1e9, np.float32)
-    leading = np.empty(blocks + 1, np.int64)
+    creep, jump, margin, never = np.float32(creep_cost), np.float32(jump_cost), 64, filled(np.float32(-1e9))
+    totals, leading = np.empty((blocks + 1, lags + 2 * margin), np.float32), np.empty(blocks + 1, np.int64)
+    for block in range(blocks + 1):
+        for lag in range(0, margin, LANES):
+            store(totals, (block, lag), never)
+            store(totals, (block, margin + lags + lag), never)
+    for lag in range(0, lags, LANES):
+        store(totals, (0, margin + lag), never if anchored else filled(np.float32(0)))
     leading[0] = margin + lags // 2
-    for lag in range(lags):
-        totals[0, margin + lag] = -1e9 if anchored and lag != lags // 2 else 0
+    totals[0, leading[0]] = 0
     for block in range(blocks):
-        shift = lowest[block] - lowest[max(block - 1, 0)]
-        before, after, power = totals[block, margin + shift - 1 :], totals[block + 1, margin:], powers[block]
+        stayed = margin + lowest[block] - lowest[max(block - 1, 0)]
         jumped = totals[block, leading[block]] - jump
-        for lag in range(lags):
-            best = max(max(before[lag], before[lag + 2]) - creep, max(before[lag + 1], jumped))
-            after[lag] = best + power[lag]
-        highest, peak = after[0], 0
-        for lag in range(lags):
-            if after[lag] > highest:
-                highest, peak = after[lag], lag
-        leading[block + 1] = margin + peak
+        for lag in range(0, lags, LANES):
+            crept = max(load(totals, (block, stayed + lag - 1)), load(totals, (block, stayed + lag + 1))) - creep
+            best = max(crept, max(load(totals, (block, stayed + lag)), jumped))
+            store(totals, (block + 1, margin + lag), best + load(powers, (block, lag)))
+        leading[block + 1] = margin + _peak(totals[block + 1, margin : margin + lags])
 
-    offsets, column = np.empty(blocks, np.int64), leading[blocks]
+    column = leading[blocks]
     for block in range(blocks - 1, -1, -1):
         offsets[block] = lowest[block] + column - margin
         stayed = column + lowest[block] - lowest[max(block - 1, 0)]
@@ -206,7 +228,6 @@ def _best_path(
         for step in (0, -1, 1):
             if totals[block, stayed + step] - creep * abs(step) > best:
                 column, best = stayed + step, totals[block, stayed + step] - creep * abs(step)
-    return offsets
 
 
 @kernel

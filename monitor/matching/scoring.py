@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.fingerprint.method import Frames
-from monitor.jit import kernel, lean_kernel, popcount
+from monitor.jit import inlined, kernel, lean_kernel
+from monitor.lanes import LANES, Lanes, as_bits, as_integers, filled, load, magnitudes, popcount, total, where
 
 RULER = np.dtype([("planes", np.uint64, (4, 2)), ("best", np.float32), ("step", np.float32)])
 
@@ -24,38 +25,42 @@ def rulers_of(frames: Frames, out: Rulers | None = None) -> Rulers:
 @lean_kernel
 def _round_weights(weights: NDArray[np.float32], bias: NDArray[np.float32], rulers: Rulers) -> None:
     for frame in range(len(weights)):
-        row, ruler = weights[frame], rulers[frame]
-        power, count = np.float32(0), 0
-        for bit in range(len(row)):
-            power += row[bit] * row[bit]
-            count += row[bit] != 0
+        squares, count = filled(np.float32(0)), 0
+        for first in range(0, weights.shape[1], LANES):
+            weight = load(weights, (frame, first))
+            squares += weight * weight
+            count += LANES - popcount(as_bits(weight == 0))
         # A step of a third of the typical weight leaves equal weights exact, and clips few others.
-        step = np.float32(np.sqrt(power / max(count, 1)) / 3)
-        steps_a_nat, sizes = np.float32(1) / step if count else np.float32(0), 0
+        step = np.sqrt(total(squares) / np.float32(max(count, 1))) / np.float32(3)
+        steps_a_nat, best_sizes = np.float32(1) / step if count else np.float32(0), filled(np.int32(0))
+        ruler = rulers[frame]
         for column in range(2):
-            part = row[64 * column : 64 * column + 64]
-            signs = ones = twos = fours = np.uint64(0)
-            for bit in range(len(part)):
-                size = np.uint64(np.int32(min(abs(part[bit]) * steps_a_nat + np.float32(0.5), np.float32(7))))
-                signs |= np.uint64(part[bit] > 0) << np.uint64(bit)
-                ones |= (size & np.uint64(1)) << np.uint64(bit)
-                twos |= (size >> np.uint64(1) & np.uint64(1)) << np.uint64(bit)
-                fours |= (size >> np.uint64(2)) << np.uint64(bit)
+            signs = ones = twos = fours = 0
+            for bit in range(0, min(64, weights.shape[1] - 64 * column), LANES):
+                weight = load(weights, (frame, 64 * column + bit))
+                sizes = as_integers(min(magnitudes(weight) * steps_a_nat + 0.5, 7))
+                signs, ones = signs | as_bits(weight > 0) << bit, ones | as_bits(sizes & 1 > 0) << bit
+                twos, fours = twos | as_bits(sizes & 2 > 0) << bit, fours | as_bits(sizes & 4 > 0) << bit
+                best_sizes += where(weight > 0, sizes, 0)
             planes = ruler["planes"]
             planes[0, column], planes[1, column], planes[2, column], planes[3, column] = signs, ones, twos, fours
-            sizes += popcount(ones & signs) + 2 * popcount(twos & signs) + 4 * popcount(fours & signs)
-        ruler["best"], ruler["step"] = bias[frame] + step * sizes, step
+        ruler["best"], ruler["step"] = bias[frame] + step * total(best_sizes), step
+
+
+@inlined
+def lost(wrong: Lanes, ones: Lanes, twos: Lanes, fours: Lanes) -> Lanes:
+    """The sizes of the bits on which one column of a code disagrees with a ruler: one, or one in each lane."""
+    return popcount(wrong & ones) + (popcount(wrong & twos) << 1) + (popcount(wrong & fours) << 2)
 
 
 @lean_kernel
 def frame_score(rulers: Rulers, frame: int, codes: NDArray[np.uint64], row: int) -> float:
     ruler = rulers[frame]
-    planes, lost = ruler["planes"], 0
+    planes, steps = ruler["planes"], 0
     for column in range(2):
         wrong = codes[row, min(column, codes.shape[1] - 1)] ^ planes[0, column]
-        lost += popcount(wrong & planes[1, column])
-        lost += 2 * popcount(wrong & planes[2, column]) + 4 * popcount(wrong & planes[3, column])
-    score: float = ruler["best"] - ruler["step"] * np.float32(lost)
+        steps += lost(wrong, planes[1, column], planes[2, column], planes[3, column])
+    score: float = ruler["best"] - ruler["step"] * np.float32(steps)
     return score
 
 

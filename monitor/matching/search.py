@@ -9,7 +9,7 @@ from monitor.matching.candidates import Candidate, score_leaders
 from monitor.matching.hearing import Ear
 from monitor.matching.matcher import Matcher
 from monitor.matching.scoring import Rulers
-from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
+from monitor.matching.votes import Votes
 from monitor.samples import TICK_SAMPLES
 
 _POSTINGS_A_TICK = 24_000  # Three times as many found no more at 400 hours.
@@ -27,12 +27,15 @@ class Search:
     def __init__(self, ear: Ear, matcher: Matcher) -> None:
         self._ear = ear
         self._method = method = ear.method
-        self._segments = [(segment, segment.postings[method.name]) for segment in matcher.segments]
-        self._postings = max(1, sum(len(postings.frames) for _, postings in self._segments))
+        sizes = [len(segment.postings[method.name].frames) for segment in matcher.segments]
+        self._segments = [
+            (segment, segment.postings[method.name], size / sum(sizes))
+            for segment, size in zip(matcher.segments, sizes, strict=True)
+            if size
+        ]
         self._tick_frames = TICK_SAMPLES // method.hop_samples
-        self._table = np.zeros(2048 if method.layout.carries_codes else 16384, VOTE)
-        self._leaders = np.empty(_LEADERS, np.int64)
-        self._floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
+        floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
+        self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride, floor)
         self._warps = 0
 
     def plain(self, tick: int, effort: float) -> list[Candidate]:
@@ -58,17 +61,21 @@ class Search:
         pitch = self._method.pitches[warp - 1] if warp else 1.0
         first, probed = end - len(rulers), rulers[len(rulers) - len(probes) :]
         found = []
-        for place, (segment, postings) in enumerate(self._segments):
-            share = len(postings.frames) / self._postings
-            buckets = buckets_to_read(
-                probes, postings.bucket_starts, int(_POSTINGS_A_TICK * effort * share) + _SMALL_SEGMENT_POSTINGS, effort
+        for place, (segment, postings, share) in enumerate(self._segments):
+            leaders = self._votes.cast(
+                postings,
+                probes,
+                probed,
+                end - len(probes),
+                tick,
+                budget=int(_POSTINGS_A_TICK * effort * share) + _SMALL_SEGMENT_POSTINGS,
+                most=int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS,
+                effort=effort,
+                salt=(place * 16 + warp) % 1024,
             )
-            leaders = self._leaders[: int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS]
-            votes = self._floor, end - len(probes), stride, self._table, (place * 16 + warp) % 1024, tick, leaders
-            count = cast_votes(buckets, postings.frames, postings.carried, probed, *votes)
-            if count:
+            if len(leaders):
                 references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
-                found += score_leaders(leaders[:count], rulers, first, end - len(probes), stride, *references, least)
+                found += score_leaders(leaders, rulers, first, end - len(probes), stride, *references, least)
         return [
             Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found
         ]

@@ -4,10 +4,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.jit import kernel, lean_kernel, prefetch, signed
-from monitor.matching.scoring import Rulers, frame_score
+from monitor.lanes import (
+    LANES,
+    as_bits,
+    as_floats,
+    evens,
+    filled,
+    highest,
+    load,
+    load_first,
+    odds,
+    packed,
+    popcount,
+    store,
+    where,
+)
+from monitor.matching.scoring import Rulers, lost
+from store.index.records import Postings
 
-VOTE = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32)])
-"""A slot of the table of votes. A new offset takes a slot over once the old one's votes have faded below its own."""
+_SLOT = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32)])
+"""A new offset takes a slot over once the old one's votes have faded below its own."""
+_PLACE_BITS = 14
 
 _KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
 _FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
@@ -15,115 +32,140 @@ _SECOND_VOTE = 1.25  # One vote, and another that has not faded away.
 _CROWDED = 12  # A bucket with this many times its share says little, and costs much.
 _NEVER_CROWDED = 64
 _AHEAD = 6
-_MOST_VOTED = 4096
+_CODES = LANES // 2
+_STEPS = np.arange(_CODES)
 
 
-@kernel
-def buckets_to_read(
-    probes: NDArray[np.int32], bucket_starts: NDArray[np.uint32], budget: int, effort: float
-) -> NDArray[np.int64]:
-    """Rows of (frame, first posting, end), the likeliest probes of all frames first, up to `budget` postings.
+class Votes:
+    """The recent votes of one stream under one method.
 
-    `effort` is the share of each frame's probes to use.
+    A posting that carries its code votes with its score above `floor`. Any other has one vote, and its offset needs
+    two to lead. `slots` is a power of two, at most 16,384.
     """
-    buckets, count = np.empty((probes.size, 3), np.int64), 0
-    cap = _NEVER_CROWDED + _CROWDED * signed(bucket_starts[-1]) // len(bucket_starts)
+
+    def __init__(self, slots: int, stride: int, floor: float) -> None:
+        self._table = np.zeros(slots, _SLOT)
+        self._stride, self._floor = stride, floor
+
+    def cast(
+        self,
+        postings: Postings,
+        probes: NDArray[np.int32],
+        rulers: Rulers,
+        first_frame: int,
+        tick: int,
+        *,
+        budget: int,
+        most: int,
+        effort: float = 1.0,
+        salt: int = 0,
+    ) -> NDArray[np.int64]:
+        """Vote for `posting's frame * stride - stream's frame`, and return the offsets that lead after it.
+
+        The likeliest probes of all frames go first, up to `budget` postings, and to the share `effort` of the probes.
+        `salt`, under 1,024, keeps the votes of different searches apart.
+        """
+        buckets, leaders = np.empty((probes.size, 3), np.int64), np.empty(most, np.int64)
+        count, size = _buckets(probes, postings.bucket_starts, budget, effort, buckets)
+        hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
+        count = _hits(buckets[:count], postings.carried, rulers, self._floor, hits, votes)
+        least = 0.0 if len(postings.carried) else _SECOND_VOTE
+        vote = first_frame, self._stride, salt, tick, least
+        return leaders[: _leaders(hits[:count], votes, postings.frames, *vote, self._table, leaders)]
+
+
+@lean_kernel
+def _buckets(
+    probes: NDArray[np.int32], starts: NDArray[np.uint32], budget: int, effort: float, buckets: NDArray[np.int64]
+) -> tuple[int, int]:
+    """Fill in rows of (frame, first posting, end). Returns their number, and that of their postings."""
+    count = size = 0
+    cap = _NEVER_CROWDED + _CROWDED * signed(starts[-1]) // len(starts)
     for probe in range(signed(np.ceil(probes.shape[1] * effort))):
         for frame in range(len(probes)):
             if probe + 4 < probes.shape[1]:
-                prefetch(bucket_starts, signed(probes[frame, probe + 4]))
+                prefetch(starts, signed(probes[frame, probe + 4]))
             key = probes[frame, probe]
             if key >= 0:
-                first, end = signed(bucket_starts[key]), signed(bucket_starts[key + 1])
+                first, end = signed(starts[key]), signed(starts[key + 1])
                 buckets[count, 0], buckets[count, 1], buckets[count, 2] = frame, first, end
-                wanted = 0 < end - first <= cap
+                wanted = (end > first) & (end - first <= cap)
                 count += wanted
-                budget -= (end - first) * wanted
-        if budget <= 0:
+                size += (end - first) * wanted
+        if size >= budget:
             break
-    return buckets[:count]
+    return count, size
+
+
+@lean_kernel
+def _hits(
+    buckets: NDArray[np.int64],
+    carried: NDArray[np.uint64],
+    rulers: Rulers,
+    floor: float,
+    hits: NDArray[np.int64],
+    votes: NDArray[np.float64],
+) -> int:
+    """Fill in the postings that vote, each with its stream's frame in the high half, and their votes."""
+    count = 0
+    for index in range(len(buckets)):
+        if index + _AHEAD < len(buckets) and len(carried):
+            for posting in range(buckets[index + _AHEAD, 1], buckets[index + _AHEAD, 2] + 3, 4):
+                prefetch(carried, posting)
+        frame, end = buckets[index, 0], buckets[index, 2]
+        ruler = rulers[frame]
+        planes = ruler["planes"]
+        for first in range(buckets[index, 1], end, _CODES):
+            postings, above = load(_STEPS, 0) + first, filled(1.0)
+            if len(carried):
+                a = load_first(carried, (first, 0), 2 * (end - first))
+                b = load_first(carried, (first + _CODES // 2, 0), 2 * (end - first) - _CODES)
+                steps = lost(evens(a, b) ^ planes[0, 0], planes[1, 0], planes[2, 0], planes[3, 0])
+                steps += lost(odds(a, b) ^ planes[0, 1], planes[1, 1], planes[2, 1], planes[3, 1])
+                above = filled(ruler["best"] - floor) - as_floats(steps) * ruler["step"]
+            voting = (above > 0) & (postings < end)
+            store(hits, count, packed(postings | frame << 32, voting))
+            store(votes, count, packed(above, voting))
+            count += popcount(as_bits(voting))
+    return count
 
 
 @kernel
-def cast_votes(
-    buckets: NDArray[np.int64],
+def _leaders(
+    hits: NDArray[np.int64],
+    votes: NDArray[np.float64],
     posting_frames: NDArray[np.uint32],
-    carried: NDArray[np.uint64],
-    rulers: Rulers,
-    floor: float,
     first_frame: int,
     stride: int,
-    table: NDArray[np.void],
     salt: int,
     tick: int,
+    least: float,
+    table: NDArray[np.void],
     leaders: NDArray[np.int64],
 ) -> int:
-    """Vote for `posting's frame * stride - stream's frame`, and fill `leaders` with the offsets that lead after it.
-
-    A posting that carries its code votes with its score above `floor`. Any other has one vote, and its offset needs
-    two to lead. `salt` keeps the votes of different searches apart in one table. Returns the number of leaders.
-    """
-    voted = np.empty(_MOST_VOTED, np.int64)
-    count = _vote(buckets, posting_frames, carried, rulers, floor, first_frame, stride, table, salt, tick, voted)
-    return _leaders(table, voted[:count], salt, np.empty(len(leaders), np.float32), leaders)
-
-
-@lean_kernel
-def _vote(
-    buckets: NDArray[np.int64],
-    posting_frames: NDArray[np.uint32],
-    carried: NDArray[np.uint64],
-    rulers: Rulers,
-    floor: float,
-    first_frame: int,
-    stride: int,
-    table: NDArray[np.void],
-    salt: int,
-    tick: int,
-    voted: NDArray[np.int64],
-) -> int:
-    count = 0
-    for index in range(len(buckets)):
-        if index + _AHEAD < len(buckets):
-            ahead, ahead_end = buckets[index + _AHEAD, 1], buckets[index + _AHEAD, 2]
-            prefetch(posting_frames, ahead)
-            prefetch(carried, ahead)
-            for posting in range(ahead + 4, min(ahead_end, ahead + 64) if len(carried) else 0, 4):
-                prefetch(carried, posting)
-        frame = buckets[index, 0]
-        for posting in range(np.uint64(buckets[index, 1]), np.uint64(buckets[index, 2])):
-            votes = frame_score(rulers, frame, carried, posting) - floor if len(carried) else 1.0
-            if votes <= 0:
-                continue
-            offset = (signed(posting_frames[posting]) * stride - first_frame - frame) * 1024 + salt
-            place = signed(np.uint64(offset) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
-            slot = table[place]
-            held = slot["votes"] * _FADING[min(tick - slot["tick"], len(_FADING) - 1)]
-            if slot["offset"] == offset:
-                votes += held
-            elif votes < held:
-                continue
-            slot["offset"], slot["votes"], slot["tick"] = offset, votes, tick
-            if (len(carried) or votes > _SECOND_VOTE) and count < len(voted):
-                voted[count] = place
-                count += 1
-    return count
-
-
-@lean_kernel
-def _leaders(
-    table: NDArray[np.void], voted: NDArray[np.int64], salt: int, votes: NDArray[np.float32], leaders: NDArray[np.int64]
-) -> int:
-    count = 0
-    for place in voted:
+    """Enter the votes, and fill in the offsets that got one and have the most. Returns their number."""
+    for hit in range(len(hits)):  # In a loop of their own, these reads wait for memory together.
+        frame = first_frame + (hits[hit] >> 32)
+        hits[hit] = (signed(posting_frames[hits[hit] & 0xFFFFFFFF]) * stride - frame) * 1024 + salt
+    ranks, count = np.zeros(len(hits) + LANES, np.int32), 0
+    for hit in range(len(hits)):
+        place = signed(np.uint64(hits[hit]) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
         slot = table[place]
-        offset, rank = slot["offset"] >> 10, count
-        while rank and votes[rank - 1] < slot["votes"]:
-            rank -= 1
-        if rank == len(leaders) or slot["offset"] & 1023 != salt or (rank and leaders[rank - 1] == offset):
-            continue
-        count = min(count + 1, len(leaders))
-        for later in range(count - 1, rank, -1):
-            votes[later], leaders[later] = votes[later - 1], leaders[later - 1]
-        votes[rank], leaders[rank] = slot["votes"], offset
-    return count
+        held = slot["votes"] * _FADING[min(tick - slot["tick"], len(_FADING) - 1)]
+        total = np.float32(votes[hit]) + held * (slot["offset"] == hits[hit])
+        if total >= held:
+            slot["offset"], slot["votes"], slot["tick"] = hits[hit], total, tick
+            ranks[count] = place
+            count += total > least
+    for voted in range(count):  # The bits of a positive float sort as it does.
+        ranks[voted] |= np.float32(table[ranks[voted]]["votes"]).view(np.int32) >> _PLACE_BITS << _PLACE_BITS
+    ranks[count], last = 0, 0x7FFFFFFF
+    for leader in range(len(leaders)):
+        best = filled(np.int32(0))
+        for first in range(0, count, LANES):
+            best = max(best, where(load(ranks, first) < last, load(ranks, first), 0))
+        last = highest(best)
+        if not last:
+            return leader
+        leaders[leader] = table[last & (1 << _PLACE_BITS) - 1]["offset"] >> 10
+    return len(leaders)

@@ -15,7 +15,8 @@ from monitor.fingerprint.waveform import (
     REAL_SURE,
     Waveform,
 )
-from monitor.matching.identity import RIGID, trace
+from monitor.jit import lean_kernel
+from monitor.matching.identity import RIGID, bits_at, trace
 from monitor.matching.scoring import best_span
 
 _RADIUS_BITS = 320
@@ -23,7 +24,6 @@ _LONGEST_HOPS = 512  # 24 s
 _RELATED = 14.0
 _BLOCK_HOPS = RIGID.block_hops
 _COPY_CORRELATION = 0.38  # What a 64 kb/s MP3 of the same recording keeps, at the worst alignment.
-_HILBERT = np.array([1 / tap if tap % 2 else 0 for tap in range(-5, 6)], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +51,25 @@ def kinship(one: Waveform, other: Waveform, first: int, end: int, shift_hops: fl
 
 
 def _as_stream(waveform: Waveform, first: int, end: int) -> NDArray[np.uint64]:
-    """With the quadrature made from the signs, since the real parts of two copies half a bit apart hardly correlate."""
-    signs = waveform.signs.reshape(-1, HOP_WORDS)[first:end]
-    planes = np.zeros((max(1, -(-len(signs) // _BLOCK_HOPS)) * _BLOCK_HOPS, PLANES, HOP_WORDS), np.uint64)
-    if len(signs):
-        real = np.unpackbits(signs.view(np.uint8), bitorder="little").astype(np.float32) - np.float32(0.5)
-        turned = np.packbits(np.convolve(real, _HILBERT, "same") > 0, bitorder="little").view(np.uint64)
-        planes[: len(signs), REAL], planes[: len(signs), IMAGINARY] = signs, turned.reshape(signs.shape)
-        planes[: len(signs), [REAL_SURE, IMAGINARY_SURE]] = np.iinfo(np.uint64).max
+    signs = waveform.signs[first * HOP_WORDS : end * HOP_WORDS]
+    blocks = max(1, -(-len(signs) // (HOP_WORDS * _BLOCK_HOPS)))
+    planes = np.zeros((blocks * _BLOCK_HOPS, PLANES, HOP_WORDS), np.uint64)
+    _both_parts(signs, planes)
     return planes
+
+
+@lean_kernel
+def _both_parts(signs: NDArray[np.uint64], planes: NDArray[np.uint64]) -> None:
+    """Make the quadrature from the signs, since the real parts of two copies half a bit apart hardly correlate.
+
+    The sign of a Hilbert filter's output follows the nearest pair of odd neighbours that differ.
+    """
+    for word in range(len(signs)):
+        turned = np.uint64(0)
+        for distance in (7, 5, 3, 1):
+            before = bits_at(signs, 64 * word - distance)
+            differ = before ^ bits_at(signs, 64 * word + distance)
+            turned = turned & ~differ | before & differ
+        hop, part = divmod(word, HOP_WORDS)
+        planes[hop, REAL, part], planes[hop, IMAGINARY, part] = signs[word], turned
+        planes[hop, REAL_SURE, part] = planes[hop, IMAGINARY_SURE, part] = ~np.uint64(0)

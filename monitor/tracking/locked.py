@@ -1,6 +1,6 @@
 """Following a reference by its waveform, while the stream plays it at its own speed."""
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -33,8 +33,6 @@ _WORDS_SHARE, _MOST_FROM_WORDS = 0.2, 6.0  # Words measure likeness, so they can
 
 
 class LockedTrack(Track):
-    reach_hops = _SEARCH_RADIUS_BITS / HOP_BITS  # Held notes can hold a lock that is a little further off.
-
     def __init__(self, known: Known, ears: list[Ear], offset_bits: int, word_score: float) -> None:
         super().__init__(known, ears, warped=False)
         self.offset_bits = offset_bits
@@ -42,6 +40,7 @@ class LockedTrack(Track):
         self.slipping = False
         """Whether the waveform would not stay at one offset, as under a changed speed or tempo."""
         self._word_score = word_score
+        self._believed = False
         self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
         self._ahead = Reach(_REGAINED, _STRONG_GAIN)
         self._level = self._word_gain = self._trail = 0.0
@@ -58,16 +57,16 @@ class LockedTrack(Track):
         best = int(found.gains.argmax())
         offset_bits = int(found.offsets[best]) - first * HOP_BITS
         track = cls(known, hearing.ears, offset_bits, candidate.score)
-        good = found.offsets[found.gains > 0]
-        track.slipping = bool(
-            np.count_nonzero(np.abs(np.diff(good)) > _SLIP_BITS) >= 2 or np.ptp(good) > _FOLLOW_RADIUS_BITS
-        )
+        good = found.offsets[found.gains > 0].tolist()
+        slips = sum(abs(after - before) > _SLIP_BITS for before, after in pairwise(good))
+        track.slipping = slips >= 2 or max(good) - min(good) > _FOLLOW_RADIUS_BITS
         track._look_back(hearing, _SEARCH_BLOCKS - best, _FIRST_LOOK_BLOCKS)
         return track
 
     def reviewed(self, hearing: Hearing) -> Self:
         """Look all the way back, and judge the start against how well it is heard now."""
         track = type(self)(self.known, self._ears, self.offset_bits, self._word_score)
+        track._believed = True
         track._look_back(hearing, (hearing.waveform_end - self.end) // _BLOCK_HOPS + 1, _MEMORY_BLOCKS)
         return track
 
@@ -80,6 +79,11 @@ class LockedTrack(Track):
     @property
     def identified(self) -> bool:
         return True
+
+    @property
+    def reach_hops(self) -> float:
+        """Held notes can hold a lock that is a little further off, and one not yet believed may be off itself."""
+        return _SEARCH_RADIUS_BITS / HOP_BITS if self._believed else 0
 
     def reference_at(self, hop: float) -> float:
         return hop + self.offset_bits / HOP_BITS
@@ -102,22 +106,20 @@ class LockedTrack(Track):
         found, back = self._trace(heard, first, anchored=False), Reach(_REGAINED, _STRONG_GAIN)
         self.first = self.end = first + (anchor + 1) * _BLOCK_HOPS
         self.reference_first = self.reference_end = self.reference_at(self.end)
-        for block in range(anchor, -1, -1):
-            if (skipped := back.take(float(found.gains[block]))) is not None:
-                edge = first + (block + 1) * _BLOCK_HOPS - self._take_in(found, block, first, -1)
-                self._extend_back(edge, skipped * _BLOCK_HOPS)
-            elif self.first - first - block * _BLOCK_HOPS > HOLD_HOPS:
-                break
+        for skipped, steps in back.take(found.gains[anchor::-1].tolist(), patience=HOLD_HOPS / _BLOCK_HOPS):
+            hops = self._take_in(found, [anchor - step for step in steps], first, -1)
+            self._extend_back(first + (anchor - steps[-1] + 1) * _BLOCK_HOPS - hops, skipped * _BLOCK_HOPS)
         self._evidence += back.evidence
-        self._level = 0.0
-        self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(found, anchor, 1), 0)
+        correlations = _block(found, anchor)
+        self._level = max(sum(correlations) / _BLOCK_HOPS, 0.0)
+        self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(correlations), 0)
         self.offset_bits = int(found.offsets[anchor]) - first * HOP_BITS
         self._advance(hearing, heard, found, first, anchor + 1)
 
     def _advance(self, hearing: Hearing, heard: Heard, found: Trace, first: int, first_block: int) -> None:
-        for block, gain in enumerate(found.gains[first_block:].tolist(), first_block):
-            if (skipped := self._ahead.take(gain)) is not None:
-                self._extend(first + block * _BLOCK_HOPS + self._take_in(found, block, first, 1), skipped * _BLOCK_HOPS)
+        for skipped, blocks in self._ahead.take(found.gains.tolist()[first_block:], first_block):
+            hops = self._take_in(found, blocks, first, 1)
+            self._extend(first + blocks[-1] * _BLOCK_HOPS + hops, skipped * _BLOCK_HOPS)
         if not self._inspection.settled and self.end > first - _BLOCK_HOPS:
             found_cells = cells(heard, self.known.waveform, found, self.first - first, self.end - first)
             self._inspection.add(found_cells, self._recent_word_gain(hearing), self._recent_trail(hearing))
@@ -141,15 +143,23 @@ class LockedTrack(Track):
             self._word_gain = max(float(gains.sum()) for gains in scores) / len(hops)
         return self._word_gain
 
-    def _take_in(self, found: Trace, block: int, first: int, direction: int) -> int:
-        self.offset_bits = int(found.offsets[block]) - first * HOP_BITS
-        hops = self._heard_hops(found, block, direction)
-        self.explained += sum(found.correlations[block * _BLOCK_HOPS : (block + 1) * _BLOCK_HOPS].tolist())
-        return hops
+    def _take_in(self, found: Trace, blocks: list[int], first: int, direction: int) -> int:
+        """Returns how many hops of the last block were heard."""
+        for block in blocks:
+            correlations = _block(found, block)
+            explained = sum(correlations)
+            self.explained += explained
+            self._level = max(explained / _BLOCK_HOPS, 0.8 * self._level)
+        self.offset_bits = int(found.offsets[blocks[-1]]) - first * HOP_BITS
+        return self._heard_hops(correlations[::direction])
 
-    def _heard_hops(self, found: Trace, block: int, direction: int) -> int:
-        """How far into the block the correlation stays above half of its recent level."""
-        correlations = found.correlations[block * _BLOCK_HOPS : (block + 1) * _BLOCK_HOPS].tolist()[::direction]
-        self._level = max(sum(correlations) / _BLOCK_HOPS, 0.8 * self._level)
-        sums = list(accumulate((correlation - self._level / 2 for correlation in correlations), initial=0.0))
+    def _heard_hops(self, correlations: list[float]) -> int:
+        """For how long the correlation stays above half of its recent level."""
+        half = self._level / 2
+        sums = list(accumulate([correlation - half for correlation in correlations], initial=0.0))
         return sums.index(max(sums))
+
+
+def _block(found: Trace, block: int) -> list[float]:
+    correlations: list[float] = found.correlations[block * _BLOCK_HOPS : (block + 1) * _BLOCK_HOPS].tolist()
+    return correlations

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.fingerprint.waveform import BANDS
 from monitor.jit import lean_kernel
+from monitor.matching.cells import CORRELATIONS, LEADS_DB, LEVELS_DB, Cells
 from monitor.tracking.presence import Inspection, Presence
 
 # A logistic regression on 1,596 true and 119 false airings of held-out training audio. Nearly all of the false ones
@@ -23,7 +23,7 @@ _CERTAIN, _LIKELY = 7.0, 3.0  # In log odds: enough to stop looking at once, and
 
 
 class MusicInspection(Inspection):
-    def add(self, cells: NDArray[np.void], word_gain: float, trail: float) -> None:
+    def add(self, cells: Cells, word_gain: float, trail: float) -> None:
         self._cells = np.concatenate((self._cells, cells))[-_ENOUGH_HOPS:]
         if not (hops := len(self._cells)):
             return
@@ -44,7 +44,7 @@ class MusicInspection(Inspection):
 
 
 @lean_kernel
-def _measures(hops: NDArray[np.void]) -> tuple[float, float, float]:
+def _measures(hops: Cells) -> tuple[float, float, float]:
     """The mean correlation, and how it rises with the reference's lead and with its onsets, relative to that mean.
 
     Reverberation spares onsets, as speech and noise spare the cells where the reference leads.
@@ -53,8 +53,8 @@ def _measures(hops: NDArray[np.void]) -> tuple[float, float, float]:
     for band in range(BANDS):
         total = leads = leads_2 = lead_products = onsets = onsets_2 = onset_products = 0.0
         for hop in range(len(hops)):
-            correlation, lead = hops[hop]["correlations"][band], hops[hop]["leads_db"][band]
-            onset = hops[hop]["levels_db"][band] - hops[max(hop - 1, 0)]["levels_db"][band]
+            correlation, lead = hops[hop, CORRELATIONS, band], hops[hop, LEADS_DB, band]
+            onset = hops[hop, LEVELS_DB, band] - hops[max(hop - 1, 0), LEVELS_DB, band]
             total += correlation
             leads, leads_2, lead_products = leads + lead, leads_2 + lead**2, lead_products + lead * correlation
             onsets, onsets_2, onset_products = onsets + onset, onsets_2 + onset**2, onset_products + onset * correlation

@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 from enum import Enum
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.matching.cells import CELLS
+from monitor.fingerprint.waveform import BANDS
+from monitor.matching.cells import Cells
 
 
 class Presence(Enum):
@@ -25,7 +25,7 @@ class Inspection(ABC):
 
     def __init__(self, reference_hops: int) -> None:
         self._reference_hops = reference_hops
-        self._cells = np.empty(0, CELLS)
+        self._cells: Cells = np.empty((0, 3, BANDS), np.float32)
         self.verdict = Presence.UNDECIDED
         self.chance = 0.0
         """That the reference is whole."""
@@ -33,5 +33,5 @@ class Inspection(ABC):
         """Whether more cells would change nothing."""
 
     @abstractmethod
-    def add(self, cells: NDArray[np.void], word_gain: float, trail: float) -> None:
+    def add(self, cells: Cells, word_gain: float, trail: float) -> None:
         """`word_gain` is the words' mean score a hop along the track, and `trail` is `identity.trailing` of it."""

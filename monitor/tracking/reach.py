@@ -1,7 +1,18 @@
 """How far the evidence carries a play, in one direction of time."""
 
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
 _TOLL_SHARE = 0.6
 _ADAPTING = 0.4
+
+
+class Stride(NamedTuple):
+    """The play passed over `skipped` steps just beyond its edge, and then extended through each of `steps`."""
+
+    skipped: int
+    steps: list[int]
 
 
 class Reach:
@@ -12,27 +23,34 @@ class Reach:
     that a chance likeness in the next item does not stretch a play that is heard well.
     """
 
-    def __init__(self, regained: float, strong: float = float("inf")) -> None:
+    def __init__(self, regained: float, strong: float = math.inf) -> None:
         self._regained, self._strong = regained, strong
         self._since_edge = self._run = self._usual = self._toll = 0.0
         self._steps = self._run_steps = 0
         self.evidence = 0.0
 
-    def take(self, gain: float) -> int | None:
-        """If the play extends through this step, the number of steps just past its old edge that it skipped."""
-        net = gain - self._toll
-        self._steps += 1
-        self._since_edge += net
-        self._run, self._run_steps = (self._run + net, self._run_steps + 1) if self._run + net > 0 else (0.0, 0)
-        gained = max(self._since_edge, self._run - self._regained)
-        if gained <= 0:
-            return None
-        skipped = self._steps - self._run_steps
-        self.evidence += gained + self._toll * self._run_steps
-        self._usual += (1 - (1 - _ADAPTING) ** self._steps) * (
-            self._since_edge / self._steps + self._toll - self._usual
-        )
-        self._toll = _TOLL_SHARE * max(0.0, self._usual - self._strong)
-        self._since_edge = self._run = 0.0
-        self._steps = self._run_steps = 0
-        return skipped
+    def take(self, gains: Iterable[float], first: int = 0, patience: float = math.inf) -> list[Stride]:
+        """Take the steps numbered from `first`. It gives up after `patience` steps that extend nothing."""
+        strides: list[Stride] = []
+        since_edge, run, usual, toll = self._since_edge, self._run, self._usual, self._toll
+        steps, run_steps = self._steps, self._run_steps
+        for step, gain in enumerate(gains, first):
+            steps += 1
+            since_edge += gain - toll
+            run += gain - toll
+            run, run_steps = (run, run_steps + 1) if run > 0 else (0.0, 0)
+            gained = run - self._regained if run - self._regained > since_edge else since_edge
+            if gained <= 0:
+                if steps > patience:
+                    break
+                continue
+            if steps > run_steps or not strides:
+                strides.append(Stride(steps - run_steps, []))
+            strides[-1].steps.append(step)
+            self.evidence += gained + toll * run_steps
+            usual += (1 - (1 - _ADAPTING) ** steps) * (since_edge / steps + toll - usual)
+            toll = _TOLL_SHARE * (usual - self._strong) if usual > self._strong else 0.0
+            since_edge, run, steps, run_steps = 0.0, 0.0, 0, 0
+        self._since_edge, self._run, self._usual, self._toll = since_edge, run, usual, toll
+        self._steps, self._run_steps = steps, run_steps
+        return strides

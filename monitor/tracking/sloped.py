@@ -1,5 +1,6 @@
 """Following a reference by its words, along a line whose slope is the speed, and at any pitch."""
 
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -21,9 +22,10 @@ from monitor.tracking.track import HOPS_A_SECOND, PITCH_TOLERANCE, Track
 _FIT_HOPS = 86  # 4 s
 _SETTLED_SAMPLES = 9 * TICK_SAMPLES  # Once the line is known, it is fitted again only after this long.
 _WIDEST_SPEED = 0.055
-_ANY_SPEED = np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)
-_NEAR_SPEEDS = np.linspace(-0.015, 0.015, 3)
+# Grids of lines, as their shifts in hops and their speeds.
 _SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
+_ANY_SPEED = np.reshape(np.meshgrid(_SHIFTS_HOPS, np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)), (2, -1))
+_NEAR_SPEEDS = np.reshape(np.meshgrid(_SHIFTS_HOPS, np.linspace(-0.015, 0.015, 3)), (2, -1))
 _PITCH_CLIMBS = (0.004, 0.002)
 _LEAST_HOPS = 80  # 3.7 s. With speed and pitch both free, a bar of another tune can fit for less.
 _LEAST_PITCH, _LEAST_SPEED = 0.005, 0.0008
@@ -32,6 +34,7 @@ _IN_TUNE = 0.38  # A correlation that a better pitch would hardly raise.
 _PROMISING = 12.0
 LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
 _QUIET_HOPS = 12
+_REACH_HOPS = 4
 _REGAINED = 20.0
 _TOLL_SHARE = 0.35  # A play extends only where the words reach this share of their usual gain.
 _TOLL_KEPT = 0.9  # It sinks slowly, or the next item would set its own standard.
@@ -43,8 +46,6 @@ _CHECKED_ENOUGH = 70.0
 
 
 class SlopedTrack(Track):
-    reach_hops = 4
-
     def __init__(self, known: Known, ears: list[Ear], candidate: Candidate, verify: bool) -> None:
         super().__init__(known, ears, warped=True)
         self._verify = verify
@@ -63,14 +64,14 @@ class SlopedTrack(Track):
         track = cls(known, hearing.ears, candidate, verify)
         hops = hearing.words_range
         recent = hops[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
-        score, first, end = best_span(track._fit(recent, _ANY_SPEED))
+        score, first, end = best_span(track._fit(recent, *_ANY_SPEED))
         if score < _PROMISING or (verify and score < LEAST_GAIN * (end - first)):
             return None
         track._tune_pitch(recent[first:end][-_FIT_HOPS // 2 :])
         track._moments[:] = 0
         if first > _QUIET_HOPS:  # It began within the stretch already seen.
             hops = recent
-        track._look_back(track._fit(hops, _ANY_SPEED), hops)
+        track._look_back(track._fit(hops, *_ANY_SPEED), hops)
         track._check(hearing)
         return track
 
@@ -111,6 +112,10 @@ class SlopedTrack(Track):
         seconds = self._correlated_hops / HOPS_A_SECOND
         return super().hopeless or self._waveform < _LEAST_WAVEFORM_RATE * (min(seconds, 6) - 1)
 
+    @property
+    def reach_hops(self) -> float:
+        return _REACH_HOPS if self.admissible else 0
+
     def reference_at(self, hop: float) -> float:
         return self._reference_pivot + self.speed * (hop - self._pivot)
 
@@ -123,22 +128,24 @@ class SlopedTrack(Track):
             return
         first, self.followed = self.followed, hops.stop
         if hearing.ears is self._ears:
-            gains = self._fit(hops, self.speed + _NEAR_SPEEDS if settled else _ANY_SPEED)
+            shifts, speeds = _NEAR_SPEEDS if settled else _ANY_SPEED
+            gains = self._fit(hops, shifts, self.speed + speeds if settled else speeds)
             self._advance(gains[first - hops.start :], first)
             self._check(hearing)
 
-    def _fit(self, hops: range, speeds: NDArray[np.float64]) -> NDArray[np.float32]:
+    def _fit(self, hops: range, shifts: NDArray[np.float64], speeds: NDArray[np.float64]) -> NDArray[np.float32]:
         """Try lines near the present one, move towards the best, and return its gains."""
         pivot = max(self._pivot, hops.start + len(hops) / 3)
-        shifts, speeds = np.tile(_SHIFTS_HOPS, len(speeds)), np.repeat(speeds, len(_SHIFTS_HOPS))
         origins = self.reference_at(pivot) + shifts - speeds * (pivot - hops.start)
         scores = self._scores(hops, origins, speeds, self.pitch)
-        totals = np.sum([best_spans(lines) for lines in scores], axis=0)
-        gains = fused_gains([lines[totals.argmax()] for lines in scores])
+        totals = reduce(np.add, map(best_spans, scores))
+        best = totals.argmax()
+        gains = fused_gains([lines[best] for lines in scores])
         score, first, end = best_span(gains)
         if score >= _PROMISING:
-            shares = np.exp((totals - totals.max()) / (0.03 * totals.max()))
-            origin, speed = shares @ origins / shares.sum(), shares @ speeds / shares.sum()
+            shares = np.exp((totals / totals[best] - 1) / 0.03)
+            shares /= shares.sum()
+            origin, speed = shares @ origins, shares @ speeds
             middle = (first + end) / 2
             self._toll = max(_TOLL_SHARE * score / (end - first), _TOLL_KEPT * self._toll)
             self._steer(hops.start + middle, float(origin + speed * middle), float(speed), end - first, score)
@@ -171,16 +178,14 @@ class SlopedTrack(Track):
         anchor, back = min(max(round(self._pivot) - hops.start, 0), len(hops)), Reach(_REGAINED)
         self.first = self.end = self._checked = hops.start + anchor
         self.reference_first = self.reference_end = self.reference_at(self.end)
-        for hop in range(anchor - 1, -1, -1):
-            if (skipped := back.take(float(gains[hop]) - self._toll)) is not None:
-                self._extend_back(hops.start + hop, skipped)
+        for skipped, steps in back.take((gains[:anchor][::-1] - self._toll).tolist(), 1):
+            self._extend_back(hops.start + anchor - steps[-1], skipped)
         self._words, self._checked, self.followed = back.evidence, self.first, hops.stop
         self._advance(gains[anchor:], self.end)
 
     def _advance(self, gains: NDArray[np.float32], first: int) -> None:
-        for hop, gain in enumerate(gains.tolist(), first):
-            if (skipped := self._ahead.take(gain - self._toll)) is not None:
-                self._extend(hop + 1, skipped)
+        for skipped, steps in self._ahead.take((gains - self._toll).tolist(), first):
+            self._extend(steps[-1] + 1, skipped)
         self._explain()
 
     def _explain(self) -> None:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from monitor.fingerprint.waveform import BANDS
 from monitor.jit import kernel
+from monitor.matching.cells import CORRELATIONS, LEADS_DB, Cells
 from monitor.tracking.presence import Inspection, Presence
 
 # These lie between what true spots and what other voices on their beds gave, on held-out training audio.
@@ -26,7 +27,7 @@ class SpotInspection(Inspection):
         super().__init__(reference_hops)
         self._least_ratio = _LEAST_RATIO - _SEAMS * warped
 
-    def add(self, cells: NDArray[np.void], word_gain: float, trail: float) -> None:
+    def add(self, cells: Cells, word_gain: float, trail: float) -> None:
         self._cells = np.concatenate((self._cells, cells))[-_LONGEST_HOPS:]
         if len(cells) and len(self._cells) >= min(_LEAST_HOPS, 0.6 * self._reference_hops):
             self.verdict, self.chance = (Presence.WHOLE, 1.0) if self._is_whole() else (Presence.FOREIGN, 0.0)
@@ -49,7 +50,7 @@ class SpotInspection(Inspection):
 
 
 @kernel
-def _profile(hops: NDArray[np.void]) -> tuple[NDArray[np.float64], float]:
+def _profile(hops: Cells) -> tuple[NDArray[np.float64], float]:
     """Each band's mean correlation by how far the reference leads, and how the worst passage compares with the rest.
 
     The exposed cells are the fifth where it leads most, the buried ones the three tenths where it leads least.
@@ -60,15 +61,15 @@ def _profile(hops: NDArray[np.void]) -> tuple[NDArray[np.float64], float]:
         low_db, high_db = _lead_quantiles(hops, band, 0.3, 0.8)
         counts = np.zeros(4)
         for hop in range(len(hops)):
-            lead = hops[hop]["leads_db"][band]
+            lead = hops[hop, LEADS_DB, band]
             for group, member in enumerate((lead >= high_db, low_db <= lead <= high_db, lead <= low_db, True)):
-                means[group, band] += hops[hop]["correlations"][band] * member
+                means[group, band] += hops[hop, CORRELATIONS, band] * member
                 counts[group] += member
         for group in range(4):
             means[group, band] /= max(counts[group], 1)
         for hop in range(len(hops)):
-            if hops[hop]["leads_db"][band] >= high_db:
-                found[hop + 1] += hops[hop]["correlations"][band]
+            if hops[hop, LEADS_DB, band] >= high_db:
+                found[hop + 1] += hops[hop, CORRELATIONS, band]
                 expected[hop + 1] += means[_EXPOSED, band]
     for hop in range(len(hops)):
         found[hop + 1] += found[hop]
@@ -82,10 +83,10 @@ def _profile(hops: NDArray[np.void]) -> tuple[NDArray[np.float64], float]:
 
 
 @kernel
-def _lead_quantiles(hops: NDArray[np.void], band: int, low_share: float, high_share: float) -> tuple[int, int]:
+def _lead_quantiles(hops: Cells, band: int, low_share: float, high_share: float) -> tuple[int, int]:
     counts = np.zeros(512, np.int32)
     for hop in range(len(hops)):
-        counts[hops[hop]["leads_db"][band] + 256] += 1
+        counts[int(hops[hop, LEADS_DB, band]) + 256] += 1
     below, low_db, high_db = 0, 0, 0
     for lead in range(-256, 256):
         low_db = lead if below <= low_share * len(hops) else low_db

@@ -1,7 +1,7 @@
 """One alignment of one reference with the stream, followed for as long as it holds."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +28,6 @@ _LOST_HOPS = 0.6 * HOPS_A_SECOND
 
 class Track(ABC):
     """Positions are in hops of the waveform, of the stream unless their name says reference."""
-
-    reach_hops: ClassVar[float]
-    """A candidate this close to its line would lead to the same track."""
 
     def __init__(self, known: Known, ears: list[Ear], warped: bool) -> None:
         self.known, self.reference = known, known.reference
@@ -64,6 +61,11 @@ class Track(ABC):
     @abstractmethod
     def identified(self) -> bool:
         """Whether the waveform vouches for it, and not the words alone."""
+
+    @property
+    @abstractmethod
+    def reach_hops(self) -> float:
+        """A candidate closer than this to its line would only lead to the same track again."""
 
     @abstractmethod
     def reference_at(self, hop: float) -> float: ...

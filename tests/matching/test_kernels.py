@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from monitor.fingerprint.method import Frames
 from monitor.fingerprint.waveform import HOP_BITS, HOP_WORDS
+from monitor.matching.candidates import score_leaders
 from monitor.matching.identity import trace
 from monitor.matching.scoring import add_lines_scores, best_span, rulers_of
-from monitor.matching.votes import VOTE, buckets_to_read, cast_votes
+from monitor.matching.votes import Votes
 from monitor.tape import Tape
+from store.index.records import Postings
 
 
 def _read_only(array):
@@ -42,16 +44,22 @@ def test_the_best_span_has_the_greatest_sum(gains):
     assert total == sum(gains[first:end]) == max(sum(gains[a:b]) for b in range(len(gains) + 1) for a in range(b + 1))
 
 
+def _postings(bucket_starts, frames, carried=None):
+    carried = np.empty((0, 1), np.uint64) if carried is None else carried
+    starts, frames = (_read_only(np.array(each, np.uint32)) for each in (bucket_starts, frames))
+    return Postings(starts, frames, _read_only(carried), None, None)
+
+
 def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
     # Key 0 is at reference frames 10 and 2, key 1 at frame 11, and key 2 at frames 12 and 7.
-    starts, frames = (_read_only(np.array(each, np.uint32)) for each in ([0, 2, 3, 5], [10, 2, 11, 12, 7]))
-    table, leaders, no_codes = np.zeros(64, VOTE), np.empty(4, np.int64), _read_only(np.empty((0, 1), np.uint64))
+    postings, votes = _postings([0, 2, 3, 5], [10, 2, 11, 12, 7]), Votes(64, 1, 0.0)
 
     def vote(keys, first_frame, tick):
-        buckets = buckets_to_read(np.array(keys, np.int32)[:, None].copy(), starts, 100, 1.0)
-        rulers = _rulers(np.zeros((len(keys), 16)), np.zeros(len(keys)))
-        count = cast_votes(buckets, frames, no_codes, rulers, 0.0, first_frame, 1, table, 0, tick, leaders)
-        return leaders[:count].tolist()
+        probes, rulers = (
+            np.array(keys, np.int32)[:, None].copy(),
+            _rulers(np.zeros((len(keys), 16)), np.zeros(len(keys))),
+        )
+        return votes.cast(postings, probes, rulers, first_frame, tick, budget=100, most=4).tolist()
 
     assert vote([0], 6, 1) == []  # Offsets +4 and -4 are not one offset.
     assert vote([1, 2], 7, 2) == [4]
@@ -61,9 +69,37 @@ def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
 def test_a_lookup_stops_at_its_budget_and_skips_crowded_buckets():
     sizes = np.full(1000, 10)
     sizes[0] = 5000
-    starts = _read_only(np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint32))
-    buckets = buckets_to_read(np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), starts, 25, 1.0)
-    assert buckets[:, 1].tolist() == [5000, 5010, 5020]
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
+    probes, rulers = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _rulers(np.zeros((1, 128)), np.ones(1))
+    leaders = Votes(16384, 1, 0.0).cast(postings, probes, rulers, 0, 1, budget=25, most=100)
+    assert sorted(leaders) == list(range(5000, 5030))
+
+
+@given(st.integers(0, 999), st.integers(1, 40))
+def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
+    rng = np.random.default_rng(seed)
+    weights, bits = rng.choice([-0.25, 0.25], (1, 128)), rng.integers(2, size=(count, 128), dtype=np.uint8)
+    scores, postings = bits @ weights[0], _postings([0, count], np.arange(count), _packed(bits))
+    leaders = Votes(16384, 1, 0.1).cast(
+        postings, np.zeros((1, 1), np.int32), _rulers(weights, np.zeros(1)), 0, 1, budget=100, most=5
+    )
+    assert scores[leaders].tolist() == sorted(scores[scores > 0.1], reverse=True)[:5]
+
+
+@given(st.integers(0, 999), st.integers(1, 4), st.integers(-30, 90), st.integers(-3, 3))
+def test_a_leader_is_scored_on_the_best_diagonal_beside_it_and_within_its_reference(seed, stride, origin, error):
+    rng = np.random.default_rng(seed)
+    bits = rng.integers(2, size=(300, 128), dtype=np.uint8)
+    rows, on_a_row = np.divmod(origin + np.arange(64), stride)
+    weights = rng.choice([-0.25, 0.25], (64, 128))
+    weights[on_a_row == 0] = bits[100 + rows[on_a_row == 0]] / 2 - 0.25
+    starts, numbers = (_read_only(np.array(each, np.uint32)) for each in ([0, 100, 200, 300], [7, 8, 9]))
+    references = _packed(bits), starts, numbers, _read_only(np.ones(3, bool))
+    leaders, rulers = np.array([100 * stride + origin + error]), _rulers(weights, -weights.sum(axis=1) / 2)
+    [(score, number, offset, _, _)] = score_leaders(leaders, rulers, 0, max(0, -origin) + 3, stride, *references, 1.0)
+    assert (number, offset) == (8, origin)
+    assert score == pytest.approx(16 * np.count_nonzero((on_a_row == 0) & (rows >= 0) & (rows < 100)))
 
 
 @pytest.mark.parametrize("offset", [1000, 1037, 945])

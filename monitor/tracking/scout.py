@@ -1,0 +1,100 @@
+"""Choosing the candidates that get a closer look, within a fixed budget."""
+
+from typing import NamedTuple
+
+from monitor.fingerprint.waveform import HOP_SAMPLES
+from monitor.matching.candidates import Candidate
+from monitor.matching.hearing import Hearing
+from monitor.matching.matcher import Matcher
+from monitor.tracking.locked import LockedTrack
+from monitor.tracking.presence import Presence
+from monitor.tracking.sloped import LEAST_GAIN, SlopedTrack
+from monitor.tracking.track import Track
+
+# The checks that a tick earns, and how many can be saved up. These bound the cost, and the chance of a coincidence,
+# whatever the size of the catalogue.
+_LOCKS_A_TICK, _MOST_LOCKS = 0.55, 6.0
+_SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
+_FAINT_SCORE, _LOCKS_KEPT = 9.0, 3  # A faint candidate leaves some checks for a strong one.
+_LEAST_SLOPED_SCORE = 14.0
+
+_RETRY_TICKS, _GROWN = 4, 1.7
+_ALTERNATIVE_TICKS = 16
+_MOST_REMEMBERED = 64
+_NEAR_HOPS = 4
+_SAME_LOCK_BITS = 16
+
+
+class _Attempt(NamedTuple):
+    """A candidate that was checked. It is not checked again before its tick, unless its score has grown."""
+
+    until_tick: int
+    score: float
+
+
+class Scout:
+    def __init__(self, hearing: Hearing, verify: bool) -> None:
+        self._hearing, self._verify = hearing, verify
+        self._tried: dict[tuple[int, int | None], _Attempt] = {}
+        """By reference and offset."""
+        self._locks, self._slopes = _MOST_LOCKS, _MOST_SLOPES
+        self._tick = 0
+
+    def prospects(
+        self, matcher: Matcher, candidates: list[Candidate], tick: int, tracks: list[Track], busy: bool
+    ) -> list[Track]:
+        """The tracks that these candidates lead to, besides those that are followed already."""
+        self._locks = min(self._locks + _LOCKS_A_TICK * (tick - self._tick), _MOST_LOCKS)
+        self._slopes = min(self._slopes + _SLOPES_A_TICK * (tick - self._tick), _MOST_SLOPES)
+        self._tick = tick
+        if len(self._tried) > _MOST_REMEMBERED:
+            self._tried = {key: attempt for key, attempt in self._tried.items() if attempt.until_tick > tick}
+        found: list[Track] = []
+        for candidate in sorted(candidates, reverse=True):
+            lockable = self._verify and candidate.pitch == 1.0
+            if not lockable or self._locks >= 1 + _LOCKS_KEPT * (candidate.score < _FAINT_SCORE):
+                kin = [track for track in tracks + found if track.known.number == candidate.number]
+                found += self._consider(matcher, candidate, kin, lockable, busy)
+        return found
+
+    def _consider(
+        self, matcher: Matcher, candidate: Candidate, kin: list[Track], lockable: bool, busy: bool
+    ) -> list[Track]:
+        hop, offset = candidate.end_sample / HOP_SAMPLES, candidate.offset_samples / HOP_SAMPLES
+        heard = lost = barred = False
+        for track in kin:
+            distance, holds = abs(track.reference_at(hop) - hop - offset), track.holds_at(hop)
+            if holds and distance < track.reach_hops:
+                return []
+            # While a reference is heard whole, another of its alignments is seldom better.
+            heard = heard or (holds and track.presence is Presence.WHOLE)
+            if distance < _NEAR_HOPS:
+                lost, barred = lost or not holds, barred or (holds and not track.admissible)
+        key = (candidate.number, None if heard else round(offset / _NEAR_HOPS))
+        if (last := self._tried.get(key)) and last.until_tick > self._tick and candidate.score < _GROWN * last.score:
+            return []
+        attempt = _Attempt(self._tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS), candidate.score)
+
+        found: list[Track] = []
+        sloped = not heard
+        if lockable:
+            self._locks, self._tried[key] = self._locks - 1, attempt
+            if locked := LockedTrack.acquire(self._hearing, matcher.known(candidate.number), candidate):
+                lines = (track.offset_bits for track in kin if isinstance(track, LockedTrack))
+                if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
+                    found.append(locked)
+                # A lock that slips, or that follows one just lost, means a changed speed or tempo.
+                sloped = locked.slipping or (sloped and lost)
+        if sloped and not barred and (not self._verify or self._affords_slope(candidate, busy)):
+            self._slopes, self._tried[key] = self._slopes - 1, attempt
+            if line := SlopedTrack.acquire(self._hearing, matcher.known(candidate.number), candidate, self._verify):
+                found.append(line)
+        return found
+
+    def _affords_slope(self, candidate: Candidate, busy: bool) -> bool:
+        """A strong candidate may borrow. While a known reference explains the air, others only resemble it."""
+        if candidate.score < LEAST_GAIN * (candidate.end_sample - candidate.first_sample) / HOP_SAMPLES:
+            return False
+        if candidate.score >= 2 * _LEAST_SLOPED_SCORE:
+            return self._slopes >= 1 - _MOST_SLOPES
+        return candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1 and not (candidate.pitch == 1.0 and busy)
