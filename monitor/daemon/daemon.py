@@ -129,7 +129,7 @@ class Daemon:
         await self._keeper.call(partial(_declare, config=self.config))  # Webhooks must not miss what recovery raises.
         await self._keeper.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._intake.run())
+            intake = tasks.create_task(self._intake.run())
             async with self._listeners:
                 await self._apply(self.config)
                 housekeeping = tasks.create_task(self._keep_house(events))
@@ -140,6 +140,9 @@ class Daemon:
                 archivist.cancel()
                 notify("STOPPING=1")
             self._intake.close()
+            await intake
+            if not self.config.cluster and not self._intake.trouble:  # A cluster's nodes listen on.
+                await self.write(lambda journal: Ledger(journal).settle(everything=True))
 
     async def _apply(self, config: Config) -> None:
         """Whatever can fail comes before anything changes."""

@@ -74,7 +74,7 @@ def as_part_of(part: Play, whole: Play) -> Play | None:
 def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
     """Whether a sighting belongs to a play that came from another recogniser.
 
-    `run_start` is when the sighting's recogniser began, if it began while `known` was waiting for its continuation.
+    `run_start` is when the sighting's recogniser began, if `known` was broken off before that.
     """
     first, second = sorted((known, heard), key=lambda play: play.start)
     duration_s = min(known.reference.duration_s, heard.reference.duration_s)

@@ -5,7 +5,7 @@
 | none | a sighting that joins no play | open | `play.started` |
 | open | a sighting joins it, goes on, or is cut by a gap | open | |
 | open | the piece that reaches furthest ends | final | `play.ended` |
-| open | no news for `HOLD_S` | final, interrupted unless heard to its end | `play.ended` |
+| open | no news for `HOLD_S`, or the daemon stops | final, interrupted unless heard to its end | `play.ended` |
 | open | its only piece is retracted, or proves part of another play | retracted | `play.retracted` |
 | final | a finished sighting adds to it, or names a better version | final | `play.amended` |
 | final | it proves part of another play, or its sighting is retracted late | retracted | `play.amended` |
@@ -189,7 +189,8 @@ class Ledger:
             return False
         if play.corrected and same_airing(self._plays.amendments(play.id)[0].before, heard, None):
             return True
-        resumes = waiting and not heard.found_later and piece.run_start > play.start - CLOCK_ERROR_S
+        unfinished = waiting or (play.interrupted and lacks_its_end(play))
+        resumes = unfinished and not heard.found_later and piece.run_start > play.start - CLOCK_ERROR_S
         return same_airing(play, heard, piece.run_start if resumes else None)
 
     def _continue(self, id: str, piece: Piece) -> None:

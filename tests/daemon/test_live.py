@@ -28,24 +28,21 @@ def test_icecast_gives_the_same_plays_as_scan_each_announced_once(folder, catalo
     assert len(receiver.events("play.started")) == 3 and len(receiver.events("stream.up")) == 1
 
 
-def test_a_restart_in_mid_song_does_not_bill_it_twice(folder, catalogue, receiver):
+def test_a_stop_in_mid_song_ends_the_play_and_a_restart_amends_it(folder, catalogue, receiver):
     programme = Programme(catalogue, 2, "song-1", 60)
     with Icecast(burst_bytes=16000) as icecast:
         stream = {"name": "radio", "url": icecast.url("/live"), "retry_s": 0.05}
-        with Daemon(
-            folder, stream=[stream], webhook=[receiver.section(events=["play.started", "play.ended"])]
-        ) as daemon:
+        types = ["play.started", "play.ended", "play.amended"]
+        with Daemon(folder, stream=[stream], webhook=[receiver.section(events=types)]) as daemon:
             began = icecast.send("/live", programme.mp3, programme.duration_s).started_at
             wait_for(lambda: receiver.events("play.started"))
             assert daemon.stop() == 0
+            assert [event["data"] for event in receiver.events("play.ended")] == daemon.plays() != []
             daemon.start()
-            wait_for(lambda: receiver.events("play.ended"))
+            wait_for(lambda: receiver.events("play.amended"))
 
     (play,) = daemon.plays()
-    assert [(event["type"], event["data"]["id"]) for event in receiver.events()] == [
-        ("play.started", play["id"]),
-        ("play.ended", play["id"]),
-    ]
+    assert [(event["type"], event["data"]["id"]) for event in receiver.events()] == [(t, play["id"]) for t in types]
     assert play["interrupted"]
     assert [instant(play["start"]), instant(play["end"])] == pytest.approx([began + 2, began + 32], abs=2, rel=0)
     assert {outage.cause for outage in daemon.outages("radio")} <= {"the monitor was stopped"}

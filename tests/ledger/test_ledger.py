@@ -142,13 +142,15 @@ def test_a_play_that_was_over_before_the_gap_ends_at_once(station):
         pytest.param(SPOT, 23, 5, id="replaying a spot's last seconds late"),
     ],
 )
-def test_a_stream_that_comes_back_gives_one_interrupted_play(station, reference, back, offset):
+@pytest.mark.parametrize("stopped", [False, True], ids=["reconnected", "restarted"])
+def test_a_stream_that_comes_back_gives_one_interrupted_play(station, reference, back, offset, stopped):
     station.follow("a", reference, 10, 20, cut=True)
+    station.ledger.settle(everything=stopped)
     station.follow("b", reference, back, offset=offset, since=back)
     station.wait(100)
-    assert station.told == ["started", "ended"]
+    assert station.told == ["started", "ended"] + ["amended"] * stopped
     assert station.spans == [(reference.id, 10, back + reference.duration_s - offset)]
-    assert station.plays[0].interrupted
+    assert station.plays[0].interrupted == (back > 20 or not stopped)
 
 
 def test_coverage_counts_what_was_heard_once(station):
