@@ -24,7 +24,8 @@ class Logbook:
             fault = self._air.last_fault(stream)
             if fault and fault.end is None:
                 until = self._air.monitored_until(stream)
-                if until is None or end > min(until, fault.start):  # Or else it is old news.
+                clock_set_back = fault.start > time.time()
+                if until is None or end > min(until, fault.start) or clock_set_back:  # Or else it is old news.
                     since = min(start, until or self._air.first_on_record(stream) or start)
                     self._air.end_faults(stream, start)
                     if fault.announced:
@@ -36,7 +37,7 @@ class Logbook:
         with self._journal.transaction():
             self._journal.streams.ensure(stream)
             now = time.time()
-            since = self._air.monitored_until(stream) or now
+            since = min(self._air.monitored_until(stream) or now, now)
             if silence := self._air.last_silence(stream):
                 self.silence_ended(stream, max(since, silence.start))
             fault = self._air.last_fault(stream)

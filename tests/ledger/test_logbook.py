@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from monitor.ledger import Logbook
@@ -52,6 +54,19 @@ def test_a_stream_that_is_down_across_a_restart_still_gets_its_up(journal):
     logbook.recover()
     logbook.heard("radio", T + 60, T + 70, EVERYTHING)
     assert [event["type"] for event in events(journal)] == ["stream.down", "stream.up"]
+
+
+@pytest.mark.parametrize("down_first", [False, True], ids=["while up", "while down"])
+def test_outages_are_still_told_after_the_clock_was_set_back(journal, monkeypatch, down_first):
+    logbook = Logbook(journal)
+    logbook.heard("radio", T, T + 3600, EVERYTHING)
+    if down_first:
+        logbook.down("radio", "reset")
+    for now in T + 100, T + 200:
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        logbook.down("radio", "reset")
+        logbook.heard("radio", now + 5, now + 10, EVERYTHING)
+    assert [event["type"] for event in events(journal)] == ["stream.down", "stream.up"] * 2
 
 
 def test_repeated_silences_and_titles_are_stored_once(journal):
