@@ -66,6 +66,7 @@ def test_the_exact_heading_wins_over_another_name_for_it(tmp_path):
         (b"", "no header row with the column 'file'"),
         (b"name,title\na,b\n", "no header row with the column 'file'"),
         (b"file,title\na,\xe9t\xe9\n", "line 2 is not UTF-8"),
+        ("file\ttitle\r\na\tb\r\n".encode("utf-16"), 'not UTF-8 text: save the sheet as "CSV UTF-8" or xlsx'),
         (b"file,title\na,One, two\n", "line 2 has more cells"),
         (b'file,title\na,"One\nb,Two\n', "line 2 opens a quotation mark"),
         (b"file,title,Title\na,x,y\n", "two columns named 'title'"),
