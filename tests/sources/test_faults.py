@@ -79,6 +79,23 @@ async def test_a_fallback_takes_over(station, timebase, mp3):
     assert [up.source for up in story.of(Up)] == [first.url, second.url]
 
 
+async def test_the_first_address_takes_over_again_once_it_has_proved_itself_and_nothing_is_lost(timebase):
+    timebase.speed = 20
+    with Station(timebase) as station:
+        faults = {0: "drop", 5: None, 30: "drop", 35: None, 150: "drop"}
+        data = live_mp3(sweep(200))
+        first, second = station.mount("/a", data, 200, faults=faults), station.mount("/b", data, 200)
+        story = await listen(
+            first.url, timebase, lambda story: story.outline.endswith("Gap Down"), fallback_urls=[second.url]
+        )
+    assert story.outline == "Down Up Gap Down"
+    (change,) = story.of(Gap)
+    assert change.start == change.end > first.aired_at(35 + 55)
+    assert story[-1].at == pytest.approx(first.aired_at(150), abs=2, rel=0)
+    assert story.heard_s == pytest.approx(story[-1].at - story.of(Up)[0].at, abs=2)
+    assert len(second.requests) == 1
+
+
 async def test_a_stream_that_never_worked_is_down_from_the_start(station, timebase):
     began_at = timebase.now()
     (down,) = await listen(station.url("/missing"), timebase, len)
