@@ -13,7 +13,7 @@ from monitor.tracking.tracker import Tracker
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
 # Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
-_BUSY_TICKS, _BUSY_EFFORT = 2, 0.5
+_BUSY_TICKS, _BUSY_EFFORT = 3, 0.5
 _WARP_TICKS, _BUSY_WARP_TICKS = 2, 8
 
 

@@ -53,6 +53,7 @@ def _command_module(name: str) -> ModuleType:
     try:
         return importlib.import_module(f"monitor.cli.{name}")
     finally:
+        gc.freeze()
         gc.enable()
 
 

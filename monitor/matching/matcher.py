@@ -13,7 +13,7 @@ from store.errors import UsageError
 from store.index import Snapshot
 from store.index.records import Reference
 
-_MOST_KNOWN = 2048
+_MOST_KNOWN = 8192
 
 
 @dataclass(frozen=True)

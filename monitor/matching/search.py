@@ -12,8 +12,8 @@ from monitor.matching.scoring import Rulers
 from monitor.matching.votes import Votes
 from monitor.samples import TICK_SAMPLES
 
-_POSTINGS_A_TICK = 24_000  # Three times as many found no more at 400 hours.
-_LEADERS = 56
+_POSTINGS_A_TICK = 20_000  # At 400 hours, more found no more, and half as many lost 1% of the hardest plays.
+_LEADERS = 32
 _SMALL_SEGMENT_POSTINGS, _SMALL_SEGMENT_LEADERS = 500, 12  # Beside its share, so that new references are searched well.
 _SCORED_TICKS = 8
 _WARPED_TICKS = 3

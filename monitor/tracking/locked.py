@@ -120,28 +120,29 @@ class LockedTrack(Track):
         for skipped, blocks in self._ahead.take(found.gains.tolist()[first_block:], first_block):
             hops = self._take_in(found, blocks, first, 1)
             self._extend(first + blocks[-1] * _BLOCK_HOPS + hops, skipped * _BLOCK_HOPS)
-        if not self._inspection.settled and self.end > first - _BLOCK_HOPS:
+        if self._believed and not self._inspection.settled and self.end > first - _BLOCK_HOPS:
             found_cells = cells(heard, self.known.waveform, found, self.first - first, self.end - first)
-            self._inspection.add(found_cells, self._recent_word_gain(hearing), self._recent_trail(hearing))
+            if self.reference.kind == "music":
+                self._measure_words(hearing)
+                self._measure_trail(hearing)
+            self._inspection.add(found_cells, self._word_gain, self._trail)
 
-    def _recent_trail(self, hearing: Hearing) -> float:
+    def _measure_trail(self, hearing: Hearing) -> None:
         """It is costly, so it is measured only while in doubt, and again when the track is half as long again."""
         length = self.end - self.first
-        if self.reference.kind == "music" and self._inspection.chance < _NO_DOUBT and length >= self._trail_due_hops:
+        if self._inspection.chance < _NO_DOUBT and length >= self._trail_due_hops:
             first = min(self.end, max(self.first, hearing.waveform_end - _RECENT_HOPS))
             planes = hearing.heard(first, self.end).planes
             self._trail = trailing(planes, self.known.waveform.signs, self.offset_bits + first * HOP_BITS)
             self._trail_due_hops = length * 3 // 2
-        return self._trail
 
-    def _recent_word_gain(self, hearing: Hearing) -> float:
-        """Of the method that hears it best."""
+    def _measure_words(self, hearing: Hearing) -> None:
+        """Their recent gain, under the method that hears it best."""
         known = hearing.words_range.stop
         hops = range(max(self.first, known - _RECENT_HOPS), min(self.end, known))
         if hops and hearing.ears is self._ears:
             scores = self._scores(hops, np.array([self.reference_at(hops.start)]), np.ones(1), 1.0)
             self._word_gain = max(float(gains.sum()) for gains in scores) / len(hops)
-        return self._word_gain
 
     def _take_in(self, found: Trace, blocks: list[int], first: int, direction: int) -> int:
         """Returns how many hops of the last block were heard."""

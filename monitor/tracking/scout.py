@@ -13,7 +13,7 @@ from monitor.tracking.track import Track
 
 # The checks that a tick earns, and how many can be saved up. These bound the cost, and the chance of a coincidence,
 # whatever the size of the catalogue.
-_LOCKS_A_TICK, _MOST_LOCKS = 0.55, 6.0
+_LOCKS_A_TICK, _MOST_LOCKS = 0.3, 6.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
 _FAINT_SCORE, _LOCKS_KEPT = 9.0, 3  # A faint candidate leaves some checks for a strong one.
 _LEAST_SLOPED_SCORE = 14.0
