@@ -20,10 +20,14 @@ def overlap(a: "Airing | Track", b: "Airing | Track") -> int:
 
 
 def _covers(better: Track, track: Track) -> bool:
-    """Whether a track adds nothing to a better one. A much fainter one must stand well clear of it to count."""
+    """Whether a track adds nothing to a better one.
+
+    One that is much fainter, or whose edges only the words have set, must stand well clear of it to count.
+    """
     length, better_length = track.end - track.first, better.end - better.first
     fainter = track.explained * better_length < _FAINTER * better.explained * length
-    return overlap(better, track) >= length - max(_SAME_LINE_HOPS, length / 2 if fainter else 0)
+    doubtful = fainter or (track.warped and not better.warped)
+    return overlap(better, track) >= length - max(_SAME_LINE_HOPS, length / 2 if doubtful else 0)
 
 
 class Airing:

@@ -30,7 +30,7 @@ class Track(ABC):
     """Positions are in hops of the waveform, of the stream unless their name says reference."""
 
     def __init__(self, known: Known, ears: list[Ear], warped: bool) -> None:
-        self.known, self.reference = known, known.reference
+        self.known, self.reference, self.warped = known, known.reference, warped
         self.first = self.end = self.followed = 0
         """The stretch in which it was heard, and how far it was looked for."""
         self.reference_first = self.reference_end = 0.0

@@ -6,7 +6,6 @@ from monitor.matching.candidates import Candidate
 from monitor.matching.hearing import Hearing
 from monitor.matching.matcher import Matcher
 from monitor.sighting import Sighting
-from monitor.tracking.locked import LockedTrack
 from monitor.tracking.presence import Presence
 from monitor.tracking.scout import Scout
 from monitor.tracking.track import Track
@@ -54,7 +53,7 @@ class Tracker:
     def _follow(self, everything: bool) -> None:
         """Follow everything, or only the prospects that are cheap to follow."""
         for track in self._tracks() if everything else self._prospects:
-            if everything or isinstance(track, LockedTrack):
+            if everything or not track.warped:
                 track.follow(self._hearing)
 
     def _tracks(self) -> list[Track]:
