@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import socket
 import ssl
 import subprocess
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -113,6 +114,30 @@ async def test_rtp(sending, timebase, tmp_path, output, settings):
         settings = {"sdp_file": str(tmp_path / "a.sdp")}
     with sending(f"{output} rtp://127.0.0.1:{port}"):
         check_unbroken(await listen(f"rtp://127.0.0.1:{port}", timebase, heard(4), **settings))
+
+
+@pytest.mark.parametrize(("scheme", "header"), [("udp", b""), ("rtp", b"\x80\x21" + bytes(10))])
+async def test_multicast_groups_on_one_port_stay_apart_and_can_be_shared(timebase, scheme, header):
+    port, starts_s = free_port(), {"239.255.0.1": 0, "239.255.0.2": 100}
+
+    async def send(group):
+        data = encode(sweep(100, start_s=starts_s[group]), codec="mp2", format="mpegts", to_hz=16000)
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:  # Nothing leaves the machine.
+            sender.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, socket.inet_aton("127.0.0.1"))
+            sender.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_TTL, 0)
+            began = timebase.steady()
+            for at in range(0, len(data), 1316):
+                await timebase.sleep(began + 100 * at / len(data) - timebase.steady())
+                sender.sendto(header + data[at : at + 1316], (group, port))
+
+    senders, groups = [asyncio.create_task(send(group)) for group in starts_s], [*starts_s, *starts_s]
+    urls = [f"{scheme}://{group}:{port}?localaddr=127.0.0.1" for group in groups]
+    stories = await asyncio.gather(*(listen(url, timebase, heard(4), programme=1) for url in urls))
+    for sender in senders:
+        sender.cancel()
+    for group, story in zip(groups, stories, strict=True):
+        assert 0 < position_s(story.samples[-11025:]) - starts_s[group] < 100
+        check_unbroken(story)
 
 
 async def test_rtmp(sending, timebase):
