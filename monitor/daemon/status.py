@@ -12,6 +12,8 @@ class StatusBoard:
     def __init__(self) -> None:
         self.streams: dict[str, StreamStatus] = {}
         self._connected: set[str] = set()
+        self._titles: dict[str, str] = {}
+        """A title is told only when it changes, so it must outlast an outage."""
 
     def set_streams(self, names: Iterable[str]) -> None:
         self.streams = {name: self.streams.get(name) or StreamStatus(name, "connecting", time.time()) for name in names}
@@ -33,6 +35,7 @@ class StatusBoard:
             case Heard():
                 if status.state in ("down", "connecting"):
                     status = replace(status, state="up", since=message.start, cause=None)
+                    status = replace(status, title=self._titles.get(status.name))
                 return replace(status, level_db=message.level_db, lag_s=message.lag_s)
             case Down(cause=cause, announce=announce):
                 state: StreamState = "down" if announce else "connecting"
@@ -41,6 +44,7 @@ class StatusBoard:
             case Silence(at=at, silent=silent):
                 return replace(status, state="silent" if silent else "up", since=at, cause=None)
             case Titled(title=title):
+                self._titles[status.name] = title
                 return replace(status, title=title)
             case Connected() if status.name in self._connected:
                 return replace(status, reconnections=status.reconnections + 1)

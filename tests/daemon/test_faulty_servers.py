@@ -20,7 +20,7 @@ def test_every_fault_is_on_record_and_each_airing_is_one_play(folder, catalogue,
     quiet = Programme(catalogue, 8, silence(3), 4, silence(10), 100)
     mounts = {fault: usual.on(station, f"/{fault}", faults={FAULT_S: fault, REPAIR_S: None}) for fault in FAULTS}
     mounts |= {
-        "replay": usual.on(station, "/replay", burst_s=8, faults={18: "drop", 19: None}),
+        "replay": usual.on(station, "/replay", burst_s=8, faults={18: "drop", 19: None}, titles={0: "All day"}),
         "burst": usual.on(station, "/burst", burst_s=20),
         "slow": usual.on(station, "/slow", rate=0.999),
         "fast": usual.on(station, "/fast", rate=1.001, titles={0: "Breakfast", 20: "It's <b>on</b>; live"}),
@@ -80,7 +80,7 @@ def test_every_fault_is_on_record_and_each_airing_is_one_play(folder, catalogue,
 
     with subtests.test("a replay on reconnection is one interrupted play"):
         song, spot = plays_as_aired("replay", usual.airings)
-        assert song["interrupted"] and song["coverage"] > 0.9
+        assert song["interrupted"] and song["coverage"] > 0.9 and "All day" in pages[2]
         assert_on_time("replay", [song, spot], usual.airings)
 
     with subtests.test("two airings of a spot are not joined across a gap"):
