@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import signal
 import socket
 import sys
 import time
@@ -27,6 +28,8 @@ _HUNG_S = 60.0
 _STOP_S = 10.0
 _RESTART_WAITS_S = (0, 1, 2, 5, 10, 30)
 _SETTLED_S = 10.0  # A worker that lasted this long is restarted at once.
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
+_MOST_SPARE_WORKERS = 8  # So many halvings single out one stream of 256.
 
 Consumer = Callable[[Sequence[Message]], None]
 
@@ -100,13 +103,22 @@ class WorkerPool:
         return next(owners, None) if device else None
 
     def _roomiest(self) -> "_Worker":
-        roomiest = min(self._workers, key=lambda worker: len(worker.streams), default=None)
+        roomiest = min(self._workers, key=lambda worker: (worker.suspect, len(worker.streams)), default=None)
         if roomiest and (len(roomiest.streams) < self._enough_streams or len(self._workers) >= self._most_workers):
             return roomiest
         return self._start_worker()
 
+    def _split(self, crashed: "_Worker") -> None:
+        """A stream that makes a library crash ends up alone, and so stops taking others down with it."""
+        sources = list(dict.fromkeys(stream.device or stream.name for stream in crashed.streams.values()))
+        if len(sources) > 1 and len(self._workers) < self._most_workers + _MOST_SPARE_WORKERS:
+            spare = self._start_worker()
+            for name, stream in list(crashed.streams.items()):
+                if (stream.device or name) in sources[1::2]:
+                    self._homes[name], spare.streams[name] = spare, crashed.streams.pop(name)
+
     def _start_worker(self) -> "_Worker":
-        worker = _Worker(f"worker-{len(self._workers) + 1}", self._config, self._consume)
+        worker = _Worker(f"worker-{len(self._workers) + 1}", self._config, self._consume, self._split)
         self._workers.append(worker)
         self._tasks.create_task(worker.keep_running())
         return worker
@@ -115,15 +127,18 @@ class WorkerPool:
 class _Worker:
     """A place for a process, which outlasts the processes that fill it."""
 
-    def __init__(self, name: str, config: Config, consume: Consumer) -> None:
+    def __init__(self, name: str, config: Config, consume: Consumer, crashed: Callable[["_Worker"], None]) -> None:
         self.name = name
         self.streams: dict[str, StreamConfig] = {}
         self.ready = False
         self.load = 0.0
         self.generation = 0
         self.restarts = 0
+        self.suspect = False
+        """Whether its last process crashed."""
         self._config = config
         self._consume = consume
+        self._crashed = crashed
         self._wire: Wire[Report] | None = None
         self._deadline: asyncio.Timeout | None = None
         self._stopping = asyncio.Event()
@@ -141,9 +156,12 @@ class _Worker:
     async def keep_running(self) -> None:
         failures = 0
         while not self._stopping.is_set():
-            began = time.monotonic()
+            began, status = time.monotonic(), 0
             try:
-                fate = await self._run_process()
+                status = await self._run_process()
+                fate = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            except TimeoutError:
+                fate = "stopped answering"
             except OSError as error:
                 fate = f"could not start: {error}"
             if self._stopping.is_set():
@@ -151,13 +169,16 @@ class _Worker:
             self.restarts += 1
             log.error("worker lost", worker=self.name, cause=fate, streams=len(self.streams))
             self._consume([Down(name, f"its worker {fate}") for name in self.streams])
+            self.suspect = -status in _CRASHES
+            if self.suspect:
+                self._crashed(self)
             failures = 0 if time.monotonic() - began > _SETTLED_S else min(failures + 1, len(_RESTART_WAITS_S))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_RESTART_WAITS_S[max(0, failures - 1)]):
                     await self._stopping.wait()
 
-    async def _run_process(self) -> str:
-        """Returns what became of it."""
+    async def _run_process(self) -> int:
+        """Gives its exit status, or raises `TimeoutError` if it hangs."""
         ours, theirs = socket.socketpair()
         with ours, theirs:
             # In its own session, so that Ctrl-C reaches only this process, which then stops the workers in order.
@@ -172,10 +193,7 @@ class _Worker:
             try:
                 async with asyncio.timeout(0 if self._stopping.is_set() else _START_S) as deadline:
                     await self._converse(wire, deadline, process.pid)
-                    status = await process.wait()
-                return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            except TimeoutError:
-                return "stopped answering"
+                    return await process.wait()
             finally:
                 self._wire, self.ready, self.load = None, False, 0.0
                 if process.returncode is None:

@@ -2,7 +2,9 @@
 
 import os
 import random
+import resource
 import signal
+import sys
 import time
 from collections import Counter
 
@@ -68,3 +70,19 @@ def test_every_play_ends_once_every_event_arrives_and_the_time_down_is_an_outage
         outages = daemon.outages(name)
         assert all(any(outage.start - 0.5 <= at <= outage.end for outage in outages) for at in killed_at)
     print(f"{KILLS} kills, {len(plays)} plays, {len(raised)} events")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_crash_parts_a_workers_streams_so_that_the_next_spares_the_others(folder, catalogue, station):
+    url = Programme(catalogue, 10).on(station, "/live", repeat=True).url
+    with Daemon(folder, stream=[{"name": name, "url": url} for name in ("bad", "good")]) as daemon:
+        for count in 1, 2:
+            resource.prlimit(daemon.worker_pid(), resource.RLIMIT_CORE, (0, 0))
+            os.kill(daemon.worker_pid(), signal.SIGSEGV)
+            wait_for(lambda: len(daemon.logged("worker ready")) == 3)
+            wait_for(lambda count=count: len(daemon.logged("worker lost")) == count)
+        crashed_at = time.time()
+        wait_for(lambda: daemon.heard_until("good") > crashed_at)
+
+    assert [entry["streams"] for entry in daemon.logged("worker lost")] == [2, 1]
+    assert [entry["stream"] for entry in daemon.logged("stream.down")].count("good") == 1
