@@ -18,6 +18,7 @@ MOST_BACKLOG_S = 120
 
 _WINDOW_S = 15  # Long enough to hold one prompt block. A sender 1% off then errs by only 0.15 s.
 _SETTLE_S = 2
+_HOLD_S = 30  # A burst or a backlog may take this long to come over a slow link.
 _JITTER_S = 0.4  # Icecast sends 1,400 bytes at a time, which is 0.35 s at 32 kb/s.
 _CORRECTION_S = 5  # An error is worked off over about this long,
 _MOST_SLEW = 0.05  # but no block is stretched or squeezed by more than this.
@@ -37,13 +38,11 @@ class _Arrival:
     at: float
     origin: float
     """When the connection's first sample aired, if this block was not delayed at all."""
+    more_came: bool = False
 
 
 class StreamClock:
-    """`hold_s` is the longest that blocks are held while they arrive faster than real time."""
-
-    def __init__(self, hold_s: float) -> None:
-        self._hold_s = hold_s
+    def __init__(self) -> None:
         self._received_s = 0.0
         self._dated_s = 0.0
         self._most_squeeze = _MOST_SLEW
@@ -52,13 +51,19 @@ class StreamClock:
         self._unsettled: list[_Arrival] = []
         self._promptest: deque[_Arrival] = deque()  # Rising in origin, so that the first is the window's least.
 
+    @property
+    def catching_up(self) -> bool:
+        """Whether blocks are held only because they still come faster than real time."""
+        origins = [arrival.origin for arrival in self._unsettled]
+        return len(origins) > 1 and origins[-1] < min(origins[:-1])
+
     def push(self, block: Block, now: float) -> list[Dated]:
         """Take a block that has just arrived, and give those whose times are now known."""
         self._received_s += block.duration_s
         self._held.append(block)
         if block.stated_start is not None:
             return self._release_as_stated(block.stated_start + block.duration_s - self._received_s)
-        arrival = _Arrival(now, now - self._received_s)
+        arrival = _Arrival(now, now - self._received_s, block.more_came)
         if self._origin is not None and arrival.origin < self._origin + JUMP_S:
             return self._release(self._least_origin(arrival))
         self._unsettled.append(arrival)
@@ -96,6 +101,8 @@ class StreamClock:
         last = self._unsettled[-1]
         least = last.origin
         for earlier in reversed(self._unsettled):
+            if self._origin is not None and not earlier.more_came and earlier.origin > last.origin + JUMP_S:
+                return None  # A backlog is being caught up, and only passes a lateness that it had before.
             least = min(least, earlier.origin)
             if last.at - earlier.at >= _SETTLE_S and abs(last.origin - earlier.origin) <= _JITTER_S:
                 return least
@@ -105,11 +112,11 @@ class StreamClock:
         """Audio that still comes faster than real time cannot be held for ever."""
         first, last = self._unsettled[0], self._unsettled[-1]
         held_s = self._received_s - self._dated_s
-        overdue = last.at - first.at > self._hold_s and not self._held[-1].more_came
+        overdue = last.at - first.at > _HOLD_S and not self._held[-1].more_came
         if last.origin >= first.origin or not (overdue or held_s > MOST_BACKLOG_S):
             return None
         recent = next((each for each in reversed(self._unsettled) if last.at - each.at >= _SETTLE_S), first)
-        if recent.origin - last.origin > (_RECORDING_SPEED - 1) * (last.at - recent.at):
+        if self._origin is None and recent.origin - last.origin > (_RECORDING_SPEED - 1) * (last.at - recent.at):
             self._most_squeeze = _RECORDING_SQUEEZE
         return min(each.origin for each in self._unsettled)
 

@@ -127,8 +127,7 @@ class Listener:
 
     async def _hear(self, attempt: Attempt, watchdog: Watchdog, end_fallback: Callable[[], object] | None) -> None:
         """An attempt that is not in use is on probation, and takes over when it passes."""
-        hold_s = self._stream.timeout_s / 2
-        clock, probation = StreamClock(hold_s), _Probation(self._timebase)
+        clock, probation = StreamClock(), _Probation(self._timebase)
         try:
             async with aclosing(pieces_of(attempt)) as pieces:
                 async for piece in pieces:
@@ -137,7 +136,7 @@ class Listener:
                         self._publish(clock.flush(), attempt, now)
                         if attempt is self._in_use:
                             self._timeline.lose(piece.cause)
-                        clock, probation = StreamClock(hold_s), _Probation(self._timebase)
+                        clock, probation = StreamClock(), _Probation(self._timebase)
                         continue
                     dated = clock.push(piece, attempt.received_at or now)
                     if end_fallback and attempt is not self._in_use and probation.passes(dated):
@@ -148,7 +147,7 @@ class Listener:
                     if dated and piece.stated_start is None and dated[-1].end > now + JUMP_S:
                         await self._timebase.sleep(dated[-1].end - now - JUMP_S)  # A file, or the like: play it.
                     await self._backlog.room()
-                    watchdog.feed(usable=bool(dated))
+                    watchdog.feed(usable=bool(dated) or clock.catching_up)
         finally:
             self._publish(clock.flush(), attempt, self._timebase.now())
 

@@ -19,7 +19,7 @@ SECOND = Block(np.zeros(RATE_HZ, np.float32), Pcm(np.zeros((RATE_HZ, 1), np.floa
 
 
 def dates(arrivals):
-    clock = StreamClock(hold_s=5.5)
+    clock = StreamClock()
     return [dated for at in arrivals for dated in clock.push(SECOND, at)] + clock.flush()
 
 
@@ -49,6 +49,21 @@ def test_late_audio_keeps_its_true_time(burst_s, lump_s, stall, catch_up):
     assert all(before.end == after.start for before, after in pairwise(dated))
 
 
+@pytest.mark.parametrize(("burst_s", "stall_s", "link_speed"), [(30, 0, 4), (20, 0, 2), (0, 5, 1.3), (0, 10, 2)])
+def test_a_burst_or_a_backlog_keeps_its_true_time_over_a_slow_link(burst_s, stall_s, link_speed):
+    arrivals = [burst_s]
+    for second in range(1, 300):
+        arrivals.append(max(second + stall_s * (second == 100), arrivals[-1] + 1 / link_speed))
+    dated = dates(arrivals[1:])
+    assert max(abs(each.start - second) for second, each in enumerate(dated)) < 1.5
+    assert all(before.end == after.start for before, after in pairwise(dated))
+
+
+def test_a_trickle_that_is_caught_up_keeps_its_true_time():
+    dated = dates([*range(1, 21), 23, 26, 29, *[32] * 9, *range(33, 60)])
+    assert [each.start for each in dated] == pytest.approx(range(59), abs=0.5)
+
+
 def test_a_recording_that_comes_all_at_once_keeps_its_length():
     dated = dates([0] * 1000)
     assert dated[-1].end - dated[0].start == pytest.approx(1000, abs=2)
@@ -63,7 +78,7 @@ def test_a_trickle_from_the_start_is_never_taken_for_audio():
 
 
 def test_a_stated_time_that_falls_far_back_is_followed_not_waited_out():
-    clock, timeline, events = StreamClock(hold_s=5), Timeline(0), []
+    clock, timeline, events = StreamClock(), Timeline(0), []
     for start in 5000, 5001, 1402, 1403:
         (dated,) = clock.push(Block(SECOND.samples, SECOND.original, 0, stated_start=start), 0)
         events += timeline.add(dated, "hls", greets=True)
