@@ -5,6 +5,7 @@ stretch holds more than 2^32 samples. Its clock is 0.1% fast, and the receiver i
 """
 
 import asyncio
+import ctypes
 import itertools
 import os
 import random
@@ -83,6 +84,7 @@ async def soak(data: Path, duration_s: float) -> list[str]:
 
     with Journal(data) as journal, Keeper(journal) as keeper:
         journal.database.execute("PRAGMA synchronous = OFF")  # Waiting for the disk would take longer than all else.
+        journal.database.execute("PRAGMA cache_size = -1000")  # Filling its 32 MB would look like a leak.
         journal.outbox.set_webhooks([webhook.name])
         ours, theirs = socket.socketpair()
         wire, worker_wire = await Wire.open(ours, Report), await Wire.open(theirs, Order)
@@ -135,6 +137,7 @@ async def _watch(duration_s: float) -> list[_Reading]:
     readings = []
     for number in range(1, _READINGS + 1):
         await asyncio.sleep(duration_s / _READINGS)
+        ctypes.CDLL(None).malloc_trim(0)  # What start-up has freed would hide a leak for days.
         now = _Reading(memory_mb(os.getpid()), _open_files(), threading.active_count())
         hours = number * duration_s / _READINGS / 3600
         print(
@@ -185,9 +188,13 @@ def _judge_plays(journal: Journal, programme: Programme, mount: Mount) -> list[s
         ]
         whole = not journal.air.outages(_STREAM, start - _MOST_ERROR_S, end + _MOST_ERROR_S)
         counts.update({"aired": 1, "found": bool(plays), "doubled": len(plays) > 1, "missed": whole and not plays})
-        if whole and plays:
-            worst_s = max(worst_s, abs(plays[0].start - start), abs(plays[0].end - end))
+        error_s = max(abs(plays[0].start - start), abs(plays[0].end - end)) if whole and plays else 0
+        worst_s = max(worst_s, error_s)
+        if error_s > _MOST_ERROR_S or len(plays) > 1 or (whole and not plays):
+            print(f"{airing.reference} aired from {start:.1f} to {end:.1f}:", *plays, sep="\n  ")
     counts["false"] = len(unclaimed)
+    for play in unclaimed.values():
+        print(f"never aired: {play}")
     longest = max(span.end - span.start for span in spans) * RATE_HZ
     print(f"{dict(counts)}; worst error {worst_s:.2f} s; longest unbroken stretch {longest / 2**32:.2f} × 2^32 samples")
     failures = [f"{counts[what]} {what}" for what in ("doubled", "missed", "false") if counts[what]]

@@ -43,6 +43,7 @@ _CATALOGUE_POLL_S = 0.5
 _RECOVERY_S = 5.0
 _ORPHAN_S = 2.0
 _PROBE_S = 0.2
+_COLLECT_S = 3600.0
 
 
 @dataclass(slots=True)
@@ -74,7 +75,7 @@ class Worker:
     async def run(self, wire: Wire[Order]) -> None:
         """Obey orders until the wire ends."""
         async with self._tasks as tasks:
-            chores = [*map(tasks.create_task, (self._watch_catalogue(), self._report(wire), self._govern()))]
+            chores = [*map(tasks.create_task, (self._watch_catalogue(), self._report(wire), self._govern(), _sweep()))]
             async for order in wire:
                 match order:
                     case Listen(stream):
@@ -205,6 +206,13 @@ class Worker:
         wire.send(Report(list(self._outgoing), self._load, self._generation))
         self._outgoing = Backlog()
         self._news.clear()
+
+
+async def _sweep() -> None:
+    """PyAV leaves each closed container in a cycle. Python does not see their size, and lets them gather for days."""
+    while True:
+        await asyncio.sleep(_COLLECT_S)
+        gc.collect()
 
 
 async def _serve(end: socket.socket) -> None:

@@ -10,7 +10,7 @@ from monitor.config.secrets import redact
 from monitor.sources.cards import card_pieces
 from monitor.sources.http import http_pieces
 from monitor.sources.realtime import realtime_pieces
-from monitor.sources.transport import Attempt, Pieces, SourceError
+from monitor.sources.transport import Attempt, Pieces
 from store.errors import AirtallyError
 
 _TRICKLE = "the audio arrives more slowly than it plays"
@@ -36,7 +36,7 @@ class Watchdog:
         self._audio_at: float | None = None
 
     def feed(self, usable: bool) -> None:
-        """Audio has come. Unless it is the first, it counts only if it could be given a time."""
+        """Audio has come. Unless it is the first, it counts only if it is keeping up."""
         now = self._attempt.timebase.steady()
         if usable or self._audio_at is None:
             self._fed_at, self._excuses = now, 0
@@ -44,22 +44,27 @@ class Watchdog:
 
     async def run(self, work: Coroutine[Any, Any, None]) -> str | None:
         """Gives the cause if the work failed or starved, fit for a log: short, on one line and without secrets."""
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(self._failure_of(work))
         try:
-            await self._watch(task)
-        except AirtallyError as error:
-            cause = str(error)
-        except Exception as error:  # No sender may end the monitoring of its stream, whatever it has provoked.
-            structlog.get_logger().exception("source failed unexpectedly", stream=self._attempt.stream.name)
-            cause = f"unexpected {type(error).__name__}"
-        else:
-            return None
+            cause = await self._watch(task)
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
-        return "".join(filter(str.isprintable, redact(" ".join(cause.split()))))[:_MOST_CAUSE_CHARACTERS]
+            work.close()  # The task may have been cancelled before it began.
+        return cause and "".join(filter(str.isprintable, redact(" ".join(cause.split()))))[:_MOST_CAUSE_CHARACTERS]
 
-    async def _watch(self, task: asyncio.Task[None]) -> None:
+    async def _failure_of(self, work: Coroutine[Any, Any, None]) -> str | None:
+        """A task that kept its exception would keep the whole connection alive, in a cycle."""
+        try:
+            await work
+        except AirtallyError as error:
+            return str(error)
+        except Exception as error:  # No sender may end the monitoring of its stream, whatever it has provoked.
+            structlog.get_logger().exception("source failed unexpectedly", stream=self._attempt.stream.name)
+            return f"unexpected {type(error).__name__}"
+        return None
+
+    async def _watch(self, task: asyncio.Task[str | None]) -> str | None:
         attempt, timebase = self._attempt, self._attempt.timebase
         excused_until = 0.0
         while not task.done():
@@ -67,11 +72,11 @@ class Watchdog:
             if timebase.steady() >= deadline:
                 trickling = self._audio_at is not None and self._audio_at > deadline - attempt.stream.timeout_s / 2
                 if self._excuses == _MOST_EXCUSES:
-                    raise SourceError(f"{attempt.symptom}, or this machine cannot keep up")
-                raise SourceError(_TRICKLE if trickling else attempt.symptom)
+                    return f"{attempt.symptom}, or this machine cannot keep up"
+                return _TRICKLE if trickling else attempt.symptom
             await asyncio.wait([task], timeout=(deadline - timebase.steady()) / timebase.speed)
             late_s = timebase.steady() - deadline
             if late_s > _BUSY_S and self._excuses < _MOST_EXCUSES:  # It is we who are slow, maybe not the sender.
                 self._excuses += 1
                 excused_until = timebase.steady() + min(_GRACE_TURNS * late_s, attempt.stream.timeout_s)
-        task.result()
+        return task.result()

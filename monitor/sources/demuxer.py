@@ -39,8 +39,8 @@ class Demuxer:
         self._head: bytearray | None = bytearray()
         self._runs: list[Run] = []
         self._closed = False
-        self.failure: Exception | None = None
-        """Why it has stopped, if it has before being closed."""
+        self.failure: str | None = None
+        """Why it has stopped, if it has. An exception would keep FFmpeg's buffers alive in a cycle."""
         self.joinable = False
         """Whether the format is one that can be joined at any byte."""
         self._feeder = getcurrent()
@@ -92,11 +92,11 @@ class Demuxer:
                 for packet in container.demux(track.stream):
                     if packet.size:
                         self._runs[-1].packets.append(packet)
-            raise SourceError("the stream ended")
+            self.failure = "the stream ended"
         except (av.FFmpegError, AudioError):
-            self.failure = SourceError(RUBBISH)
-        except Exception as error:
-            self.failure = error
+            self.failure = RUBBISH
+        except SourceError as error:
+            self.failure = str(error)
 
     def _skip_tags(self) -> bytes:
         """Pass over ID3 tags, whose pictures would hide the format, and give the bytes that follow."""

@@ -61,7 +61,7 @@ class Feed:
             self._renew()
             data = bytes(self._unheard)
         if self._demuxer.failure:
-            raise self._demuxer.failure
+            raise SourceError(self._demuxer.failure)
         if len(self._unheard) > _MOST_UNHEARD_BYTES:
             raise SourceError(RUBBISH)
         if suspect:

@@ -11,6 +11,7 @@ import pytest
 
 from monitor.sources.demuxer import Demuxer
 from monitor.sources.events import Audio, Down, Gap, Up
+from monitor.sources.feed import Feed
 from monitor.sources.listener import Listener
 from monitor.sources.timebase import Timebase
 from tests.support.encoding import encode, live_mp3, position_s, sweep
@@ -178,6 +179,17 @@ async def test_a_step_of_the_system_clock_moves_no_time_until_it_has_lasted(mp3,
 async def test_a_stereo_feed_with_one_channel_inverted_is_not_silence(station, timebase):
     mount = station.mount("/live", live_mp3(np.stack([sweep(30), -sweep(30)], axis=1)), 30, burst_s=5)
     assert (await listen(mount.url, timebase, 4)).samples.std() > 0.15
+
+
+async def test_a_failed_connection_is_freed_without_the_garbage_collector(station, timebase, mp3):
+    mounts = [station.mount(f"/{fault}", mp3, 120, faults={5: fault}) for fault in ("drop", "stall", "rubbish")]
+    gc.collect()
+    gc.disable()
+    try:
+        await asyncio.gather(*(listen(mount.url, timebase, lambda story: story.of(Down)) for mount in mounts))
+        assert not [each for each in gc.get_objects() if type(each) is Feed]
+    finally:
+        gc.enable()
 
 
 async def test_closing_leaves_no_task_or_demuxer(station, timebase, mp3):
