@@ -13,7 +13,7 @@ from monitor.tracking.tracker import Tracker
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
 # Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
-_BUSY_TICKS, _BUSY_EFFORT = 3, 0.5
+_BUSY_TICKS, _BUSY_EFFORT = 3, 0.125
 _WARP_TICKS, _BUSY_WARP_TICKS = 2, 8
 
 
@@ -35,7 +35,7 @@ class Recognizer:
         self._blocks = Blocks()
         self._hearing = Hearing(matcher.methods)
         self._tracker = Tracker(self._hearing, threshold, verify, only)
-        self._consumed = 0
+        self._consumed = self._searched = 0
         self.use(matcher)
 
     @property
@@ -71,9 +71,12 @@ class Recognizer:
 
     def _tick(self, tick: int) -> list[Sighting]:
         busy, candidates = self._tracker.busy, []
+        ticks = tick - self._searched
+        due = not busy or ticks >= _BUSY_TICKS
+        self._searched = tick if due else self._searched
         for search in self._searches:
-            if not busy or tick % _BUSY_TICKS == 0:
-                candidates += search.plain(tick, _BUSY_EFFORT if busy else 1.0)
+            if due:
+                candidates += search.plain(tick, ticks, _BUSY_EFFORT if busy else 1 / ticks)
             if tick % (_BUSY_WARP_TICKS if busy else _WARP_TICKS) == 1:
                 candidates += search.warped(tick)
         return self._tracker.tick(self._matcher, candidates, tick, min(self._hearing.now, self._consumed) / RATE_HZ)

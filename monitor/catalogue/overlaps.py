@@ -92,7 +92,7 @@ class Overlaps:
                 leaders = self._votes.cast(
                     postings, probes, rulers, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS
                 )
-                found = score_leaders(leaders, rulers, first, first, 1, *references, _LEAST_SCORE)
+                found = score_leaders(leaders, rulers, first, 1, *references, _LEAST_SCORE)
                 for _, other, offset, start, end in found:
                     matches[other].append(_Match(offset, start, end))
         return matches

@@ -32,7 +32,6 @@ def score_leaders(
     leaders: NDArray[np.int64],
     rulers: Rulers,
     first_frame: int,
-    last_frame: int,
     stride: int,
     codes: NDArray[np.uint64],
     reference_starts: NDArray[np.uint32],
@@ -40,18 +39,18 @@ def score_leaders(
     alive: NDArray[np.bool_],
     least: float,
 ) -> list[tuple[float, int, int, int, int]]:
-    """Score each offset along the stream's recent past, and keep each reference's best ones if they reach `least`.
+    """Score each leader along the stream's recent past, and keep each reference's best ones if they reach `least`.
 
     Returns (score, number, offset within the reference, first frame, end frame), in the stream's frames.
     """
-    for offset in leaders:
+    for offset in leaders[:, 0]:
         for row in range((first_frame + offset) // stride, (first_frame + len(rulers) + offset) // stride + 4, 4):
             prefetch(codes, row)
     indices, origins = np.empty(len(leaders), np.int64), np.empty(len(leaders), np.int64)
     scores, count, shifted = np.empty(len(leaders)), 0, np.empty(_SHIFTS)
     planes, scales = _by_plane(rulers)
-    for offset in leaders:
-        index = _owner(reference_starts, (last_frame + offset) // stride)
+    for leader in range(len(leaders)):
+        offset, index = leaders[leader, 0], _owner(reference_starts, leaders[leader, 1])
         origin, tries, beside = first_frame + offset - signed(reference_starts[index]) * stride, 0, False
         for other in range(count):
             tries += indices[other] == index

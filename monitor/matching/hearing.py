@@ -16,6 +16,7 @@ from monitor.tape import Tape
 MEMORY_SAMPLES = 80 * TICK_SAMPLES
 """How far back a play that was found late can still get its start: 30 s."""
 SOUND_MEMORY_SAMPLES = 14 * TICK_SAMPLES
+PROBE_MEMORY_TICKS = 6
 
 
 class Ear:
@@ -26,17 +27,19 @@ class Ear:
         self._start = start_sample // method.hop_samples
         self._listener = method.listener()
         self._rulers = Tape(RULER, (), MEMORY_SAMPLES // method.hop_samples, self._start - method.lag_frames)
-        self._probes = np.empty((0, 0), np.int32)
+        self._probes: Tape[np.int32] | None = None
 
     def feed(self, block: Block) -> None:
         frames = self._listener.feed(block)
-        rulers_of(frames, self._rulers.grow(len(frames.bias)))
-        self._probes = frames.probes
+        count, width = frames.probes.shape
+        keep = PROBE_MEMORY_TICKS * TICK_SAMPLES // self.method.hop_samples
+        self._probes = self._probes or Tape(np.int32, (width,), keep, self._rulers.end)
+        self._probes.grow(count)[:] = frames.probes
+        rulers_of(frames, self._rulers.grow(count))
 
     def probes(self, first: int, end: int) -> NDArray[np.int32]:
-        """Of frames from the last block."""
-        before = self._rulers.end - len(self._probes)
-        return self._probes[first - before : end - before]
+        assert self._probes
+        return self._probes.read(first, end)
 
     def rulers(self, first: int, end: int, pitch: float = 1.0) -> Rulers:
         return self._rulers.read(first, end) if pitch == 1.0 else self.warped(first, end, pitch)[0]

@@ -38,12 +38,12 @@ class Search:
         self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride, floor)
         self._warps = 0
 
-    def plain(self, tick: int, effort: float) -> list[Candidate]:
-        """Look up the frames that the tick brought. `effort` is the share of the budget to spend."""
+    def plain(self, tick: int, ticks: int, effort: float) -> list[Candidate]:
+        """Look up the frames that the last `ticks` brought. `effort` is the share of their budget to spend."""
         end = tick * self._tick_frames - self._method.lag_frames
         rulers = self._ear.rulers(end - _SCORED_TICKS * self._tick_frames, end)
-        probes = self._ear.probes(end - self._tick_frames, end)
-        return self._search(rulers, probes, end, tick, effort, 0, _LEAST_SCORE)
+        probes = self._ear.probes(end - ticks * self._tick_frames, end)
+        return self._search(rulers, probes, end, tick, ticks * effort, effort, 0, _LEAST_SCORE)
 
     def warped(self, tick: int) -> list[Candidate]:
         """Look up the last second under the next of the method's pitches."""
@@ -52,10 +52,18 @@ class Search:
         warp, self._warps = self._warps % len(self._method.pitches), self._warps + 1
         end = tick * self._tick_frames - self._method.lag_frames
         rulers, probes = self._ear.warped(end - _WARPED_TICKS * self._tick_frames, end, self._method.pitches[warp])
-        return self._search(rulers, probes, end, tick, 1.0, warp + 1, _LEAST_WARPED_SCORE)
+        return self._search(rulers, probes, end, tick, 1.0, 1.0, warp + 1, _LEAST_WARPED_SCORE)
 
     def _search(
-        self, rulers: Rulers, probes: NDArray[np.int32], end: int, tick: int, effort: float, warp: int, least: float
+        self,
+        rulers: Rulers,
+        probes: NDArray[np.int32],
+        end: int,
+        tick: int,
+        budget_ticks: float,
+        effort: float,
+        warp: int,
+        least: float,
     ) -> list[Candidate]:
         stride, hop = self._method.stride, self._method.hop_samples
         pitch = self._method.pitches[warp - 1] if warp else 1.0
@@ -68,14 +76,14 @@ class Search:
                 probed,
                 end - len(probes),
                 tick,
-                budget=int(_POSTINGS_A_TICK * effort * share) + _SMALL_SEGMENT_POSTINGS,
+                budget=int(_POSTINGS_A_TICK * budget_ticks * share) + _SMALL_SEGMENT_POSTINGS,
                 most=int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS,
                 effort=effort,
                 salt=(place * 16 + warp) % 1024,
             )
             if len(leaders):
                 references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
-                found += score_leaders(leaders, rulers, first, end - len(probes), stride, *references, least)
+                found += score_leaders(leaders, rulers, first, stride, *references, least)
         return [
             Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found
         ]

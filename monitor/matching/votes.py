@@ -22,8 +22,11 @@ from monitor.lanes import (
 from monitor.matching.scoring import Rulers, lost
 from store.index.records import Postings
 
-_SLOT = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32)])
-"""A new offset takes a slot over once the old one's votes have faded below its own."""
+_SLOT = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32), ("row", np.uint32)])
+"""A new offset takes a slot over once the old one's votes have faded below its own.
+
+`row` is the frame of the last posting that voted for it, which says whose offset it is.
+"""
 _PLACE_BITS = 14
 
 _KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
@@ -60,12 +63,12 @@ class Votes:
         effort: float = 1.0,
         salt: int = 0,
     ) -> NDArray[np.int64]:
-        """Vote for `posting's frame * stride - stream's frame`, and return the offsets that lead after it.
+        """Vote for `posting's frame * stride - stream's frame`, and return those that lead then, as (offset, row).
 
         The likeliest probes of all frames go first, up to `budget` postings, and to the share `effort` of the probes.
         `salt`, under 1,024, keeps the votes of different searches apart.
         """
-        buckets, leaders = np.empty((probes.size, 3), np.int64), np.empty(most, np.int64)
+        buckets, leaders = np.empty((probes.size, 3), np.int64), np.empty((most, 2), np.int64)
         count, size = _buckets(probes, postings.bucket_starts, budget, effort, buckets)
         hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
         count = _hits(buckets[:count], postings.carried, rulers, self._floor, hits, votes)
@@ -144,17 +147,18 @@ def _leaders(
     leaders: NDArray[np.int64],
 ) -> int:
     """Enter the votes, and fill in the offsets that got one and have the most. Returns their number."""
+    rows = np.empty(len(hits), np.uint32)
     for hit in range(len(hits)):  # In a loop of their own, these reads wait for memory together.
-        frame = first_frame + (hits[hit] >> 32)
-        hits[hit] = (signed(posting_frames[hits[hit] & 0xFFFFFFFF]) * stride - frame) * 1024 + salt
+        rows[hit] = posting_frames[hits[hit] & 0xFFFFFFFF]
     ranks, count = np.zeros(len(hits) + LANES, np.int32), 0
     for hit in range(len(hits)):
-        place = signed(np.uint64(hits[hit]) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
+        offset = (signed(rows[hit]) * stride - first_frame - (hits[hit] >> 32)) * 1024 + salt
+        place = signed(np.uint64(offset) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
         slot = table[place]
         held = slot["votes"] * _FADING[min(tick - slot["tick"], len(_FADING) - 1)]
-        total = np.float32(votes[hit]) + held * (slot["offset"] == hits[hit])
+        total = np.float32(votes[hit]) + held * (slot["offset"] == offset)
         if total >= held:
-            slot["offset"], slot["votes"], slot["tick"] = hits[hit], total, tick
+            slot["offset"], slot["votes"], slot["tick"], slot["row"] = offset, total, tick, rows[hit]
             ranks[count] = place
             count += total > least
     for voted in range(count):  # The bits of a positive float sort as it does.
@@ -167,5 +171,6 @@ def _leaders(
         last = highest(best)
         if not last:
             return leader
-        leaders[leader] = table[last & (1 << _PLACE_BITS) - 1]["offset"] >> 10
+        slot = table[last & (1 << _PLACE_BITS) - 1]
+        leaders[leader, 0], leaders[leader, 1] = slot["offset"] >> 10, slot["row"]
     return len(leaders)

@@ -59,7 +59,7 @@ def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
             np.array(keys, np.int32)[:, None].copy(),
             _rulers(np.zeros((len(keys), 16)), np.zeros(len(keys))),
         )
-        return votes.cast(postings, probes, rulers, first_frame, tick, budget=100, most=4).tolist()
+        return votes.cast(postings, probes, rulers, first_frame, tick, budget=100, most=4)[:, 0].tolist()
 
     assert vote([0], 6, 1) == []  # Offsets +4 and -4 are not one offset.
     assert vote([1, 2], 7, 2) == [4]
@@ -73,7 +73,7 @@ def test_a_lookup_stops_at_its_budget_and_skips_crowded_buckets():
     postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
     probes, rulers = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _rulers(np.zeros((1, 128)), np.ones(1))
     leaders = Votes(16384, 1, 0.0).cast(postings, probes, rulers, 0, 1, budget=25, most=100)
-    assert sorted(leaders) == list(range(5000, 5030))
+    assert sorted(leaders[:, 0]) == list(range(5000, 5030))
 
 
 @given(st.integers(0, 999), st.integers(1, 40))
@@ -84,7 +84,7 @@ def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
     leaders = Votes(16384, 1, 0.1).cast(
         postings, np.zeros((1, 1), np.int32), _rulers(weights, np.zeros(1)), 0, 1, budget=100, most=5
     )
-    assert scores[leaders].tolist() == sorted(scores[scores > 0.1], reverse=True)[:5]
+    assert scores[leaders[:, 0]].tolist() == sorted(scores[scores > 0.1], reverse=True)[:5]
 
 
 @given(st.integers(0, 999), st.integers(1, 4), st.integers(-30, 90), st.integers(-3, 3))
@@ -96,8 +96,8 @@ def test_a_leader_is_scored_on_the_best_diagonal_beside_it_and_within_its_refere
     weights[on_a_row == 0] = bits[100 + rows[on_a_row == 0]] / 2 - 0.25
     starts, numbers = (_read_only(np.array(each, np.uint32)) for each in ([0, 100, 200, 300], [7, 8, 9]))
     references = _packed(bits), starts, numbers, _read_only(np.ones(3, bool))
-    leaders, rulers = np.array([100 * stride + origin + error]), _rulers(weights, -weights.sum(axis=1) / 2)
-    [(score, number, offset, _, _)] = score_leaders(leaders, rulers, 0, max(0, -origin) + 3, stride, *references, 1.0)
+    leaders, rulers = np.array([[100 * stride + origin + error, 100]]), _rulers(weights, -weights.sum(axis=1) / 2)
+    [(score, number, offset, _, _)] = score_leaders(leaders, rulers, 0, stride, *references, 1.0)
     assert (number, offset) == (8, origin)
     assert score == pytest.approx(16 * np.count_nonzero((on_a_row == 0) & (rows >= 0) & (rows < 100)))
 

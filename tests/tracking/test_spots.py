@@ -100,3 +100,11 @@ def test_a_jingle_of_under_a_second_at_8_khz_is_found_each_time(tmp_path, kind, 
     assert [(play.start_s, play.complete) for play in found] == [
         (pytest.approx(start_s, abs=0.1), True) for start_s in (lead_s, lead_s + 3)
     ]
+
+
+@pytest.mark.parametrize("lead_s", [6, 6.3, 6.6, 6.9])
+def test_a_jingle_between_two_known_songs_is_found(tmp_path, lead_s):
+    songs = {"before": synth.song(20, 12), "after": synth.song(21, 12)}
+    matcher = matcher_of(tmp_path, {"before": songs["before"], "jingle": JINGLE, "after": songs["after"]})
+    found = plays(matcher, _broadcast(part(songs["before"], 0, lead_s), JINGLE, songs["after"]))
+    assert [play.reference.id for play in found] == ["before", "jingle", "after"]
