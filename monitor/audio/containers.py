@@ -1,7 +1,8 @@
 """Opening untrusted bytes with FFmpeg, in such a way that they can lead to no other file or address."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Protocol
 
 import av
 from av.audio.stream import AudioStream
@@ -48,6 +49,14 @@ def choose_track(container: InputContainer, track: AudioStream | None = None) ->
         if stream.index != chosen.index:
             stream.discard = Discard.all
     return chosen
+
+
+def packets_of(container: InputContainer, track: AudioStream) -> Iterator["av.Packet[Any]"]:
+    """The packets that hold audio."""
+    with suppress(IndexError):  # PyAV may raise it after the last packet, if another track appeared in mid-stream.
+        for packet in container.demux(track):
+            if packet.size:
+                yield packet
 
 
 def tags_of(track: AudioStream) -> dict[str, str]:

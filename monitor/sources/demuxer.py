@@ -9,6 +9,7 @@ import re
 import av
 from greenlet import getcurrent, greenlet
 
+from monitor.audio.containers import packets_of
 from monitor.audio.errors import AudioError
 from monitor.audio.links import open_links
 from monitor.sources.framing import JOINABLE_FORMATS, first_frame
@@ -89,9 +90,8 @@ class Demuxer:
                 self.joinable = container.format.name in JOINABLE_FORMATS
                 track, self._head = Track(container, self._choice, bytes(self._head or b"")), None
                 self._runs.append(Run(track))
-                for packet in container.demux(track.stream):
-                    if packet.size:
-                        self._runs[-1].packets.append(packet)
+                for packet in packets_of(container, track.stream):
+                    self._runs[-1].packets.append(packet)
             self.failure = "the stream ended"
         except (av.FFmpegError, AudioError):
             self.failure = RUBBISH

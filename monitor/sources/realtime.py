@@ -13,6 +13,7 @@ from urllib.parse import quote, urlsplit
 import av
 from av.container import InputContainer
 
+from monitor.audio.containers import packets_of
 from monitor.sources.feed import Feed, decode
 from monitor.sources.pump import pumped
 from monitor.sources.tracks import LIVE_OPTIONS, BlockDecoder, Choice, Run, Track
@@ -75,9 +76,8 @@ def _packets(attempt: Attempt) -> Generator[tuple[Track, av.Packet[Any]], None, 
     assert attempt.url is not None
     with _opened(attempt, _FORMATS[attempt.url.scheme]) as container:
         track = Track(container, Choice(track=attempt.stream.track))
-        for packet in container.demux(track.stream):
-            if packet.size:
-                yield track, packet
+        for packet in packets_of(container, track.stream):
+            yield track, packet
 
 
 @contextmanager

@@ -99,5 +99,13 @@ def test_frames_inside_a_container_are_not_taken_for_a_bare_stream(container, op
     assert not demuxer.joinable
 
 
+def test_tracks_that_appear_in_mid_stream_do_no_harm():
+    parts = [
+        encode(sweep(1), codec="mp2", format="mpegts", to_hz=16000, mpegts_start_pid=str(300 + n)) for n in range(9)
+    ]
+    ours = encode(sweep(SECONDS), codec="mp2", format="mpegts", to_hz=16000)
+    assert len(heard(b"".join([ours, *parts, ours]), 2000)) / RATE_HZ > 2 * SECONDS - 1
+
+
 def test_rubbish_holds_no_frames():
     assert first_frame(random.Random(1).randbytes(1 << 20)) is None
