@@ -166,9 +166,8 @@ class _Tape:
 
 
 def _as_received(audio: Audio, original: Packets) -> _Packed:
-    context = original.track.codec_context
-    codec = Codec(context.codec.canonical_name, original.rate_hz, original.channel_count, context.extradata)
-    return _packed(codec, Block(audio.start, audio.end, audio.original_start, list(map(bytes, original.packets))))
+    codec = Codec(original.codec, original.rate_hz, original.channel_count, original.extradata)
+    return _packed(codec, Block(audio.start, audio.end, audio.original_start, original.packets))
 
 
 def _packed(codec: Codec, block: Block) -> _Packed:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import av
     import numpy as np
-    from av.audio.stream import AudioStream
     from numpy.typing import NDArray
 
     from monitor.samples import Samples
@@ -16,11 +14,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Packets:
-    """Audio as the sender compressed it. The packets' own timestamps may jump or start again at any point."""
+    """Audio as the sender compressed it."""
 
-    track: AudioStream
-    """For `add_stream_from_template`. It stays valid, and is the same object until the codec's set-up changes."""
-    packets: list[av.Packet[Any]]
+    codec: str
+    extradata: bytes | None
+    packets: list[bytes]
+    """Copies, since FFmpeg's own packets would fragment the heap while they wait."""
     rate_hz: int
     channel_count: int
 

@@ -49,7 +49,7 @@ async def _try(attempt: Attempt) -> Trial:
         return Trial(attempt.source, failure)
     original = blocks[-1].original
     if isinstance(original, Packets):
-        codec, channel_count = original.track.codec_context.codec.canonical_name, original.channel_count
+        codec, channel_count = original.codec, original.channel_count
     else:
         codec, channel_count = "pcm", original.frames.shape[1]
     power = float(np.mean(np.concatenate([block.samples for block in blocks]) ** 2))

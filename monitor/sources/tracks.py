@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -41,8 +40,8 @@ class Track:
     def __init__(self, container: InputContainer, choice: Choice, head: bytes = b"") -> None:
         self.stream = choose_track(container, _chosen(container, choice, head))
         self.context = context = self.stream.codec_context
-        self.setup = (context.name, context.extradata, context.sample_rate, context.channels)
-        self.template = av.open(io.BytesIO(), "w", "null").add_stream_from_template(self.stream)
+        self.codec, self.extradata = context.codec.canonical_name, context.extradata
+        self.setup = (self.codec, self.extradata, context.sample_rate, context.channels)
         self.title: str | None = None
         if container.format.name == "ogg":
             tags = tags_of(self.stream)
@@ -76,7 +75,8 @@ class BlockDecoder:
             held_s, damaged_before = decoder.held_s, decoder.damaged_packets
             samples = decoder.decode(packets)
             if len(samples) and 2 * (decoder.damaged_packets - damaged_before) < len(packets):
-                original = Packets(track.template, packets, track.context.sample_rate, track.context.channels)
+                shape = track.context.sample_rate, track.context.channels
+                original = Packets(track.codec, track.extradata, list(map(bytes, packets)), *shape)
                 title, self.title = self.title, None
                 yield Block(samples, original, held_s, title, more_came=at + size < len(run.packets))
 

@@ -71,7 +71,7 @@ def test_a_torn_file_is_sealed_with_what_it_holds_and_a_damaged_block_is_a_gap(t
     record(tmp_path, EVENTS)
     (file,) = tmp_path.rglob("*.air")
     content = bytearray(file.read_bytes()[:-100])
-    content[content.index(bytes(EVENTS[5].original.packets[3]))] ^= 1
+    content[content.index(EVENTS[5].original.packets[3])] ^= 1
     file.write_bytes(content)
     listed_before = Archive(tmp_path)
     assert listed_before.spans("radio") == [(NOON, EVENTS[-2].end)]

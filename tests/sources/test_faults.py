@@ -110,7 +110,7 @@ async def test_the_codec_can_change_within_a_connection(station, timebase):
     mount = station.mount("/live", first + second[: len(first)] + third, 46)
     story = await listen(mount.url, timebase, 24)
     assert "Down" not in story.outline
-    assert story[-1].original.track.codec_context.name == "ac3"
+    assert story[-1].original.codec == "ac3"
     assert story.worst_error_s(mount.aired_at) < 2
 
 

@@ -132,8 +132,8 @@ async def test_each_codec_is_heard_whatever_its_content_type(
 async def test_the_packets_can_be_saved_as_they_came(station, timebase, mp3):
     story = await listen(station.mount("/live", mp3, 120, burst_s=8).url, timebase, 7)
     packets = [packet for audio in story.of(Audio) for packet in audio.original.packets]
-    assert b"".join(map(bytes, packets)) in mp3
-    assert float(sum(packet.duration * packet.time_base for packet in packets)) == pytest.approx(story.heard_s, abs=0.2)
+    assert b"".join(packets) in mp3
+    assert len(packets) * 576 / 11025 == pytest.approx(story.heard_s, abs=0.2)
     assert all(0 <= audio.original_start - audio.start < 0.3 for audio in story.of(Audio))
 
 

@@ -144,7 +144,7 @@ async def test_rtmp(sending, timebase):
     url = f"rtmp://127.0.0.1:{free_port()}/live/radio"
     with sending(f"-c:a aac -aac_coder fast -f flv -listen 1 {url}"):
         story = await listen(url, timebase, heard(4), retry_s=0.2)
-    assert story.of(Audio)[0].original.track.codec_context.name == "aac"
+    assert story.of(Audio)[0].original.codec == "aac"
     check_unbroken(story)
 
 
