@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from monitor.audio import Converter
 from monitor.fingerprint.block import Block, Blocks
+from monitor.fingerprint.describe import Keeper
 from monitor.fingerprint.registry import DEFAULT_METHODS, load_method, shipped_model
 from monitor.samples import RATE_HZ, Samples
 
@@ -25,8 +26,8 @@ class Fingerprinter:
     def __init__(self, rate_hz: float, method: str = DEFAULT_METHODS[0], model: bytes | None = None) -> None:
         self._rate_hz = rate_hz
         self._method = load_method(method, model or shipped_model(method))
-        self._converter, self._blocks, self._listener = Converter(), Blocks(), self._method.listener()
-        self._length_samples, self._next = 0, -self._method.lag_frames
+        self._converter, self._blocks, self._keeper = Converter(), Blocks(), Keeper(self._method)
+        self._length_samples = self._count = 0
 
     def feed(self, samples: ArrayLike) -> list[Frame]:
         """Take the next audio, of shape (frames,) or (frames, channels). How it is cut into chunks changes nothing."""
@@ -42,11 +43,11 @@ class Fingerprinter:
 
     def _frames(self, blocks: Iterable[Block]) -> list[Frame]:
         kept: list[Frame] = []
-        for frames in map(self._listener.feed, blocks):
-            for words, silent in zip(frames.words.tolist(), (frames.weights == 0).all(axis=1).tolist(), strict=True):
-                number, between = divmod(self._next, self._method.stride)
-                centre = self._next * self._method.hop_samples
-                if not between and 0 <= centre < self._length_samples:
-                    kept.append({"frame": number, "time": round(centre / RATE_HZ, 3), "silent": silent, "words": words})
-                self._next += 1
+        step_s = self._method.stride * self._method.hop_samples / RATE_HZ
+        for block in blocks:
+            frames = self._keeper.feed(block, self._length_samples)
+            rows = zip(frames.words.tolist(), (frames.weights == 0).all(axis=1).tolist(), strict=True)
+            for number, (words, silent) in enumerate(rows, self._count):
+                kept.append({"frame": number, "time": round(number * step_s, 3), "silent": silent, "words": words})
+            self._count += len(frames.words)
         return kept

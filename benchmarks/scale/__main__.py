@@ -13,7 +13,7 @@ from benchmarks.scale.growth import Figures
 from benchmarks.scale.live import live_streams
 from monitor.cli.output import print_rows
 
-_PARTS = ("one", "scan", "live", "small")
+_PARTS = ("one", "scan", "live")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -52,8 +52,6 @@ def _measurements(arguments: argparse.Namespace, hours: int) -> Iterator[Figures
         yield _scan(bench, work / f"scans-{hours}", data, arguments.only)
     if "live" in arguments.parts:
         yield live_streams(bench, data, arguments.streams, arguments.seconds)
-    if "small" in arguments.parts and hours == 0:
-        yield growth.add_small_files(work, cache)
 
 
 def main() -> None:

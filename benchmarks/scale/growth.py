@@ -5,15 +5,14 @@ from pathlib import Path
 
 from benchmarks.recognition.corpus import TRAINING
 from benchmarks.recognition.distractors import write_distractors
-from benchmarks.recognition.measure import decode_cpu_s, timed
-from benchmarks.scale.processes import run
+from benchmarks.recognition.measure import decode_cpu_s
+from benchmarks.scale.processes import ffmpeg, run
 from monitor.catalogue import Catalogue
 
 Figures = dict[str, float]
 
 _BATCH_HOURS = 20
 _DISTRACTOR = "distractor-"
-_SMALL_FILES = 10_000
 
 
 def first_add(bench: Path, data: Path) -> Figures:
@@ -56,27 +55,8 @@ def index_size(data: Path) -> Figures:
 def add_one(bench: Path, data: Path) -> Figures:
     """Add three minutes of audio that the catalogue lacks, and remove them again."""
     one = data.with_name("one-more.mp3")
-    _ffmpeg("-i", bench / "scenes/negatives.flac", "-t", "180", "-ar", "44100", "-ac", "2", "-b:a", "192k", one)
+    ffmpeg("-i", bench / "scenes/negatives.flac", "-t", "180", "-ar", "44100", "-ac", "2", "-b:a", "192k", one)
     spent = run("add", one, "--data", data)
     run("remove", one.stem, "--data", data)
     one.unlink()
     return {"add of one reference: s": spent.wall_s}
-
-
-def add_small_files(work: Path, cache: Path) -> Figures:
-    """Add 10,000 files of two seconds to a new catalogue, and then once more."""
-    folder = work / "small-files"
-    shutil.rmtree(folder, ignore_errors=True)
-    write_distractors(TRAINING, cache, folder / "whole", 0, 6)
-    (folder / "cut").mkdir()
-    for file in sorted((folder / "whole").iterdir()):
-        _ffmpeg("-i", file, "-f", "segment", "-segment_time", "2", folder / "cut" / f"{file.stem}-%d.wav")
-    for file in sorted((folder / "cut").iterdir())[_SMALL_FILES:]:
-        file.unlink()
-    first, again = (run("add", folder / "cut", "--data", folder / "data") for _ in range(2))
-    shutil.rmtree(folder)
-    return {"add of 10,000 small files: s": first.wall_s, "the same again: s": again.wall_s}
-
-
-def _ffmpeg(*arguments: str | Path) -> None:
-    timed("ffmpeg", "-nostdin", "-v", "error", "-y", *arguments)

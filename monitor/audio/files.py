@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import shutil
 import sys
@@ -30,27 +31,22 @@ _MOST_FAILURES = 100
 _BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.
 
 
-def read_file(path: str | os.PathLike[str], limit_s: float | None = None) -> Samples:
-    """Decode a whole recording. Raises `AudioError`, naming the file, if it is bad or longer than `limit_s`."""
-    pieces, count = [], 0
-    for piece in stream_file(path):
-        pieces.append(piece)
-        count += len(piece)
-        if limit_s is not None and count > limit_s * RATE_HZ:
-            raise AudioError(f"{path}: it is longer than the limit of {limit_s:,.0f} s")
-    return np.concatenate(pieces)
+def read_file(path: str | os.PathLike[str]) -> Samples:
+    """Decode a whole recording. Raises as `stream_file` does."""
+    return np.concatenate(list(stream_file(path)))
 
 
-def stream_file(path: str | os.PathLike[str], chunk_s: float = 30) -> Iterator[Samples]:
+def stream_file(path: str | os.PathLike[str], chunk_s: float = 30, limit_s: float = math.inf) -> Iterator[Samples]:
     """Decode a recording in constant memory, in pieces of `chunk_s` or a little more. "-" is standard input.
 
-    Raises `AudioError`, naming the file. All the audio before a fault is given first, as with `CutOffError`.
+    Raises `AudioError`, naming the file, if it is bad or longer than `limit_s`. All the audio before a fault is given
+    first, as with `CutOffError`.
     """
     pieces: list[Samples] = []
     count, failure = 0, None
     try:
         with _opened(path) as source:
-            for piece in _decode(source):
+            for piece in _decode(source, limit_s):
                 pieces.append(piece)
                 count += len(piece)
                 if count >= chunk_s * RATE_HZ:
@@ -116,7 +112,7 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[_Input]:
         raise AudioError(f"{name}: {error.strerror}") from error
 
 
-def _decode(source: _Input) -> Iterator[Samples]:
+def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
     count = 0
     for container in open_links(source, source.head):
         track = choose_track(container)
@@ -124,6 +120,8 @@ def _decode(source: _Input) -> Iterator[Samples]:
         while not packets.ended:
             yield (samples := decoder.decode(packets.batch()))
             count += len(samples)
+            if count > limit_s * RATE_HZ:
+                raise AudioError(f"it is longer than the limit of {limit_s:,.0f} s")
         if packets.failures == _MOST_FAILURES:
             raise CutOffError("it is damaged or cut off")
         yield (samples := decoder.finish())

@@ -4,7 +4,7 @@ FLAC spends nothing on low bits that are zero throughout a block. So rounding ea
 detail makes a lossy codec of it, which is many times faster than a perceptual one and which any player can read.
 """
 
-import io
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import av
@@ -18,26 +18,36 @@ from store.index.environment import flush
 
 _BLOCK_SAMPLES = 2048
 _MAX_STEPS = 40  # Mean prediction error, in steps. It gives under 8 bits a sample, which is 40 MB an hour.
-_PIECE_SAMPLES = 16 * _BLOCK_SAMPLES
+_PIECE_SAMPLES = 24 * _BLOCK_SAMPLES
 
 
-def write_copy(path: Path, samples: Samples) -> None:
-    rounded = _rounded(samples)
-    content = io.BytesIO()
-    with av.open(content, "w", format="flac", container_options={"metadata_header_padding": "0"}) as container:
-        options = {"frame_size": str(_BLOCK_SAMPLES), "lpc_type": "fixed", "compression_level": "0"}
-        options |= {"min_prediction_order": "2", "max_prediction_order": "2"}
-        track = container.add_stream("flac", RATE_HZ, options=options, layout="mono", format="s16")
-        for start in range(0, len(rounded), _PIECE_SAMPLES):
-            frame = av.AudioFrame.from_ndarray(rounded[np.newaxis, start : start + _PIECE_SAMPLES], "s16", "mono")
-            frame.sample_rate, frame.pts = RATE_HZ, start
-            container.mux(track.encode(frame))
-        container.mux(track.encode(None))
+def copied(pieces: Iterable[Samples], path: Path) -> Iterator[Samples]:
+    """Pass audio on, and write its copy meanwhile. That is whole once the last piece has been passed."""
+    options = {"frame_size": str(_BLOCK_SAMPLES), "lpc_type": "fixed", "compression_level": "0"}
+    options |= {"min_prediction_order": "2", "max_prediction_order": "2"}
     try:
-        path.write_bytes(content.getbuffer())
+        with av.open(f"file:{path}", "w", "flac", container_options={"metadata_header_padding": "0"}) as container:
+            track = container.add_stream("flac", RATE_HZ, options=options, layout="mono", format="s16")
+            for number, samples in enumerate(_evenly(pieces)):
+                frame = av.AudioFrame.from_ndarray(_rounded(samples)[np.newaxis], "s16", "mono")
+                frame.sample_rate, frame.pts = RATE_HZ, number * _PIECE_SAMPLES
+                container.mux(track.encode(frame))
+                yield samples
+            container.mux(track.encode(None))
         flush(path)
     except OSError as error:
         raise AirtallyError(f"cannot write to {path.parent}: {error.strerror}") from error
+
+
+def _evenly(pieces: Iterable[Samples]) -> Iterator[Samples]:
+    held: Samples = np.empty(0, np.float32)
+    for samples in pieces:
+        held = np.concatenate((held, samples))
+        while len(held) >= _PIECE_SAMPLES:
+            yield held[:_PIECE_SAMPLES]
+            held = held[_PIECE_SAMPLES:]
+    if len(held):
+        yield held
 
 
 @kernel

@@ -1,16 +1,17 @@
 """The costly part of adding a recording, which any process can do: decoding, describing and copying it."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from monitor.audio import AudioError, read_file, read_tags
+from monitor.audio import AudioError, read_tags, stream_file
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.finding import printable
-from monitor.catalogue.flac import write_copy
+from monitor.catalogue.flac import copied
 from monitor.catalogue.metadata import from_tags
 from monitor.catalogue.methods import Models, load_methods
 from monitor.catalogue.overlaps import Query
@@ -53,37 +54,53 @@ class Preparer:
     def __call__(self, source: Source) -> Prepared | AudioError:
         path = source.audio
         if not isinstance(path, Path):
-            return self._prepare(source, path, "", {})
+            return self._prepare(source, [path], "")
         try:
             with path.open("rb") as file:
                 file_digest = hashlib.file_digest(file, "sha256").hexdigest()
             known = self._index.snapshot().find(source.id)
             if known and known.origin.file_digest == file_digest and self._copies.path(known.origin.copy).exists():
                 return Prepared(source, known.origin, known.reference.duration_s)
-            samples, tags = read_file(path, MAX_DURATION_S), from_tags(read_tags(path))
+            prepared = self._prepare(source, stream_file(path, limit_s=MAX_DURATION_S), file_digest)
+            return replace(prepared, origin=replace(prepared.origin, tags=from_tags(read_tags(path))))
         except OSError as error:
             return AudioError(f"{source.name}: {error.strerror}")
         except AudioError as error:
             return type(error)(printable(str(error).replace(str(path), source.name, 1)))
-        return self._prepare(source, samples, file_digest, tags)
 
     @property
     def _copies(self) -> Copies:
         return Copies(self.data_dir)
 
-    def _prepare(self, source: Source, samples: Samples, file_digest: str, tags: dict[str, str]) -> Prepared:
-        copy = self._copies.new_path()
-        write_copy(copy, samples)
-        origin = Origin(source.name, file_digest, hashlib.sha256(samples.data).hexdigest(), copy.name, tags)
-        fingerprints, frames = describe_with_frames(samples, self._methods)
+    def _prepare(self, source: Source, pieces: Iterable[Samples], file_digest: str) -> Prepared:
+        copy, summary = self._copies.new_path(), _Summary()
+        try:
+            fingerprints, frames = describe_with_frames(copied(summary.of(pieces), copy), self._methods)
+        except AudioError:
+            copy.unlink(missing_ok=True)
+            raise
+        origin = Origin(source.name, file_digest, summary.digest.hexdigest(), copy.name)
         heard = zip(self._methods, frames, strict=True)
         query = Query.of(*max(heard, key=lambda pair: pair[0].layout.carries_codes))  # Such lookups are the cheapest.
-        return Prepared(source, origin, len(samples) / RATE_HZ, fingerprints, query, _doubts(samples))
+        return Prepared(source, origin, summary.length / RATE_HZ, fingerprints, query, summary.doubts())
 
 
-def _doubts(samples: Samples) -> tuple[str, ...]:
-    if np.ptp(samples) < _SILENT:
-        return ("is silent, and will never be recognised",)
-    if len(samples) < _SHORTEST_S * RATE_HZ:
-        return (f"lasts only {len(samples) / RATE_HZ:.2f} s, which may be too short to be recognised",)
-    return ()
+class _Summary:
+    def __init__(self) -> None:
+        self.digest = hashlib.sha256()
+        self.length = 0
+        self._lowest, self._highest = np.inf, -np.inf
+
+    def of(self, pieces: Iterable[Samples]) -> Iterator[Samples]:
+        for samples in pieces:
+            self.digest.update(samples.data)
+            self.length += len(samples)
+            self._lowest, self._highest = samples.min(initial=self._lowest), samples.max(initial=self._highest)
+            yield samples
+
+    def doubts(self) -> tuple[str, ...]:
+        if self._highest - self._lowest < _SILENT:
+            return ("is silent, and will never be recognised",)
+        if self.length < _SHORTEST_S * RATE_HZ:
+            return (f"lasts only {self.length / RATE_HZ:.2f} s, which may be too short to be recognised",)
+        return ()

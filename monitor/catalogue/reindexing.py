@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from monitor.audio import AudioError, read_file
+from monitor.audio import AudioError, stream_file
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.methods import Models, load_methods, schemes_of
 from monitor.fingerprint.describe import frames_of
@@ -31,8 +31,11 @@ class _Describer:
         return load_methods(self.models)
 
     def __call__(self, entry: Entry) -> Described | None:
+        path = Copies(self.data_dir).path(entry.origin.copy)
         try:
-            samples = read_file(Copies(self.data_dir).path(entry.origin.copy))
+            descriptions = {
+                method.name: method.describe(frames_of(stream_file(path), method)) for method in self._methods
+            }
         except AudioError as error:
             now = Index(self.data_dir).snapshot().find(entry.reference.id)
             if now is None or now.number != entry.number:  # It was removed meanwhile.
@@ -41,7 +44,6 @@ class _Describer:
                 f"nothing was reindexed, since the copy of {entry.reference.id!r} cannot be read. "
                 f"Remove that reference, or add it again with --replace: {error}"
             ) from error
-        descriptions = {method.name: method.describe(frames_of(samples, method)) for method in self._methods}
         return Described(entry.number, entry.reference.duration_s, descriptions)
 
 

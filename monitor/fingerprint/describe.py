@@ -1,50 +1,72 @@
 """A whole recording as the index stores it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from monitor.fingerprint import waveform
 from monitor.fingerprint.block import Block, Blocks
-from monitor.fingerprint.method import Frames, Method
+from monitor.fingerprint.method import REFERENCE_PROBES, Frames, Method
 from monitor.samples import Samples
 from store.index.records import Fingerprints
 
 
+class Keeper:
+    """Picks the frames that a reference keeps: one in `stride`, with the first centred on the first sample."""
+
+    def __init__(self, method: Method) -> None:
+        self._method, self._listener = method, method.listener()
+        self._next = -method.lag_frames
+
+    def feed(self, block: Block, length_samples: int) -> Frames:
+        """`length_samples` is how much audio has come so far, without the silence that ends it."""
+        frames, stride = self._listener.feed(block), self._method.stride
+        end = -(-length_samples // self._method.hop_samples) - self._next
+        kept = slice(max(-self._next, -self._next % stride), max(end, 0), stride)
+        self._next += len(frames.bias)
+        probes = frames.probes[kept, :REFERENCE_PROBES]
+        return Frames(frames.words[kept].copy(), probes.copy(), frames.weights[kept].copy(), frames.bias[kept].copy())
+
+
 def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
-    return describe_with_frames(samples, methods)[0]
+    return describe_with_frames([samples], methods)[0]
 
 
-def describe_with_frames(samples: Samples, methods: Sequence[Method]) -> tuple[Fingerprints, list[Frames]]:
-    """Also returns what `frames_of` would for each method."""
-    listeners = [method.listener() for method in methods]
-    heard: list[list[Frames]] = [[] for _ in methods]
-    whitener, whitened = waveform.Whitener(), []
-    for block in blocks_of(samples, max((method.lag_samples for method in methods), default=0)):
-        for listener, parts in zip(listeners, heard, strict=True):
-            parts.append(listener.feed(block))
-        whitened.append(whitener.feed(block))
-    whole = waveform.Heard.joined(whitened, -(-len(samples) // waveform.HOP_SAMPLES))
-    stored = waveform.Waveform(whole.planes[:, waveform.REAL].ravel(), whole.levels_db)
-    kept = [_kept(parts, method, len(samples)) for method, parts in zip(methods, heard, strict=True)]
+def describe_with_frames(pieces: Iterable[Samples], methods: Sequence[Method]) -> tuple[Fingerprints, list[Frames]]:
+    """Also returns the frames that were kept, for each method. The audio itself is not held."""
+    keepers: list[tuple[Keeper, list[Frames]]] = [(Keeper(method), []) for method in methods]
+    whitener, signs, levels_db = waveform.Whitener(), [], []
+    for block, length in blocks_of(pieces, max((method.lag_samples for method in methods), default=0)):
+        for keeper, parts in keepers:
+            parts.append(keeper.feed(block, length))
+        heard = whitener.feed(block)
+        signs.append(heard.planes[:, waveform.REAL].copy())
+        levels_db.append(heard.levels_db)
+    hops = slice(waveform.LAG_HOPS, waveform.LAG_HOPS + -(-length // waveform.HOP_SAMPLES))
+    stored = waveform.Waveform(np.concatenate(signs)[hops].ravel(), np.concatenate(levels_db)[hops])
+    kept = [_joined(parts) for _, parts in keepers]
     descriptions = {method.name: method.describe(frames) for method, frames in zip(methods, kept, strict=True)}
     return Fingerprints(descriptions, stored.to_bytes()), kept
 
 
-def frames_of(samples: Samples, method: Method) -> Frames:
-    """The frames that a reference keeps: one in `stride`, with the first centred on the first sample."""
-    listener = method.listener()
-    return _kept([listener.feed(block) for block in blocks_of(samples, method.lag_samples)], method, len(samples))
+def frames_of(pieces: Iterable[Samples], method: Method) -> Frames:
+    """The frames that a reference would keep."""
+    keeper = Keeper(method)
+    return _joined([keeper.feed(block, length) for block, length in blocks_of(pieces, method.lag_samples)])
 
 
-def blocks_of(samples: Samples, lag_samples: int) -> Iterator[Block]:
-    """A whole recording, and enough silence after it for a stage that looks this far ahead."""
-    blocks = Blocks()
-    yield from blocks.feed(samples)
-    yield from blocks.flush(lag_samples + waveform.LAG_HOPS * waveform.HOP_SAMPLES)
+def blocks_of(pieces: Iterable[Samples], lag_samples: int) -> Iterator[tuple[Block, int]]:
+    """A whole recording, and enough silence after it for a stage that looks this far ahead.
+
+    Beside each block stands the number of samples that have come so far.
+    """
+    blocks, length = Blocks(), 0
+    for samples in pieces:
+        length += len(samples)
+        yield from ((block, length) for block in blocks.feed(samples))
+    yield from ((block, length) for block in blocks.flush(lag_samples + waveform.LAG_HOPS * waveform.HOP_SAMPLES))
 
 
-def _kept(parts: list[Frames], method: Method, length_samples: int) -> Frames:
-    kept = slice(method.lag_frames, method.lag_frames + -(-length_samples // method.hop_samples), method.stride)
+def _joined(parts: list[Frames]) -> Frames:
     columns = zip(*((part.words, part.probes, part.weights, part.bias) for part in parts), strict=True)
-    return Frames(*(np.ascontiguousarray(np.concatenate(column)[kept]) for column in columns))
+    return Frames(*map(np.concatenate, columns))

@@ -47,7 +47,7 @@ _STEADY_NATS, _MOVING_NATS = 0.16, 0.20  # Unrelated music shares steady words m
 _BIAS_NATS = 1.0  # A frame breaks even at a quarter of a perfect match's score.
 # A reference files each frame under one region's key, in turn. One of under 6 s needs as many chances to be hit, so
 # it uses all regions, and the shorter it is, the more of each word's likely neighbours.
-_SHORT_FRAMES, _MOST_FILED = 64, 8
+_SHORT_FRAMES = 64
 
 
 class Learned(Method):
@@ -81,7 +81,7 @@ class Learned(Method):
 
     def describe(self, frames: Frames) -> Description:
         count = len(frames.words)
-        probes = frames.probes[:, : REGIONS * min(max(_SHORT_FRAMES // max(count, 1), 1), _MOST_FILED)]
+        probes = frames.probes[:, : REGIONS * max(_SHORT_FRAMES // max(count, 1), 1)]
         numbers, columns = np.nonzero(probes >= 0)
         if count > _SHORT_FRAMES:
             in_turn = columns == numbers % REGIONS

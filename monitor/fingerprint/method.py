@@ -15,6 +15,8 @@ Model = dict[str, NDArray[Any]]
 """A method's trained tables: plain arrays by name. Empty for a method that needs no training."""
 
 WARP_MEMORY_SAMPLES = 24 * TICK_SAMPLES
+REFERENCE_PROBES = 32
+"""How many of each frame's probes are kept to describe a reference."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ Every bin of the spectrum up to 2 kHz is given one magnitude, so that only its p
 turned back into a signal at 3/8 of the sample rate. A hop of 512 samples is then three words of 64 bits.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -45,12 +44,6 @@ class Heard(NamedTuple):
     @classmethod
     def empty(cls, hops: int) -> Self:
         return cls(np.empty((hops, PLANES, HOP_WORDS), np.uint64), np.empty((hops, BANDS), np.uint8))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Heard"], hops: int) -> Self:
-        """The first hops of a recording, from all that a whitener gave for it."""
-        kept = slice(LAG_HOPS, LAG_HOPS + hops)
-        return cls(np.concatenate([p.planes for p in parts])[kept], np.concatenate([p.levels_db for p in parts])[kept])
 
 
 class Whitener:

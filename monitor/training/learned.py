@@ -107,5 +107,7 @@ def _pair(cut: Samples, broadcast: Broadcast, rng: np.random.Generator) -> tuple
 def _features(samples: Samples, middle: int) -> Features:
     stream = ripples.Ripples()
     clip = samples[middle - _CLIP_SAMPLES // 2 :][:_CLIP_SAMPLES]
-    rows = np.concatenate([stream.feed(block) for block in blocks_of(clip, 0)])[2 * ripples.LAG_FRAMES : _CLIP_FRAMES]
+    rows = np.concatenate([stream.feed(block) for block, _ in blocks_of([clip], 0)])[
+        2 * ripples.LAG_FRAMES : _CLIP_FRAMES
+    ]
     return rows.reshape(-1, ripples.COURSES, REGIONS, REGION_BANDS).transpose(2, 0, 1, 3).reshape(REGIONS, -1, INPUTS)

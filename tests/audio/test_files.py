@@ -177,7 +177,7 @@ def test_bad_files_are_named_with_the_cause(saved, tmp_path):
 
 def test_a_limit_on_length_holds(saved):
     with pytest.raises(AudioError, match="longer than the limit of 2 s"):
-        read_file(saved(recording("flac")), limit_s=2)
+        list(stream_file(saved(recording("flac")), limit_s=2))
 
 
 @given(st.sampled_from(list(FORMATS)), st.lists(st.tuples(st.integers(0, 600), st.integers(0, 255)), max_size=20))

@@ -83,7 +83,7 @@ def test_the_same_file_again_is_not_decoded_and_changes_only_the_kind(run, music
     run("add", "music")
     index, before = Catalogue(tmp_path / "data").index, copies(tmp_path)
     generation = index.generation()
-    monkeypatch.delattr(preparing, "read_file")
+    monkeypatch.delattr(preparing, "stream_file")
     assert run("add", "music").stdout == "1 unchanged\n"
     assert index.generation() == generation
     assert run("add", "music", "--kind", "spot").stdout == "1 updated\n"
