@@ -31,6 +31,7 @@ _LEAST_HOPS = 80  # 3.7 s. With speed and pitch both free, a bar of another tune
 _LEAST_PITCH, _LEAST_SPEED = 0.005, 0.0008
 _SPEED_ERROR = 0.04  # Of a line fitted to one second.
 _IN_TUNE = 0.38  # A correlation that a better pitch would hardly raise.
+_WORTH_TUNING = 10.0  # In nats. On held-out audio 99% of true copies had more at first, and 12% of the others.
 _PROMISING = 12.0
 LEAST_GAIN = 0.45  # A hop. The waveform could not confirm anything fainter under a warp.
 _QUIET_HOPS = 12
@@ -201,16 +202,12 @@ class SlopedTrack(Track):
         if not self._verify or not wanted or self.end - first < HOPS_A_SECOND / 2:
             return
         self._checked = hearing.waveform_end
-        tried = [self._trace(hearing, first, self.pitch)]
-        hopeful = self._words + self._ahead.evidence >= 2 * _PROMISING
-        if (
-            hopeful
-            and self._climbs < len(_PITCH_CLIMBS)
-            and tried[0][1].correlations[: self.end - first].mean() < _IN_TUNE
-        ):
-            tried += [self._trace(hearing, first, self.pitch + sign * _PITCH_CLIMBS[self._climbs]) for sign in (1, -1)]
+        heard, found, pitch = self._trace(hearing, first, self.pitch)
+        hopeful = self._words + self._ahead.evidence >= 2 * _PROMISING and best_span(found.gains)[0] >= _WORTH_TUNING
+        if hopeful and self._climbs < len(_PITCH_CLIMBS) and found.correlations[: self.end - first].mean() < _IN_TUNE:
+            tried = [self._trace(hearing, first, self.pitch + sign * _PITCH_CLIMBS[self._climbs]) for sign in (1, -1)]
             self._climbs += 1
-        heard, found, pitch = max(tried, key=lambda attempt: float(attempt[1].correlations.mean()))
+            heard, found, pitch = max((heard, found, pitch), *tried, key=lambda each: each[1].correlations.mean())
         if (gained := best_span(found.gains)[0] - LOOSE.jump_cost) > 0:
             self._waveform += gained
             self.pitch = pitch
