@@ -110,14 +110,6 @@ def _where(_typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, other), emit
 
 
-def _packed(_typing: Any, lanes: Any, mask: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        rest = arguments[0].type(None)
-        return _call(builder, "experimental.vector.compress.{}", rest.type, *arguments, rest)
-
-    return lanes(lanes, mask), emit
-
-
 def _straddling(_typing: Any, low: Any, _high: Any, _shifts: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return _call(builder, "fshr.{}", arguments[0].type, arguments[1], arguments[0], arguments[2])
@@ -132,6 +124,13 @@ def _popcount(_typing: Any, bits: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return (bits(bits) if isinstance(bits, _LanesType) else types.int64(types.uint64)), emit
+
+
+def _first_bit(_typing: Any, _bits: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
 
 
 def _unary(result: Callable[[_LanesType], Any], make: Callable[[Any, Any, Any], Any]) -> _Function:
@@ -227,8 +226,6 @@ filled: Callable[[Any], Lanes] = intrinsic(_filled)
 where: Callable[[Lanes, Lanes, Any], Lanes] = intrinsic(_where)
 popcount: Callable[[Any], Any] = intrinsic(_popcount)
 """The number of bits set in each lane, or in one integer."""
-packed: Callable[[Lanes, Lanes], Lanes] = intrinsic(_packed)
-"""The lanes for which a comparison held, moved to the front."""
 straddling: Callable[[Lanes, Lanes, Lanes], Lanes] = intrinsic(_straddling)
 """The bits of a low and a high integer in a row, from so many bits into the low one on."""
 evens, odds = _picker(0), _picker(1)
@@ -242,6 +239,8 @@ as_bits = _unary(
     lambda builder, mask, kind: builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), kind),
 )
 """A comparison's results as one integer, with the first lane in the lowest bit."""
+first_bit: Callable[[int], int] = intrinsic(_first_bit)
+"""The number of an integer's lowest bit that is set."""
 as_floats = _unary(
     lambda lanes: _full(types.float32 if lanes.count == LANES else types.float64),
     lambda builder, vector, kind: builder.sitofp(vector, kind),

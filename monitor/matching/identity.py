@@ -19,8 +19,20 @@ from monitor.fingerprint.waveform import (
     REAL,
     REAL_SURE,
 )
-from monitor.jit import kernel, lean_kernel, signed
-from monitor.lanes import LANES, as_bits, as_floats, filled, highest, load, popcount, store, straddling, total
+from monitor.jit import kernel, lean_kernel
+from monitor.lanes import (
+    LANES,
+    as_bits,
+    as_floats,
+    filled,
+    first_bit,
+    highest,
+    load,
+    popcount,
+    store,
+    straddling,
+    total,
+)
 
 _LAGS = np.arange(2 * LANES, dtype=np.uint32)
 _HALVES = 2 * HOP_WORDS
@@ -186,7 +198,7 @@ def _peak(values: NDArray[np.float32]) -> int:
     for first in range(0, len(values), LANES):
         found = as_bits(load(values, first) == highest(greatest))
         if found:
-            return first + signed(popcount(found ^ found - 1)) - 1
+            return first + first_bit(found)
     return 0
 
 

@@ -10,12 +10,11 @@ from monitor.lanes import (
     as_floats,
     evens,
     filled,
+    first_bit,
     highest,
     load,
     load_first,
     odds,
-    packed,
-    popcount,
     store,
     where,
 )
@@ -36,7 +35,6 @@ _CROWDED = 12  # A bucket with this many times its share says little, and costs 
 _NEVER_CROWDED = 64
 _AHEAD = 6
 _CODES = LANES // 2
-_STEPS = np.arange(_CODES)
 
 
 class Votes:
@@ -119,17 +117,19 @@ def _hits(
         ruler = rulers[frame]
         planes = ruler["planes"]
         for first in range(buckets[index, 1], end, _CODES):
-            postings, above = load(_STEPS, 0) + first, filled(1.0)
+            above = filled(1.0)
             if len(carried):
                 a = load_first(carried, (first, 0), 2 * (end - first))
                 b = load_first(carried, (first + _CODES // 2, 0), 2 * (end - first) - _CODES)
                 steps = lost(evens(a, b) ^ planes[0, 0], planes[1, 0], planes[2, 0], planes[3, 0])
                 steps += lost(odds(a, b) ^ planes[0, 1], planes[1, 1], planes[2, 1], planes[3, 1])
                 above = filled(ruler["best"] - floor) - as_floats(steps) * ruler["step"]
-            voting = (above > 0) & (postings < end)
-            store(hits, count, packed(postings | frame << 32, voting))
-            store(votes, count, packed(above, voting))
-            count += popcount(as_bits(voting))
+            voting, held = as_bits(above > 0) & (1 << min(end - first, _CODES)) - 1, count
+            store(votes, held, above)
+            while voting:
+                lane = first_bit(voting)
+                hits[count], votes[count] = first + lane | frame << 32, votes[held + lane]
+                count, voting = count + 1, voting & voting - 1
     return count
 
 
