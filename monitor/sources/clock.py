@@ -76,13 +76,15 @@ class StreamClock:
         return self._release(origin)
 
     def flush(self) -> list[Dated]:
-        """The connection has ended: give what is held, unless all that it ever brought was a trickle."""
-        if self._origin is None and self._unsettled:
-            origins = [arrival.origin for arrival in self._unsettled]
-            if origins[-1] > self._unsettled[0].at + JUMP_S:
-                return []
-            self._origin = min(origins)
-        return [] if self._origin is None else self._release(self._origin)
+        """The connection has ended: give what is held, if that is its first burst and more than a trickle.
+
+        Later audio may be held because it is late, or because some is missing before it. A guess could double a play.
+        """
+        held = self._unsettled
+        if self._origin is not None or not held or held[-1].origin > held[0].at + JUMP_S:
+            return []
+        self._origin = min(arrival.origin for arrival in held)
+        return self._release(self._origin)
 
     def _release_as_stated(self, origin: float) -> list[Dated]:
         if self._origin is None or abs(origin - self._origin) > JUMP_S:
@@ -112,7 +114,8 @@ class StreamClock:
         """Audio that still comes faster than real time cannot be held for ever."""
         first, last = self._unsettled[0], self._unsettled[-1]
         held_s = self._received_s - self._dated_s
-        overdue = last.at - first.at > _HOLD_S and not self._held[-1].more_came
+        gaining_since = max(self._unsettled, key=lambda arrival: arrival.origin).at
+        overdue = last.at - gaining_since > _HOLD_S and not self._held[-1].more_came
         if last.origin >= first.origin or not (overdue or held_s > MOST_BACKLOG_S):
             return None
         recent = next((each for each in reversed(self._unsettled) if last.at - each.at >= _SETTLE_S), first)

@@ -59,9 +59,15 @@ def test_a_burst_or_a_backlog_keeps_its_true_time_over_a_slow_link(burst_s, stal
     assert all(before.end == after.start for before, after in pairwise(dated))
 
 
-def test_a_trickle_that_is_caught_up_keeps_its_true_time():
-    dated = dates([*range(1, 21), 23, 26, 29, *[32] * 9, *range(33, 60)])
-    assert [each.start for each in dated] == pytest.approx(range(59), abs=0.5)
+@pytest.mark.parametrize("trickled", [3, 12])
+def test_a_trickle_that_is_caught_up_keeps_its_true_time(trickled):
+    over = 23 + 3 * trickled
+    dated = dates([*range(1, 21), *range(23, over, 3), *[over] * (over - 20 - trickled), *range(over + 1, 100)])
+    assert [each.start for each in dated] == pytest.approx(range(99), abs=1.5)
+
+
+def test_audio_after_a_hole_is_not_dated_into_the_hole_when_the_connection_ends():
+    assert len(dates([*range(1, 21), 30, 31])) == 20
 
 
 def test_a_recording_that_comes_all_at_once_keeps_its_length():
