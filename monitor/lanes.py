@@ -60,6 +60,8 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _LanesType
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array, index = signature.args[:2]
+    if array.layout != "C":
+        raise TypeError(f"lanes need a C-contiguous array, not {array}")
     pairs = [(arguments[1], index)]
     if isinstance(index, types.containers.BaseTuple):
         pairs = list(zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True))

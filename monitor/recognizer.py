@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from monitor.fingerprint.block import Block, Blocks
-from monitor.matching.hearing import Hearing
+from monitor.matching.hearing import PROBED_TICKS, Hearing
 from monitor.matching.matcher import Matcher
 from monitor.matching.search import Search
 from monitor.samples import RATE_HZ, TICK_SAMPLES, Samples
@@ -13,7 +13,7 @@ from monitor.tracking.tracker import Tracker
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
 # Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
-_BUSY_TICKS, _BUSY_EFFORT = 3, 0.125
+_BUSY_TICKS, _BUSY_EFFORT = PROBED_TICKS, 0.125
 _WARP_TICKS, _BUSY_WARP_TICKS = 2, 8
 
 

@@ -17,7 +17,7 @@ _SECONDS = 5
 
 
 def warm_up(matcher: Matcher) -> None:
-    """Recognise two copies of a spot, as they are and sped up, in a throwaway catalogue with the same methods."""
+    """Recognise a spot and the same sound as music, also sped up, in a throwaway catalogue with these methods."""
     models = matcher.models or {name: shipped_model(name) for name in DEFAULT_METHODS}
     methods = [load_method(name, model) for name, model in models.items()]
     noise = np.random.default_rng(0).normal(0, 0.1, _SECONDS * RATE_HZ).astype(np.float32)
@@ -26,7 +26,7 @@ def warm_up(matcher: Matcher) -> None:
         index = Index(Path(folder))
         with index.writer() as writer:
             writer.set_methods({method.name: Scheme(models[method.name], method.layout) for method in methods})
-            copies = [Reference(name, "spot", _SECONDS, {}) for name in "ab"]
+            copies = [Reference("a", "spot", _SECONDS, {}), Reference("b", "music", _SECONDS, {})]
             writer.change(add=[Addition(copy, Origin("", "", "", ""), fingerprints) for copy in copies])
         for verify, sound in ((True, noise), (False, noise), (True, soxr.resample(noise, 1.016, 1, "QQ"))):
             recognizer = Recognizer(Matcher(index.snapshot()), verify=verify)

@@ -147,12 +147,12 @@ class _Packets:
 
     def batch(self) -> Iterator[av.Packet[Any]]:
         """Each is read only once the last is decoded, so that it gets the same memory. That saves 5%."""
-        last = None
+        packet = last = None
         try:
             for packet in islice(self._packets, _BATCH_PACKETS):
                 last = packet if packet.size else last
                 yield packet
-            self.ended, self.failures = last is None, 0
+            self.ended, self.failures = packet is None, 0
         except (av.InvalidDataError, BlockingIOError):
             self._packets, self.failures = self._container.demux(self._track), self.failures + 1 if last is None else 1
             self.ended = self.failures == _MOST_FAILURES

@@ -9,7 +9,7 @@ from pathlib import Path
 from monitor.audio import AudioError, stream_file
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.methods import Models, load_methods, schemes_of
-from monitor.fingerprint.describe import frames_of
+from monitor.fingerprint.describe import descriptions_of, frames_of
 from monitor.fingerprint.method import Method
 from monitor.parallel import in_order
 from store.errors import AirtallyError
@@ -33,9 +33,7 @@ class _Describer:
     def __call__(self, entry: Entry) -> Described | None:
         path = Copies(self.data_dir).path(entry.origin.copy)
         try:
-            descriptions = {
-                method.name: method.describe(frames_of(stream_file(path), method)) for method in self._methods
-            }
+            kept = frames_of(stream_file(path), self._methods)
         except AudioError as error:
             now = Index(self.data_dir).snapshot().find(entry.reference.id)
             if now is None or now.number != entry.number:  # It was removed meanwhile.
@@ -44,7 +42,7 @@ class _Describer:
                 f"nothing was reindexed, since the copy of {entry.reference.id!r} cannot be read. "
                 f"Remove that reference, or add it again with --replace: {error}"
             ) from error
-        return Described(entry.number, entry.reference.duration_s, descriptions)
+        return Described(entry.number, entry.reference.duration_s, descriptions_of(kept, self._methods))
 
 
 def reindex(data_dir: Path, models: Models, workers: int, progress: Callable[[int, int], None]) -> None:

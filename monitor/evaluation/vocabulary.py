@@ -23,7 +23,7 @@ def count_words(catalogue: Catalogue) -> dict[str, NDArray[np.int64]]:
     for reference in references[:: math.ceil(len(references) / _MOST_REFERENCES)]:
         samples = read_file(catalogue.copy_path(reference.id))
         for method in methods:
-            frames = frames_of([samples], method)
+            (frames,) = frames_of([samples], [method])
             counts[method.name] += np.bincount(frames.words[frames.weights.any(axis=1)].ravel(), minlength=_WORDS)
     return counts
 

@@ -1,6 +1,6 @@
 """A whole recording as the index stores it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from monitor.fingerprint import waveform
 from monitor.fingerprint.block import Block, Blocks
 from monitor.fingerprint.method import REFERENCE_PROBES, Frames, Method
 from monitor.samples import Samples
-from store.index.records import Fingerprints
+from store.index.records import Description, Fingerprints
 
 
 class Keeper:
@@ -34,25 +34,34 @@ def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
 
 def describe_with_frames(pieces: Iterable[Samples], methods: Sequence[Method]) -> tuple[Fingerprints, list[Frames]]:
     """Also returns the frames that were kept, for each method. The audio itself is not held."""
+    whitener, signs, levels_db, length = waveform.Whitener(), [], [], 0
+
+    def whiten(block: Block, length_samples: int) -> None:
+        nonlocal length
+        heard, length = whitener.feed(block), length_samples
+        signs.append(heard.planes[:, waveform.REAL].copy())
+        levels_db.append(heard.levels_db)
+
+    kept = frames_of(pieces, methods, whiten)
+    hops = slice(waveform.LAG_HOPS, waveform.LAG_HOPS + -(-length // waveform.HOP_SAMPLES))
+    stored = waveform.Waveform(np.concatenate(signs)[hops].ravel(), np.concatenate(levels_db)[hops])
+    return Fingerprints(descriptions_of(kept, methods), stored.to_bytes()), kept
+
+
+def descriptions_of(kept: Sequence[Frames], methods: Sequence[Method]) -> dict[str, Description]:
+    return {method.name: method.describe(frames) for method, frames in zip(methods, kept, strict=True)}
+
+
+def frames_of(
+    pieces: Iterable[Samples], methods: Sequence[Method], also: Callable[[Block, int], None] = lambda *_: None
+) -> list[Frames]:
+    """The frames that a reference would keep under each method. `also` gets what `blocks_of` gives."""
     keepers: list[tuple[Keeper, list[Frames]]] = [(Keeper(method), []) for method in methods]
-    whitener, signs, levels_db = waveform.Whitener(), [], []
     for block, length in blocks_of(pieces, max((method.lag_samples for method in methods), default=0)):
         for keeper, parts in keepers:
             parts.append(keeper.feed(block, length))
-        heard = whitener.feed(block)
-        signs.append(heard.planes[:, waveform.REAL].copy())
-        levels_db.append(heard.levels_db)
-    hops = slice(waveform.LAG_HOPS, waveform.LAG_HOPS + -(-length // waveform.HOP_SAMPLES))
-    stored = waveform.Waveform(np.concatenate(signs)[hops].ravel(), np.concatenate(levels_db)[hops])
-    kept = [_joined(parts) for _, parts in keepers]
-    descriptions = {method.name: method.describe(frames) for method, frames in zip(methods, kept, strict=True)}
-    return Fingerprints(descriptions, stored.to_bytes()), kept
-
-
-def frames_of(pieces: Iterable[Samples], method: Method) -> Frames:
-    """The frames that a reference would keep."""
-    keeper = Keeper(method)
-    return _joined([keeper.feed(block, length) for block, length in blocks_of(pieces, method.lag_samples)])
+        also(block, length)
+    return [_joined(parts) for _, parts in keepers]
 
 
 def blocks_of(pieces: Iterable[Samples], lag_samples: int) -> Iterator[tuple[Block, int]]:

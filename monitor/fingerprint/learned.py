@@ -46,7 +46,7 @@ _SILENT = 1e-4
 _STEADY_NATS, _MOVING_NATS = 0.16, 0.20  # Unrelated music shares steady words more often than moving ones.
 _BIAS_NATS = 1.0  # A frame breaks even at a quarter of a perfect match's score.
 # A reference files each frame under one region's key, in turn. One of under 6 s needs as many chances to be hit, so
-# it uses all regions, and the shorter it is, the more of each word's likely neighbours.
+# it uses all regions, and the shorter it is, the more of each word's likely neighbours, up to `REFERENCE_PROBES`.
 _SHORT_FRAMES = 64
 
 

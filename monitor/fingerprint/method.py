@@ -33,7 +33,7 @@ class Frames:
     probes: NDArray[np.int32]
     """Shape (frames, probes a frame): the keys to look up, the likeliest first, or -1. A silent frame has only -1."""
     weights: NDArray[np.float32]
-    """Shape (frames, bits), for at most 128 bits. Bit `b` is bit `b % 64` of the code's column `b // 64`.
+    """Shape (frames, bits), for 16, 32… 128 bits. Bit `b` is bit `b % 64` of the code's column `b // 64`.
     All zero for a silent frame."""
     bias: NDArray[np.float32]
 

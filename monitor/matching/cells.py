@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from monitor.fingerprint.waveform import BANDS, HOP_BITS, HOP_WORDS, Heard, Waveform
 from monitor.jit import inlined, kernel
-from monitor.lanes import LANES, Lanes, as_floats, filled, load, popcount, store, straddling
-from monitor.matching.identity import Trace, bits_at
+from monitor.lanes import LANES, Lanes, as_floats, filled, load, popcount, store
+from monitor.matching.identity import Trace, bits_at, wrong_bits
 
 Cells = NDArray[np.float32]
 """Shape (hops, 3, BANDS)."""
@@ -15,7 +15,6 @@ CORRELATIONS, LEADS_DB, LEVELS_DB = range(3)
 
 _LAGS = 24  # A band's correlation is the Fourier transform of this many lags around the peak.
 _BORROWED_PHASE = 0.15  # How much the other bands have to say in a band's phase.
-_SHIFTS = np.arange(2 * LANES, dtype=np.uint32)
 
 
 def _band_filters() -> NDArray[np.float32]:
@@ -92,11 +91,9 @@ def _band_correlations(
         early, late, sure = filled(np.uint32(0)), filled(np.uint32(0)), 0
         for half in range(2 * HOP_WORDS):
             bits = bits_at(signs, bit + 32 * half - _LAGS // 2)
-            low, high = filled(np.uint32(bits)), filled(np.uint32(bits >> np.uint64(32)))
             heard, mask = halves[hop, 2 * part, half], halves[hop, 2 * part + 1, half]
-            early += popcount((straddling(low, high, load(_SHIFTS, 0)) ^ heard) & mask)
-            late += popcount((straddling(low, high, load(_SHIFTS, LANES)) ^ heard) & mask)
-            sure += popcount(mask)
+            wrong = wrong_bits(np.uint32(bits), np.uint32(bits >> np.uint64(32)), heard, mask)
+            early, late, sure = early + wrong[0], late + wrong[1], sure + popcount(mask)
         store(agreement, (part, 0), as_floats(early) * -2 + sure)
         store(agreement, (part, LANES), as_floats(late) * -2 + sure)
         all_sure += sure

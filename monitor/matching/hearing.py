@@ -16,7 +16,8 @@ from monitor.tape import Tape
 MEMORY_SAMPLES = 80 * TICK_SAMPLES
 """How far back a play that was found late can still get its start: 30 s."""
 SOUND_MEMORY_SAMPLES = 14 * TICK_SAMPLES
-PROBE_MEMORY_TICKS = 6
+PROBED_TICKS = 3
+"""The most that one lookup can cover."""
 
 
 class Ear:
@@ -32,7 +33,7 @@ class Ear:
     def feed(self, block: Block) -> None:
         frames = self._listener.feed(block)
         count, width = frames.probes.shape
-        keep = PROBE_MEMORY_TICKS * TICK_SAMPLES // self.method.hop_samples
+        keep = PROBED_TICKS * TICK_SAMPLES // self.method.hop_samples
         self._probes = self._probes or Tape(np.int32, (width,), keep, self._rulers.end)
         self._probes.grow(count)[:] = frames.probes
         rulers_of(frames, self._rulers.grow(count))

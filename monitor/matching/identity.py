@@ -19,9 +19,10 @@ from monitor.fingerprint.waveform import (
     REAL,
     REAL_SURE,
 )
-from monitor.jit import kernel, lean_kernel
+from monitor.jit import inlined, kernel, lean_kernel
 from monitor.lanes import (
     LANES,
+    Lanes,
     as_bits,
     as_floats,
     filled,
@@ -36,6 +37,7 @@ from monitor.lanes import (
 
 _LAGS = np.arange(2 * LANES, dtype=np.uint32)
 _HALVES = 2 * HOP_WORDS
+_MARGIN_LAGS = 64  # Beside a block's lags, for a path that drifts.
 _TRAIL_BITS = 512
 _PEAK_LAGS = 4  # On each side: the width of a true peak, which is left out when the chance level is measured.
 
@@ -79,6 +81,8 @@ def trace(
     The stream's bit `i` is expected at `offset + (1 + drift) * i`, within `radius_bits`, a multiple of 32. An
     `anchored` path starts just there.
     """
+    if abs(drift) * regime.block_hops * HOP_BITS > _MARGIN_LAGS - 2:
+        raise ValueError(f"a path cannot follow a drift of {drift}")
     blocks = len(planes) // regime.block_hops
     found = Trace(
         np.empty(blocks, np.float32), np.empty(blocks, np.int64), np.empty(blocks * regime.block_hops, np.float32)
@@ -145,6 +149,14 @@ def bits_at(signs: NDArray[np.uint64], bit: int) -> np.uint64:
     return bits
 
 
+@inlined
+def wrong_bits(low: np.uint32, high: np.uint32, heard: np.uint32, sure: np.uint32) -> tuple[Lanes, Lanes]:
+    """How many of the sure bits that were heard differ from the reference's, at lags 0 to 15 and 16 to 31."""
+    early = straddling(filled(low), filled(high), load(_LAGS, 0))
+    late = straddling(filled(low), filled(high), load(_LAGS, LANES))
+    return popcount((early ^ heard) & sure), popcount((late ^ heard) & sure)
+
+
 @kernel
 def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest: int, out: NDArray[np.float32]) -> None:
     """The power of the correlation at each lag from `lowest`, as a multiple of what chance gives."""
@@ -156,25 +168,17 @@ def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest:
         for word in range(HOP_WORDS):
             real_sure += popcount(planes[hop, REAL_SURE, word])
             imaginary_sure += popcount(planes[hop, IMAGINARY_SURE, word])
-    halves, early_lags, late_lags, sums = (
-        planes.view(np.uint32),
-        load(_LAGS, 0),
-        load(_LAGS, LANES),
-        filled(np.float32(0)),
-    )
+    halves, sums = planes.view(np.uint32), filled(np.float32(0))
     for group in range(len(out) // 32):
         early_real = early_imaginary = late_real = late_imaginary = filled(np.uint32(0))
         for hop in range(len(planes)):
             for half in range(_HALVES):
                 at = np.uint64(group + hop * _HALVES + half)
-                low, high = filled(reference[at]), filled(reference[at + np.uint64(1)])
-                early, late = straddling(low, high, early_lags), straddling(low, high, late_lags)
-                heard, sure = halves[hop, REAL, half], halves[hop, REAL_SURE, half]
-                early_real += popcount((early ^ heard) & sure)
-                late_real += popcount((late ^ heard) & sure)
-                heard, sure = halves[hop, IMAGINARY, half], halves[hop, IMAGINARY_SURE, half]
-                early_imaginary += popcount((early ^ heard) & sure)
-                late_imaginary += popcount((late ^ heard) & sure)
+                low, high = reference[at], reference[at + np.uint64(1)]
+                early, late = wrong_bits(low, high, halves[hop, REAL, half], halves[hop, REAL_SURE, half])
+                early_real, late_real = early_real + early, late_real + late
+                early, late = wrong_bits(low, high, halves[hop, IMAGINARY, half], halves[hop, IMAGINARY_SURE, half])
+                early_imaginary, late_imaginary = early_imaginary + early, late_imaginary + late
         for lag, real, imaginary in ((0, early_real, early_imaginary), (LANES, late_real, late_imaginary)):
             a, b = as_floats(real) * 2 - real_sure, as_floats(imaginary) * 2 - imaginary_sure
             store(out, 32 * group + lag, a * a + b * b)
@@ -213,7 +217,7 @@ def _best_path(
 ) -> None:
     """Viterbi's algorithm. Column `j` of a block's powers is the offset `lowest[block] + j`."""
     blocks, lags = powers.shape
-    creep, jump, margin, never = np.float32(creep_cost), np.float32(jump_cost), 64, filled(np.float32(-1e9))
+    creep, jump, margin, never = np.float32(creep_cost), np.float32(jump_cost), _MARGIN_LAGS, filled(np.float32(-1e9))
     totals, leading = np.empty((blocks + 1, lags + 2 * margin), np.float32), np.empty(blocks + 1, np.int64)
     for block in range(blocks + 1):
         for lag in range(0, margin, LANES):

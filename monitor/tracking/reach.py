@@ -8,7 +8,7 @@ _TOLL_SHARE = 0.6
 _ADAPTING = 0.4
 
 
-class Stride(NamedTuple):
+class Advance(NamedTuple):
     """The play passed over `skipped` steps just beyond its edge, and then extended through each of `steps`."""
 
     skipped: int
@@ -29,9 +29,9 @@ class Reach:
         self._steps = self._run_steps = 0
         self.evidence = 0.0
 
-    def take(self, gains: Iterable[float], first: int = 0, patience: float = math.inf) -> list[Stride]:
+    def take(self, gains: Iterable[float], first: int = 0, patience: float = math.inf) -> list[Advance]:
         """Take the steps numbered from `first`. It gives up after `patience` steps that extend nothing."""
-        strides: list[Stride] = []
+        advances: list[Advance] = []
         since_edge, run, usual, toll = self._since_edge, self._run, self._usual, self._toll
         steps, run_steps = self._steps, self._run_steps
         for step, gain in enumerate(gains, first):
@@ -44,13 +44,13 @@ class Reach:
                 if steps > patience:
                     break
                 continue
-            if steps > run_steps or not strides:
-                strides.append(Stride(steps - run_steps, []))
-            strides[-1].steps.append(step)
+            if steps > run_steps or not advances:
+                advances.append(Advance(steps - run_steps, []))
+            advances[-1].steps.append(step)
             self.evidence += gained + toll * run_steps
             usual += (1 - (1 - _ADAPTING) ** steps) * (since_edge / steps + toll - usual)
             toll = _TOLL_SHARE * (usual - self._strong) if usual > self._strong else 0.0
             since_edge, run, steps, run_steps = 0.0, 0.0, 0, 0
         self._since_edge, self._run, self._usual, self._toll = since_edge, run, usual, toll
         self._steps, self._run_steps = steps, run_steps
-        return strides
+        return advances

@@ -36,7 +36,10 @@ class Layout:
 
     key_count: int
     carries_codes: bool
-    """Whether each posting holds its frame's code, so that a lookup can judge it without a second memory access."""
+    """Whether each posting holds its frame's code, so that a lookup can judge it without a second memory access.
+
+    Such codes have two columns.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ def recording(tmp_path_factory):
 @pytest.mark.parametrize("method", METHODS)
 def test_it_prints_the_words_that_a_reference_keeps(recording, tmp_path, method):
     rows = airtally("fingerprint", recording, "--method", method, "--format", "jsonl", "--data", tmp_path).rows
-    assert [row["words"] for row in rows] == frames_of([read_file(recording)], shipped(method)).words.tolist()
+    assert [row["words"] for row in rows] == frames_of([read_file(recording)], [shipped(method)])[0].words.tolist()
     assert [row["frame"] for row in rows] == list(range(len(rows)))
     assert rows[-1]["time"] == pytest.approx(8, abs=0.2)
     assert (rows[0]["silent"], rows[len(rows) // 2]["silent"]) == (True, False)

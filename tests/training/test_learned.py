@@ -19,7 +19,8 @@ def test_training_gives_words_that_survive_speech_and_tell_songs_apart(tmp_path)
     method, song = load_method("learned", model.to_bytes()), synth.song(1, 10)
 
     def bit_errors(other):
-        return np.bitwise_count(frames_of([song], method).words ^ frames_of([other], method).words).mean() / 16
+        clean, heard = (frames_of([samples], [method])[0].words for samples in (song, other))
+        return np.bitwise_count(clean ^ heard).mean() / 16
 
     assert bit_errors(mixed(song, synth.voice(2, 10), 0)) < 0.3 < 0.42 < bit_errors(synth.song(2, 10))
 
