@@ -19,7 +19,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from monitor.audio.containers import choose_track, open_bytes, tags_of
+from monitor.audio.containers import choose_track, open_bytes, packets_of, tags_of
 from monitor.audio.decoding import Decoder
 from monitor.audio.errors import AudioError, CutOffError
 from monitor.audio.links import open_links
@@ -124,7 +124,7 @@ def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
                 raise AudioError(f"it is longer than the limit of {limit_s:,.0f} s")
         if packets.failures == _MOST_FAILURES:
             raise CutOffError("it is damaged or cut off")
-        yield (samples := decoder.finish())
+        yield (samples := np.concatenate([decoder.decode([av.Packet()]), decoder.finish()]))  # An empty one flushes.
         count += len(samples)
         if decoder.damaged_packets > decoder.sound_packets:
             raise AudioError("most of its audio is damaged")
@@ -139,7 +139,7 @@ class _Packets:
 
     def __init__(self, container: InputContainer, track: AudioStream) -> None:
         self._container, self._track = container, track
-        self._packets = container.demux(track)
+        self._packets = packets_of(container, track)
         self.ended = False
         self.failures = 0
         """In a row."""
@@ -147,14 +147,16 @@ class _Packets:
 
     def batch(self) -> Iterator[av.Packet[Any]]:
         """Each is read only once the last is decoded, so that it gets the same memory. That saves 5%."""
-        packet = last = None
+        last = None
         try:
-            for packet in islice(self._packets, _BATCH_PACKETS):
-                last = packet if packet.size else last
-                yield packet
-            self.ended, self.failures = packet is None, 0
+            for last in islice(self._packets, _BATCH_PACKETS):
+                yield last
+            self.ended, self.failures = last is None, 0
         except (av.InvalidDataError, BlockingIOError):
-            self._packets, self.failures = self._container.demux(self._track), self.failures + 1 if last is None else 1
+            self._packets, self.failures = (
+                packets_of(self._container, self._track),
+                self.failures + 1 if last is None else 1,
+            )
             self.ended = self.failures == _MOST_FAILURES
         if last is not None and last.pts and last.time_base:
             self.last_s = max(self.last_s, float(last.pts * last.time_base))
