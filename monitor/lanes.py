@@ -232,6 +232,9 @@ straddling: Callable[[Lanes, Lanes, Lanes], Lanes] = intrinsic(_straddling)
 """The bits of a low and a high integer in a row, from so many bits into the low one on."""
 evens, odds = _picker(0), _picker(1)
 """Every other lane of two vectors in a row."""
+backwards = _unary(
+    lambda lanes: lanes, lambda builder, vector, kind: _shuffle(builder, vector, vector, range(kind.count)[::-1])
+)
 
 magnitudes, roots = _each("fabs"), _each("sqrt")
 total, lowest, highest = _reduction("fadd", "add"), _reduction("fmin", "smin"), _reduction("fmax", "smax")

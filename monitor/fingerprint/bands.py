@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.fingerprint.block import Block
+from monitor.fingerprint.fourier import Spectra, Transform
 from monitor.jit import kernel
 from monitor.samples import RATE_HZ
 
@@ -26,7 +27,7 @@ def unit_power(window: NDArray[np.float64]) -> NDArray[np.float32]:
     return scaled.astype(np.float32)
 
 
-_WINDOW = unit_power(np.hanning(WINDOW_SAMPLES + 1)[:-1])
+_TRANSFORM = Transform(unit_power(np.hanning(WINDOW_SAMPLES + 1)[:-1]))
 _BIN_HZ = np.fft.rfftfreq(WINDOW_SAMPLES, 1 / RATE_HZ)
 _FIRST_BIN, _END_BIN = (int(index) for index in np.searchsorted(_BIN_HZ, [_LOWEST_HZ, _HIGHEST_HZ]))
 
@@ -42,21 +43,21 @@ def triangular_filters(count: int) -> NDArray[np.float32]:
 
 def band_energies(block: Block, filters: NDArray[np.float32]) -> NDArray[np.float32]:
     """Shape (frames, bands). A silent frame is all zero."""
-    return _filter_power(block.spectrum(_WINDOW, HOP_SAMPLES), _FIRST_BIN, filters, 10 ** (SILENCE_DB / 10))
+    return _filter_power(block.spectrum(_TRANSFORM, HOP_SAMPLES), _FIRST_BIN, filters, 10 ** (SILENCE_DB / 10))
 
 
 @kernel
 def _filter_power(
-    spectrum: NDArray[np.complex64], first_bin: int, filters: NDArray[np.float32], silence: float
+    spectrum: Spectra, first_bin: int, filters: NDArray[np.float32], silence: float
 ) -> NDArray[np.float32]:
     bands, bins = filters.shape
     energies = np.zeros((len(spectrum), bands), np.float32)
     power = np.empty(bins, np.float32)
     for frame in range(len(spectrum)):
-        row = spectrum[frame, first_bin:]
+        real, imaginary = spectrum[frame, 0, first_bin:], spectrum[frame, 1, first_bin:]
         total = np.float32(0)
         for k in range(bins):
-            power[k] = row[k].real * row[k].real + row[k].imag * row[k].imag
+            power[k] = real[k] * real[k] + imaginary[k] * imaginary[k]
             total += power[k]
         if total > silence:
             for band in range(bands):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
+from monitor.fingerprint.fourier import Spectra, Transform
 from monitor.samples import TICK_SAMPLES, Samples
 
 PAST_SAMPLES = 4096
@@ -19,7 +19,7 @@ def sine_window(length: int) -> NDArray[np.float32]:
     return np.sin(np.pi * (np.arange(length) + 0.5) / length).astype(np.float32)
 
 
-_WINDOW = sine_window(SPECTRUM_WINDOW_SAMPLES)
+_TRANSFORM = Transform(sine_window(SPECTRUM_WINDOW_SAMPLES))
 
 
 class Block:
@@ -27,7 +27,7 @@ class Block:
 
     def __init__(self, samples_with_past: Samples) -> None:
         self._samples = samples_with_past
-        self._spectra: dict[tuple[int, int], NDArray[np.complex64]] = {}
+        self._spectra: dict[tuple[Transform, int], Spectra] = {}
 
     def __len__(self) -> int:
         return len(self._samples) - PAST_SAMPLES
@@ -36,19 +36,12 @@ class Block:
     def samples(self) -> Samples:
         return self._samples[PAST_SAMPLES:]
 
-    def spectrum(
-        self, window: NDArray[np.float32] = _WINDOW, hop_samples: int = SPECTRUM_HOP_SAMPLES
-    ) -> NDArray[np.complex64]:
-        """One row for each hop of new samples, of the window that ends with that hop.
-
-        It is computed once for all callers that pass the same window object.
-        """
-        key = id(window), hop_samples
+    def spectrum(self, transform: Transform = _TRANSFORM, hop_samples: int = SPECTRUM_HOP_SAMPLES) -> Spectra:
+        """One frame for each hop of new samples, which ends with that hop. It is computed once for all callers."""
+        key = transform, hop_samples
         if key not in self._spectra:
-            size = self._samples.itemsize
-            shape, offset = (len(self) // hop_samples, len(window)), PAST_SAMPLES + hop_samples - len(window)
-            frames = np.ndarray(shape, np.float32, self._samples, offset * size, (hop_samples * size, size))
-            self._spectra[key] = scipy.fft.rfft(frames * window, overwrite_x=True)
+            first = PAST_SAMPLES + hop_samples - transform.length
+            self._spectra[key] = transform.spectra(self._samples[first:], hop_samples)
         return self._spectra[key]
 
 

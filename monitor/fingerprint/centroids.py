@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from monitor.fingerprint.bands import SILENCE_DB, unit_power
 from monitor.fingerprint.block import Block
+from monitor.fingerprint.fourier import Spectra, Transform
 from monitor.jit import kernel
 from monitor.samples import RATE_HZ
 
@@ -17,7 +18,7 @@ CRITICAL_EDGES_HZ = (300, 400, 510, 630, 770, 920, 1080, 1270, 1480, 1720, 2000,
 IMAGE_WINDOWS = 10
 IMAGE_BANDS = len(CRITICAL_EDGES_HZ) - 1
 
-_WINDOW = unit_power(np.hamming(WINDOW_SAMPLES))
+_TRANSFORM = Transform(unit_power(np.hamming(WINDOW_SAMPLES)))
 _BIN_HZ = np.fft.rfftfreq(WINDOW_SAMPLES, 1 / RATE_HZ)
 _EDGE_BINS = np.searchsorted(_BIN_HZ, CRITICAL_EDGES_HZ)
 _PLACES = (np.interp(_BIN_HZ, CRITICAL_EDGES_HZ, np.arange(IMAGE_BANDS + 1)) % 1 - 0.5).astype(np.float32)
@@ -25,21 +26,20 @@ _PLACES = (np.interp(_BIN_HZ, CRITICAL_EDGES_HZ, np.arange(IMAGE_BANDS + 1)) % 1
 
 def centroids(block: Block, hop_samples: int) -> Centroids:
     """One row for each hop. A silent window is all zero."""
-    return _centroids(block.spectrum(_WINDOW, hop_samples), _EDGE_BINS, _PLACES, 10 ** (SILENCE_DB / 10))
+    return _centroids(block.spectrum(_TRANSFORM, hop_samples), _EDGE_BINS, _PLACES, 10 ** (SILENCE_DB / 10))
 
 
 @kernel
-def _centroids(
-    spectrum: NDArray[np.complex64], edges: NDArray[np.int64], places: NDArray[np.float32], silence: float
-) -> Centroids:
+def _centroids(spectrum: Spectra, edges: NDArray[np.int64], places: NDArray[np.float32], silence: float) -> Centroids:
     result = np.zeros((len(spectrum), len(edges) - 1), np.float32)
     for window in range(len(spectrum)):
         total = np.float32(0)
         for band in range(len(edges) - 1):
-            bins, band_places = spectrum[window, edges[band] : edges[band + 1]], places[edges[band] :]
+            first, end = edges[band], edges[band + 1]
+            real, imaginary, band_places = spectrum[window, 0, first:], spectrum[window, 1, first:], places[first:]
             power = moment = np.float32(0)
-            for k in range(len(bins)):
-                bin_power = bins[k].real * bins[k].real + bins[k].imag * bins[k].imag
+            for k in range(end - first):
+                bin_power = real[k] * real[k] + imaginary[k] * imaginary[k]
                 power += bin_power
                 moment += bin_power * band_places[k]
             result[window, band] = moment / (power + 1e-30)

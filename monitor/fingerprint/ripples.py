@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.fingerprint.block import SPECTRUM_HOP_SAMPLES, SPECTRUM_WINDOW_SAMPLES, Block
+from monitor.fingerprint.fourier import Spectra
 from monitor.fingerprint.method import WARP_MEMORY_SAMPLES
 from monitor.fingerprint.sparse import SparseMatrix
 from monitor.jit import kernel, lean_kernel
-from monitor.lanes import LANES, evens, filled, load, odds, roots, store, where
+from monitor.lanes import LANES, filled, load, roots, store, where
 from monitor.samples import RATE_HZ
 from monitor.tape import Tape
 
@@ -71,7 +72,7 @@ class Ripples:
         """One row for each hop of the block, `LAG_FRAMES` late."""
         spectrum = block.spectrum()
         bins = np.empty((len(spectrum), _BINS), np.float32)
-        _powers(spectrum.view(np.float32), bins)
+        _powers(spectrum, bins)
         powers, frame = _FILTERS.apply(bins), self._tape.end + _BURST_FRAMES
         _weighted_ripples(powers, frame, self._ripples, self._envelopes, self._tape.grow(len(powers)))
         return self.features(frame - LAG_FRAMES, len(powers))
@@ -87,11 +88,10 @@ class Ripples:
 
 
 @lean_kernel
-def _powers(parts: NDArray[np.float32], powers: NDArray[np.float32]) -> None:
+def _powers(spectrum: Spectra, powers: NDArray[np.float32]) -> None:
     for row in range(len(powers)):
         for k in range(0, _BINS, LANES):
-            low, high = load(parts, (row, 2 * k)), load(parts, (row, 2 * k + LANES))
-            real, imaginary = evens(low, high), odds(low, high)
+            real, imaginary = load(spectrum, (row, 0, k)), load(spectrum, (row, 1, k))
             store(powers, (row, k), real * real + imaginary * imaginary)
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from monitor.fingerprint.block import SPECTRUM_HOP_SAMPLES, SPECTRUM_WINDOW_SAMPLES, Block, sine_window
+from monitor.fingerprint.fourier import Spectra, bit_reversal, join, turns
 from monitor.jit import kernel
+from monitor.lanes import LANES, as_bits, load, magnitudes, roots, store
 
 HOP_SAMPLES = SPECTRUM_HOP_SAMPLES
 HOP_WORDS = 3
@@ -31,6 +32,12 @@ _SURE = 0.6 * ((HOP_BITS - _LOWEST_BIN) / 2) ** 0.5  # Three levels lose least w
 _SILENT_POWER = 1e-12
 _AUDIBLE_DB = 40  # Below the loudest hop.
 _WINDOW = sine_window(2 * HOP_BITS)
+_USED = (np.arange(HOP_BITS) >= _LOWEST_BIN).astype(np.float32)
+
+# The inverse transform has 3 * 128 points. Its last third of bins is empty, and so is half of the middle third.
+_THIRD = 128
+_FACTORS, _ORDER = turns(2 * HOP_BITS, 7, 1), bit_reversal(7)
+_COSINES, _SINES = np.cos(np.arange(3) * 2 * np.pi / 3), np.sin(np.arange(3) * 2 * np.pi / 3)
 
 
 class Heard(NamedTuple):
@@ -50,14 +57,16 @@ class Whitener:
     """The waveform of one stream."""
 
     def __init__(self) -> None:
-        self._overlap = np.zeros(HOP_BITS, np.complex64)
+        self._overlap = np.zeros((2, HOP_BITS), np.float32)
         self._powers = np.zeros(BANDS, np.float32)
 
     def feed(self, block: Block, out: Heard | None = None) -> Heard:
         """The hops that end `LAG_HOPS` before the block's."""
         heard = out or Heard.empty(len(block) // HOP_SAMPLES)
-        phases = _phases(block.spectrum(), self._powers, heard.levels_db)
-        _add_and_pack(scipy.fft.ifft(phases, norm="forward", overwrite_x=True), _WINDOW, self._overlap, heard.planes)
+        spectrum = block.spectrum()
+        phases = np.zeros((len(spectrum), 2, 2 * _THIRD), np.float32)
+        _phases(spectrum, self._powers, phases, heard.levels_db)
+        _add_and_pack(phases, self._overlap, heard.planes)
         return heard
 
 
@@ -95,17 +104,16 @@ def _audible(levels_db: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
 
 @kernel
-def _phases(
-    spectrum: NDArray[np.complex64], last_powers: NDArray[np.float32], levels_db: NDArray[np.uint8]
-) -> NDArray[np.complex64]:
-    phases, powers = np.zeros((len(spectrum), 2 * HOP_BITS), np.complex64), np.zeros(HOP_BITS, np.float32)
+def _phases(spectrum: Spectra, last_powers: NDArray[np.float32], phases: Spectra, levels_db: NDArray[np.uint8]) -> None:
+    powers = np.empty(HOP_BITS, np.float32)
     for frame in range(len(spectrum)):
-        row, out = spectrum[frame].view(np.float32), phases[frame].view(np.float32)
-        for k in range(_LOWEST_BIN, HOP_BITS):
-            real, imaginary = row[2 * k], row[2 * k + 1]
-            powers[k] = real * real + imaginary * imaginary
-            scale = np.float32(1) / np.sqrt(powers[k] + np.float32(_SILENT_POWER))
-            out[2 * k], out[2 * k + 1] = real * scale, imaginary * scale
+        for k in range(0, HOP_BITS, LANES):
+            real, imaginary = load(spectrum, (frame, 0, k)), load(spectrum, (frame, 1, k))
+            power = (real * real + imaginary * imaginary) * load(_USED, k)
+            scale = load(_USED, k) / roots(power + _SILENT_POWER)
+            store(powers, k, power)
+            store(phases, (frame, 0, k), real * scale)
+            store(phases, (frame, 1, k), imaginary * scale)
         for band in range(BANDS):
             power = np.float32(0)
             for k in range(HOP_BITS // BANDS):
@@ -113,29 +121,28 @@ def _phases(
             above_floor = (power + last_powers[band]) * np.float32(2 / SPECTRUM_WINDOW_SAMPLES**2 / _SILENT_POWER)
             levels_db[frame, band] = min(np.float32(10 / np.log(10)) * np.log(above_floor + np.float32(1)), 255)
             last_powers[band] = power
-    return phases
 
 
 @kernel
-def _add_and_pack(
-    pieces: NDArray[np.complex64],
-    window: NDArray[np.float32],
-    overlap: NDArray[np.complex64],
-    planes: NDArray[np.uint64],
-) -> None:
-    values = np.empty((2, HOP_BITS), np.float32)
-    tail = overlap.view(np.float32)
-    for hop in range(len(pieces)):
-        piece = pieces[hop].view(np.float32)
-        for n in range(HOP_BITS):
-            for part in range(2):
-                values[part, n] = tail[2 * n + part] + piece[2 * n + part] * window[n]
-                tail[2 * n + part] = piece[2 * (HOP_BITS + n) + part] * window[HOP_BITS + n]
+def _add_and_pack(phases: Spectra, overlap: NDArray[np.float32], planes: NDArray[np.uint64]) -> None:
+    """Turn each frame back into a signal, add its first half to the last frame's second, and keep the bits."""
+    rows, ordered = np.empty((2, 2, 2 * HOP_BITS), np.float32), np.empty((2, 2 * _THIRD), np.float32)
+    quarters = planes.view(np.uint16)
+    for hop in range(len(phases)):
         for part in range(2):
-            for word in range(HOP_WORDS):
-                signs = sure = np.uint64(0)
-                row = values[part, 64 * word :]
-                for bit in range(64):
-                    signs |= np.uint64(row[bit] > 0) << np.uint64(bit)
-                    sure |= np.uint64(abs(row[bit]) > np.float32(_SURE)) << np.uint64(bit)
-                planes[hop, 2 * part, word], planes[hop, 2 * part + 1, word] = signs, sure
+            for k in range(_THIRD):
+                ordered[part, k] = phases[hop, part, _ORDER[k]]
+                ordered[part, _THIRD + k] = phases[hop, part, np.uint64(_THIRD) + _ORDER[k]]
+        for third in range(3):
+            cosine, sine = _COSINES[third], _SINES[third]
+            for k in range(0, _THIRD, LANES):
+                real, imaginary = load(ordered, (0, _THIRD + k)), load(ordered, (1, _THIRD + k))
+                store(rows, (0, 0, third * _THIRD + k), load(ordered, (0, k)) + real * cosine - imaginary * sine)
+                store(rows, (0, 1, third * _THIRD + k), load(ordered, (1, k)) + real * sine + imaginary * cosine)
+        at = join(rows, _FACTORS)
+        for part in range(2):
+            for n in range(0, HOP_BITS, LANES):
+                values = load(overlap, (part, n)) + load(rows, (at, part, n)) * load(_WINDOW, n)
+                store(overlap, (part, n), load(rows, (at, part, HOP_BITS + n)) * load(_WINDOW, HOP_BITS + n))
+                quarters[hop, 2 * part, n // LANES] = as_bits(values > 0)
+                quarters[hop, 2 * part + 1, n // LANES] = as_bits(magnitudes(values) > _SURE)

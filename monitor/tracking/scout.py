@@ -1,5 +1,6 @@
 """Choosing the candidates that get a closer look, within a fixed budget."""
 
+from bisect import bisect
 from typing import NamedTuple
 
 from monitor.fingerprint.waveform import HOP_SAMPLES
@@ -15,7 +16,7 @@ from monitor.tracking.track import Track
 # whatever the size of the catalogue.
 _LOCKS_A_TICK, _MOST_LOCKS = 0.3, 6.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
-_FAINT_SCORE, _LOCKS_KEPT = 9.0, 3  # A faint candidate leaves some checks for a strong one.
+_SCORES, _LOCKS_NEEDED = (9.0, 18.0), (4, 1, 1)  # A fainter candidate leaves more checks for a stronger one.
 _LEAST_SLOPED_SCORE = 14.0
 
 _RETRY_TICKS, _GROWN = 4, 1.7
@@ -52,7 +53,7 @@ class Scout:
         found: list[Track] = []
         for candidate in sorted(candidates, reverse=True):
             lockable = self._verify and candidate.pitch == 1.0
-            if not lockable or self._locks >= 1 + _LOCKS_KEPT * (candidate.score < _FAINT_SCORE):
+            if not lockable or self._locks >= _LOCKS_NEEDED[bisect(_SCORES, candidate.score)]:
                 kin = [track for track in tracks + found if track.known.number == candidate.number]
                 found += self._consider(matcher, candidate, kin, lockable, busy)
         return found
