@@ -1,4 +1,4 @@
-"""One tick of searching one stream: a fixed budget of postings, whatever the size of the catalogue."""
+"""One tick of searching one stream: a budget of postings that stops growing with the catalogue at 500 hours."""
 
 import math
 
@@ -12,7 +12,8 @@ from monitor.matching.scoring import Rulers
 from monitor.matching.votes import Votes
 from monitor.samples import TICK_SAMPLES
 
-_POSTINGS_A_TICK = 20_000  # At 400 hours, more found no more, and half as many lost 1% of the hardest plays.
+# On held-out audio with 4 and with 400 hours of references, more postings found no more plays.
+_POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
 _LEADERS = 32
 _SMALL_SEGMENT_POSTINGS, _SMALL_SEGMENT_LEADERS = 500, 12  # Beside its share, so that new references are searched well.
 _SCORED_TICKS = 8
@@ -36,6 +37,7 @@ class Search:
         self._tick_frames = TICK_SAMPLES // method.hop_samples
         floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
         self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride, floor)
+        self._postings_a_tick = min(_POSTINGS_A_ROOT_HOUR * math.sqrt(matcher.hours), _MOST_POSTINGS)
         self._warps = 0
 
     def plain(self, tick: int, ticks: int, effort: float) -> list[Candidate]:
@@ -76,7 +78,7 @@ class Search:
                 probed,
                 end - len(probes),
                 tick,
-                budget=int(_POSTINGS_A_TICK * budget_ticks * share) + _SMALL_SEGMENT_POSTINGS,
+                budget=int(self._postings_a_tick * budget_ticks * share) + _SMALL_SEGMENT_POSTINGS,
                 most=int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS,
                 effort=effort,
                 salt=(place * 16 + warp) % 1024,

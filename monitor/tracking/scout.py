@@ -16,8 +16,8 @@ from monitor.tracking.track import Track
 # whatever the size of the catalogue.
 _LOCKS_A_TICK, _MOST_LOCKS = 0.3, 6.0
 _SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
-_SCORES, _LOCKS_NEEDED = (9.0, 18.0), (4, 1, 1)  # A fainter candidate leaves more checks for a stronger one.
-_LEAST_SLOPED_SCORE = 14.0
+_SCORES, _LOCKS_NEEDED = (9.0, 18.0), (4, 2, -1)  # A faint candidate leaves some checks, and a strong one may borrow.
+_LEAST_SLOPED_SCORE = 17.0
 
 _RETRY_TICKS, _GROWN = 4, 1.7
 _ALTERNATIVE_TICKS = 16
