@@ -57,7 +57,7 @@ class Transform:
         self.length, bins = len(window), len(window) // 2
         stages = bins.bit_length() - 1
         order = bit_reversal(stages)
-        halved = np.ascontiguousarray(window.reshape(bins, 2)[order].T / 2)
+        halved = np.ascontiguousarray(window.reshape(bins, 2)[order].T / 2, np.float32)
         self._tables = order, halved, turns(bins, stages, -1), _parts(np.exp(-1j * np.pi * np.arange(bins) / bins))
 
     def spectra(self, samples: Samples, hop_samples: int) -> Spectra:
