@@ -84,7 +84,7 @@ def main() -> None:
         if path.stem in (arguments.only or [path.stem])
     ]
     rows = (row for method in arguments.methods for row in _rows(method, bench, work, inputs))
-    print_rows(rows, _COLUMNS, "csv", live=True)
+    print_rows(rows, _COLUMNS, "table")
 
 
 if __name__ == "__main__":
