@@ -26,16 +26,25 @@ class Cost:
         return f"CPU seconds an hour of audio: scan {scan:.1f}, ffmpeg decode {decode:.1f}, ratio {scan / decode:.2f}"
 
 
+def children_cpu_s() -> float:
+    """What the descendants that have ended and been waited for have used so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def timed(*command: str | Path) -> tuple[float, bytes]:
     """The CPU seconds that a command and all its descendants use, and what it prints."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before_s = children_cpu_s()
     printed = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd="/").stdout  # away from any config
     with suppress(ChildProcessError):
         while os.wait():
             pass
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, printed
+    return children_cpu_s() - before_s, printed
+
+
+def ffmpeg(*arguments: str | Path) -> None:
+    timed("ffmpeg", "-nostdin", "-v", "error", "-y", *arguments)
 
 
 def decode_cpu_s(recording: Path) -> float:
@@ -65,7 +74,7 @@ def measure(bench: Path, results: Path, data: Path, only: list[str] | None = Non
     results.mkdir(parents=True, exist_ok=True)
     scan = [*AIRTALLY, "scan", "--events", "--format", "jsonl", "--data", str(data)]
     second = results / "second.wav"
-    timed("ffmpeg", "-nostdin", "-v", "error", "-y", "-i", min((bench / "spots").iterdir()), "-t", "1", second)
+    ffmpeg("-i", min((bench / "spots").iterdir()), "-t", "1", second)
     start_up_s = min(timed(*scan, second)[0] for _ in range(3))
     hours = scanning = decoding = 0.0
     for recording in recordings(bench, only):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.recognition.corpus import TRAINING
 from benchmarks.recognition.distractors import write_distractors
-from benchmarks.recognition.measure import decode_cpu_s
-from benchmarks.scale.processes import ffmpeg, run
+from benchmarks.recognition.measure import decode_cpu_s, ffmpeg
+from benchmarks.scale.processes import run
 from monitor.catalogue import Catalogue
 
 Figures = dict[str, float]

@@ -1,14 +1,13 @@
 """The time and memory of a process with all its descendants, from Linux's /proc."""
 
 import os
-import resource
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.recognition.measure import AIRTALLY, timed
+from benchmarks.recognition.measure import AIRTALLY, children_cpu_s
 
 _GONE = (FileNotFoundError, ProcessLookupError)
 
@@ -51,7 +50,7 @@ def on_cores(cores: list[int], *arguments: str | Path) -> list[str | Path]:
 def run(*arguments: str | Path) -> Spent:
     """Run an airtally command on two cores, away from any config. Warnings are shown only if it fails."""
     command = on_cores(sorted(os.sched_getaffinity(0))[:2], *arguments)
-    started, before_s, peak_mb = time.monotonic(), _children_cpu_s(), 0.0
+    started, before_s, peak_mb = time.monotonic(), children_cpu_s(), 0.0
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd="/") as process:
         while True:
             try:
@@ -62,13 +61,4 @@ def run(*arguments: str | Path) -> Spent:
                     peak_mb = max(peak_mb, memory_mb(process.pid))
     if process.returncode:
         raise SystemExit(printed)
-    return Spent(time.monotonic() - started, _children_cpu_s() - before_s, peak_mb)
-
-
-def _children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def ffmpeg(*arguments: str | Path) -> None:
-    timed("ffmpeg", "-nostdin", "-v", "error", "-y", *arguments)
+    return Spent(time.monotonic() - started, children_cpu_s() - before_s, peak_mb)

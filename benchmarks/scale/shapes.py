@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.recognition import audio
 from benchmarks.recognition.corpus import DEFAULT_CACHE, TRAINING, talk
-from benchmarks.recognition.measure import add_references, decode_cpu_s
-from benchmarks.scale.processes import ffmpeg, run
+from benchmarks.recognition.measure import add_references, decode_cpu_s, ffmpeg
+from benchmarks.scale.processes import run
 from monitor.cli.output import print_rows
 from monitor.fingerprint.registry import METHODS
 

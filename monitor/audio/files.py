@@ -153,10 +153,8 @@ class _Packets:
                 yield last
             self.ended, self.failures = last is None, 0
         except (av.InvalidDataError, BlockingIOError):
-            self._packets, self.failures = (
-                packets_of(self._container, self._track),
-                self.failures + 1 if last is None else 1,
-            )
+            self._packets = packets_of(self._container, self._track)
+            self.failures = self.failures + 1 if last is None else 1
             self.ended = self.failures == _MOST_FAILURES
         if last is not None and last.pts and last.time_base:
             self.last_s = max(self.last_s, float(last.pts * last.time_base))

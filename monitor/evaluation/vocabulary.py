@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import entropy
 
-from monitor.audio import read_file
+from monitor.audio import stream_file
 from monitor.catalogue import Catalogue
 from monitor.catalogue.methods import load_methods
 from monitor.fingerprint.describe import frames_of
@@ -21,9 +21,8 @@ def count_words(catalogue: Catalogue) -> dict[str, NDArray[np.int64]]:
     methods, references = load_methods(catalogue.models()), catalogue.page(limit=None).references
     counts = {method.name: np.zeros(_WORDS, np.int64) for method in methods}
     for reference in references[:: math.ceil(len(references) / _MOST_REFERENCES)]:
-        samples = read_file(catalogue.copy_path(reference.id))
-        for method in methods:
-            (frames,) = frames_of([samples], [method])
+        kept = frames_of(stream_file(catalogue.copy_path(reference.id)), methods)
+        for method, frames in zip(methods, kept, strict=True):
             counts[method.name] += np.bincount(frames.words[frames.weights.any(axis=1)].ravel(), minlength=_WORDS)
     return counts
 
