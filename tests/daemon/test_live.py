@@ -1,5 +1,7 @@
 """The daemon's main job, against a real Icecast."""
 
+import time
+
 import pytest
 
 from tests.support.daemon import Daemon, instant, wait_for
@@ -28,21 +30,31 @@ def test_icecast_gives_the_same_plays_as_scan_each_announced_once(folder, catalo
     assert len(receiver.events("play.started")) == 3 and len(receiver.events("stream.up")) == 1
 
 
-def test_a_stop_in_mid_song_ends_the_play_and_a_restart_amends_it(folder, catalogue, receiver):
+@pytest.mark.parametrize(
+    ("burst_s", "down_s", "air_is_lost"),
+    [(2, 5, True), (60, 0, False)],
+    ids=["down for longer than the burst", "the burst covers the restart"],
+)
+def test_a_stop_in_mid_song_ends_the_play_and_a_restart_amends_it(
+    folder, catalogue, receiver, burst_s, down_s, air_is_lost
+):
     programme = Programme(catalogue, 2, "song-1", 60)
-    with Icecast(burst_bytes=16000) as icecast:
+    with Icecast(burst_bytes=round(burst_s * len(programme.mp3) / programme.duration_s)) as icecast:
         stream = {"name": "radio", "url": icecast.url("/live"), "retry_s": 0.05}
         types = ["play.started", "play.ended", "play.amended"]
         with Daemon(folder, stream=[stream], webhook=[receiver.section(events=types)]) as daemon:
             began = icecast.send("/live", programme.mp3, programme.duration_s).started_at
             wait_for(lambda: receiver.events("play.started"))
             assert daemon.stop() == 0
-            assert [event["data"] for event in receiver.events("play.ended")] == daemon.plays() != []
+            restart_at = time.time() + down_s
+            (cut,) = daemon.plays()
+            assert [event["data"] for event in receiver.events("play.ended")] == [cut] and cut["interrupted"]
+            wait_for(lambda: time.time() > restart_at)
             daemon.start()
             wait_for(lambda: receiver.events("play.amended"))
 
     (play,) = daemon.plays()
     assert [(event["type"], event["data"]["id"]) for event in receiver.events()] == [(t, play["id"]) for t in types]
-    assert play["interrupted"]
+    assert play["interrupted"] == air_is_lost
     assert [instant(play["start"]), instant(play["end"])] == pytest.approx([began + 2, began + 32], abs=2, rel=0)
-    assert {outage.cause for outage in daemon.outages("radio")} <= {"the monitor was stopped"}
+    assert [outage.cause for outage in daemon.outages("radio")] == ["the monitor was stopped"] * air_is_lost
