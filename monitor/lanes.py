@@ -128,6 +128,11 @@ def _popcount(_typing: Any, bits: Any) -> Any:
     return (bits(bits) if isinstance(bits, _LanesType) else types.int64(types.uint64)), emit
 
 
+def _count_in_bytes(builder: Any, vector: Any, kind: Any) -> Any:
+    in_bytes = ir.VectorType(cgutils.int8_t, 4 * LANES)
+    return builder.bitcast(_call(builder, "ctpop.{}", in_bytes, builder.bitcast(vector, in_bytes)), kind)
+
+
 def _first_bit(_typing: Any, _bits: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
@@ -228,6 +233,8 @@ filled: Callable[[Any], Lanes] = intrinsic(_filled)
 where: Callable[[Lanes, Lanes, Any], Lanes] = intrinsic(_where)
 popcount: Callable[[Any], Any] = intrinsic(_popcount)
 """The number of bits set in each lane, or in one integer."""
+byte_popcounts = _unary(lambda lanes: lanes, _count_in_bytes)
+"""The same for each byte. AVX2 and NEON count that way, and adding a lane's bytes up takes them as long again."""
 straddling: Callable[[Lanes, Lanes, Lanes], Lanes] = intrinsic(_straddling)
 """The bits of a low and a high integer in a row, from so many bits into the low one on."""
 evens, odds = _picker(0), _picker(1)

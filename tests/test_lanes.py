@@ -33,6 +33,7 @@ def _on_integers(a, b, count, out):
     x, y = lanes.load_first(a, 0, count), load(b, 0)
     store(out, (0, 0), lanes.popcount((x ^ y) & 0xFF0F | y << 3 >> 20))
     store(out, (1, 0), lanes.straddling(x, y, y & 31))
+    store(out, (2, 0), lanes.byte_popcounts(y))
 
 
 @given(st.integers(0, 999))
@@ -48,11 +49,12 @@ def test_floats_behave_as_in_numpy(seed):
 
 @given(st.integers(0, 999), st.integers(-3, 20))
 def test_integers_behave_as_in_numpy_and_a_partial_load_fills_with_zeros(seed, count):
-    (a, b), out = np.random.default_rng(seed).integers(1 << 32, size=(2, LANES), dtype="u4"), np.empty((2, LANES), "u4")
+    (a, b), out = np.random.default_rng(seed).integers(1 << 32, size=(2, LANES), dtype="u4"), np.empty((3, LANES), "u4")
     _on_integers(a, b, count, out)
     a[max(count, 0) :] = 0
     assert out[0].tolist() == np.bitwise_count((a ^ b) & 0xFF0F | b << 3 >> 20).tolist()
     assert out[1].tolist() == ((b.astype("u8") << 32 | a) >> (b & 31)).astype("u4").tolist()
+    assert out[2].view("u1").tolist() == np.bitwise_count(b.view("u1")).tolist()
 
 
 @given(st.integers(0, 999), st.integers(0, 20))

@@ -37,24 +37,24 @@ def _multiply(
     weights: NDArray[np.float32],
     products: NDArray[np.float32],
 ) -> None:
-    """Eight frames at a time keep the processor busy. The last frame stands in for those that are missing."""
+    """Six frames at a time keep the processor busy, and their sums still fit the registers of AVX2.
+
+    The last frame stands in for those that are missing.
+    """
     last = len(frames) - 1
     for group in range(len(starts) - 1):
-        for first in range(0, len(frames), 8):
-            a, b, c, d = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
-            e, f, g, h = min(first + 4, last), min(first + 5, last), min(first + 6, last), min(first + 7, last)
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = sum_g = sum_h = filled(np.float32(0))
+        for first in range(0, len(frames), 6):
+            a, b, c = first, min(first + 1, last), min(first + 2, last)
+            d, e, f = min(first + 3, last), min(first + 4, last), min(first + 5, last)
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = filled(np.float32(0))
             for row in range(starts[group], starts[group + 1]):
                 weight, k = load(weights, (row, 0)), inputs[row]
                 sum_a, sum_b = sum_a + weight * frames[a, k], sum_b + weight * frames[b, k]
                 sum_c, sum_d = sum_c + weight * frames[c, k], sum_d + weight * frames[d, k]
                 sum_e, sum_f = sum_e + weight * frames[e, k], sum_f + weight * frames[f, k]
-                sum_g, sum_h = sum_g + weight * frames[g, k], sum_h + weight * frames[h, k]
             store(products, (a, group * LANES), sum_a)
             store(products, (b, group * LANES), sum_b)
             store(products, (c, group * LANES), sum_c)
             store(products, (d, group * LANES), sum_d)
             store(products, (e, group * LANES), sum_e)
             store(products, (f, group * LANES), sum_f)
-            store(products, (g, group * LANES), sum_g)
-            store(products, (h, group * LANES), sum_h)

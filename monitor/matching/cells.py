@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.waveform import BANDS, HOP_BITS, HOP_WORDS, Heard, Waveform
+from monitor.fingerprint.waveform import BANDS, HOP_BITS, Heard, Waveform
 from monitor.jit import inlined, kernel
-from monitor.lanes import LANES, Lanes, as_floats, filled, load, popcount, store
-from monitor.matching.identity import Trace, bits_at, wrong_bits
+from monitor.lanes import LANES, Lanes, as_floats, filled, load, store
+from monitor.matching.identity import Trace, fill_windows, sure_bits, wrong_bits
 
 Cells = NDArray[np.float32]
 """Shape (hops, 3, BANDS)."""
@@ -47,14 +47,15 @@ def _cells(
 ) -> int:
     block_hops, count, halves = len(out) // len(gains), 0, planes.view(np.uint32)
     bands, rest = np.empty((block_hops, 2, BANDS), np.float32), np.empty((2, BANDS), np.float32)
-    agreement = np.empty((2, 2 * LANES), np.float32)
+    agreement, windows = np.empty((2, 2 * LANES), np.float32), np.empty(HOP_BITS, np.uint32)
     for block in range(max(0, first // block_hops), min(len(gains), -(-end // block_hops))):
         if gains[block] <= 0:
             continue
         totals = filled(np.float32(0))
         for step in range(block_hops):
             hop = block * block_hops + step
-            correlations = _band_correlations(halves, hop, signs, offsets[block] + hop * HOP_BITS, agreement)
+            fill_windows(signs, offsets[block] + hop * HOP_BITS - _LAGS // 2, windows)
+            correlations = _band_correlations(halves, hop, windows, agreement)
             store(bands, (step, 0, 0), correlations)
             totals += correlations
         for step in range(block_hops):
@@ -83,22 +84,16 @@ def _cells(
 
 @inlined
 def _band_correlations(
-    halves: NDArray[np.uint32], hop: int, signs: NDArray[np.uint64], bit: int, agreement: NDArray[np.float32]
+    halves: NDArray[np.uint32], hop: int, windows: NDArray[np.uint32], agreement: NDArray[np.float32]
 ) -> Lanes:
     """`halves` are the stream's planes, and `agreement` is room to work in."""
-    all_sure = 0
-    for part in range(2):
-        early, late, sure = filled(np.uint32(0)), filled(np.uint32(0)), 0
-        for half in range(2 * HOP_WORDS):
-            bits = bits_at(signs, bit + 32 * half - _LAGS // 2)
-            heard, mask = halves[hop, 2 * part, half], halves[hop, 2 * part + 1, half]
-            wrong = wrong_bits(np.uint32(bits), np.uint32(bits >> np.uint64(32)), heard, mask)
-            early, late, sure = early + wrong[0], late + wrong[1], sure + popcount(mask)
-        store(agreement, (part, 0), as_floats(early) * -2 + sure)
-        store(agreement, (part, LANES), as_floats(late) * -2 + sure)
-        all_sure += sure
+    real_sure, imaginary_sure = sure_bits(halves, hop)
+    for lag in (0, LANES):
+        real, imaginary = wrong_bits(windows, lag, halves, hop)
+        store(agreement, (0, lag), as_floats(real) * -2 + real_sure)
+        store(agreement, (1, lag), as_floats(imaginary) * -2 + imaginary_sure)
     of_real = of_imaginary = filled(np.float32(0))
     for lag in range(_LAGS):
         of_real += load(_FILTERS, (0, lag, 0)) * agreement[0, lag]
         of_imaginary += load(_FILTERS, (1, lag, 0)) * agreement[1, lag]
-    return (of_real + of_imaginary) * (2 / max(all_sure, HOP_BITS // 2))
+    return (of_real + of_imaginary) * (2 / max(real_sure + imaginary_sure, HOP_BITS // 2))

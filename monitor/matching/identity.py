@@ -25,6 +25,7 @@ from monitor.lanes import (
     Lanes,
     as_bits,
     as_floats,
+    byte_popcounts,
     filled,
     first_bit,
     highest,
@@ -36,7 +37,7 @@ from monitor.lanes import (
 )
 
 _LAGS = np.arange(2 * LANES, dtype=np.uint32)
-_HALVES = 2 * HOP_WORDS
+_ALL_BYTES = 0x01010101  # A product with this holds the sum of four bytes in its highest.
 _MARGIN_LAGS = 64  # Beside a block's lags, for a path that drifts.
 _TRAIL_BITS = 512
 _PEAK_LAGS = 4  # On each side: the width of a true peak, which is left out when the chance level is measured.
@@ -150,39 +151,53 @@ def bits_at(signs: NDArray[np.uint64], bit: int) -> np.uint64:
 
 
 @inlined
-def wrong_bits(low: np.uint32, high: np.uint32, heard: np.uint32, sure: np.uint32) -> tuple[Lanes, Lanes]:
-    """How many of the sure bits that were heard differ from the reference's, at lags 0 to 15 and 16 to 31."""
-    early = straddling(filled(low), filled(high), load(_LAGS, 0))
-    late = straddling(filled(low), filled(high), load(_LAGS, LANES))
-    return popcount((early ^ heard) & sure), popcount((late ^ heard) & sure)
+def fill_windows(signs: NDArray[np.uint64], first_bit: int, windows: NDArray[np.uint32]) -> None:
+    """The 32 bits from each position on, so that neighbouring lags lie in neighbouring lanes."""
+    for first in range(0, len(windows), 32):
+        bits = bits_at(signs, first_bit + first)
+        low, high = filled(np.uint32(bits)), filled(np.uint32(bits >> np.uint64(32)))
+        for lag in (0, LANES):
+            store(windows, first + lag, straddling(low, high, load(_LAGS, lag)))
+
+
+@inlined
+def sure_bits(halves: NDArray[np.uint32], hop: int) -> tuple[int, int]:
+    """How many bits of a hop's real and imaginary part are sure. `halves` are the stream's planes."""
+    real = imaginary = 0
+    for half in range(2 * HOP_WORDS):
+        real += popcount(halves[hop, REAL_SURE, half])
+        imaginary += popcount(halves[hop, IMAGINARY_SURE, half])
+    return real, imaginary
+
+
+@inlined
+def wrong_bits(windows: NDArray[np.uint32], first: int, halves: NDArray[np.uint32], hop: int) -> tuple[Lanes, Lanes]:
+    """How many of those differ from the reference's, at 16 lags from window `first` on."""
+    real = imaginary = filled(np.uint32(0))
+    for half in range(2 * HOP_WORDS):
+        bits = load(windows, first + 32 * half)
+        real += byte_popcounts((bits ^ halves[hop, REAL, half]) & halves[hop, REAL_SURE, half])
+        imaginary += byte_popcounts((bits ^ halves[hop, IMAGINARY, half]) & halves[hop, IMAGINARY_SURE, half])
+    return real * _ALL_BYTES >> 24, imaginary * _ALL_BYTES >> 24
 
 
 @kernel
 def _block_powers(planes: NDArray[np.uint64], signs: NDArray[np.uint64], lowest: int, out: NDArray[np.float32]) -> None:
     """The power of the correlation at each lag from `lowest`, as a multiple of what chance gives."""
-    reference = np.empty(len(planes) * _HALVES + len(out) // 32, np.uint32)
-    for half in range(len(reference)):
-        reference[half] = bits_at(signs, lowest + 32 * half)
-    real_sure = imaginary_sure = 0
+    windows = np.empty(len(planes) * HOP_BITS + len(out) - 32, np.uint32)
+    fill_windows(signs, lowest, windows)
+    halves, sums, real_sure, imaginary_sure = planes.view(np.uint32), filled(np.float32(0)), 0, 0
     for hop in range(len(planes)):
-        for word in range(HOP_WORDS):
-            real_sure += popcount(planes[hop, REAL_SURE, word])
-            imaginary_sure += popcount(planes[hop, IMAGINARY_SURE, word])
-    halves, sums = planes.view(np.uint32), filled(np.float32(0))
-    for group in range(len(out) // 32):
-        early_real = early_imaginary = late_real = late_imaginary = filled(np.uint32(0))
+        sure = sure_bits(halves, hop)
+        real_sure, imaginary_sure = real_sure + sure[0], imaginary_sure + sure[1]
+    for lag in range(0, len(out), LANES):
+        real = imaginary = filled(np.uint32(0))
         for hop in range(len(planes)):
-            for half in range(_HALVES):
-                at = np.uint64(group + hop * _HALVES + half)
-                low, high = reference[at], reference[at + np.uint64(1)]
-                early, late = wrong_bits(low, high, halves[hop, REAL, half], halves[hop, REAL_SURE, half])
-                early_real, late_real = early_real + early, late_real + late
-                early, late = wrong_bits(low, high, halves[hop, IMAGINARY, half], halves[hop, IMAGINARY_SURE, half])
-                early_imaginary, late_imaginary = early_imaginary + early, late_imaginary + late
-        for lag, real, imaginary in ((0, early_real, early_imaginary), (LANES, late_real, late_imaginary)):
-            a, b = as_floats(real) * 2 - real_sure, as_floats(imaginary) * 2 - imaginary_sure
-            store(out, 32 * group + lag, a * a + b * b)
-            sums += a * a + b * b
+            wrong = wrong_bits(windows, lag + hop * HOP_BITS, halves, hop)
+            real, imaginary = real + wrong[0], imaginary + wrong[1]
+        a, b = as_floats(real) * 2 - real_sure, as_floats(imaginary) * 2 - imaginary_sure
+        store(out, lag, a * a + b * b)
+        sums += a * a + b * b
 
     # Tones correlate at every lag, so chance is the mean beside the peak, and never less than for white noise.
     beside, peak = total(sums), _peak(out)
