@@ -1,8 +1,11 @@
 """Reading HLS playlists: which rendition to follow, and what its segments are."""
 
 import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import m3u8
@@ -13,6 +16,11 @@ from monitor.sources.transport import SourceError
 _MOST_SEGMENT_S = 600
 _AUDIO_CODECS = ("mp4a", "ac-3", "ec-3", "opus", "flac", "alac", "mp3")
 _MALFORMED = (ValueError, KeyError, TypeError, IndexError, OverflowError, AttributeError, m3u8.ParseError)
+_DATE_TAG = "#EXT-X-PROGRAM-DATE-TIME:"
+_USED = re.compile(
+    r"[^#].*|#EXTINF:\s*[^,\s]*|#EXT-X-(DISCONTINUITY|GAP|ENDLIST)$"
+    r"|#EXT-X-(STREAM-INF|MEDIA|MEDIA-SEQUENCE|BYTERANGE|KEY|MAP):.*"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +62,20 @@ class Rendition:
 def parse(text: str, track: int | str | None) -> Rendition | MediaPlaylist:
     """A media playlist, or the part of a master playlist that brings the wanted audio with the least video."""
     try:
-        data = m3u8.parse(text)
+        data = m3u8.parse("\n".join(_used_lines(text)))
         return _rendition(data, track) if data["is_variant"] else _media(data)
     except _MALFORMED:
         raise SourceError("the HLS playlist is malformed") from None
+
+
+def _used_lines(text: str) -> Iterator[str]:
+    """Only what is needed reaches the parser, which fails on a flaw in any tag, and counts low-latency parts twice."""
+    for line in map(str.strip, re.split(r"[\r\n]+", text)):
+        if used := _USED.match(line):
+            yield used[0]
+        elif line.startswith(_DATE_TAG):
+            with suppress(ValueError):  # The stream can be followed without.
+                yield _DATE_TAG + datetime.fromisoformat(line.removeprefix(_DATE_TAG).strip().upper()).isoformat()
 
 
 def _rendition(data: dict[str, Any], track: int | str | None) -> Rendition:
@@ -83,6 +101,8 @@ def _rendition(data: dict[str, Any], track: int | str | None) -> Rendition:
 def _media(data: dict[str, Any]) -> MediaPlaylist:
     segments, range_end = [], 0
     for sequence, entry in enumerate(data["segments"], data["media_sequence"]):
+        if "uri" not in entry:  # The last one, caught while the playlist was being written.
+            break
         if not 0 <= entry["duration"] <= _MOST_SEGMENT_S:
             raise ValueError
         media = _resource(entry, entry.get("key"), sequence, range_end)
