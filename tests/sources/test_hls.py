@@ -196,4 +196,5 @@ def test_a_stale_cache_replays_nothing_and_a_restarted_encoder_is_followed():
     assert fetched(51, 100) == [(51, 94, False), (52, 96, False), (53, 98, False)]
     assert fetched(50, 101) == []
     assert fetched(52, 104) == [(54, 100, False)]
-    assert fetched(0, 120) == [(0, 114, True), (1, 116, False), (2, 118, False)]
+    assert fetched(0, 120) == []
+    assert fetched(1, 122) == [(1, 116, True), (2, 118, False), (3, 120, False)]

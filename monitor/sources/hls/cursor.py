@@ -6,6 +6,7 @@ so the promptest of the recent ones sets the time.
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import accumulate
 
 from monitor.sources.clock import MOST_BACKLOG_S
 from monitor.sources.hls.playlist import MediaPlaylist, Segment
@@ -37,6 +38,8 @@ class Cursor:
         self._resumed = False
         self.dated = False
         """Whether the last playlist stated times that are believed."""
+        self.undecided = False
+        """Whether segments are held back until the next one shows when they aired."""
 
     def resume(self, playlist: MediaPlaylist) -> None:
         """A new connection starts with this playlist."""
@@ -63,12 +66,11 @@ class Cursor:
         if not new or not (grew or playlist.ended or self._stated(new[0], now) is not None):
             return []
         lost = self._next is not None and new[0].sequence > self._next
-        start = self._start(new, now, lost, playlist.ended)
+        starts = self._starts(new, now, lost, playlist.ended)
+        self.undecided = not starts
         found: list[Due] = []
-        for segment in new:
-            start = self._stated(segment, now) or start
-            found.append(Due(segment, start, lost and not found))
-            start += segment.duration_s
+        for segment, start in zip(new, starts, strict=False):
+            found.append(Due(segment, self._stated(segment, now) or start, lost and not found))
         return found
 
     def done(self, due: Due) -> None:
@@ -78,16 +80,25 @@ class Cursor:
         at = segment.aired_at
         return at if self._believe_dates and at is not None and _EARLIEST < at < now + _MOST_AHEAD_S else None
 
-    def _start(self, new: list[Segment], now: float, lost: bool, ended: bool) -> float:
-        total_s = sum(segment.duration_s for segment in new)
+    def _starts(self, new: list[Segment], now: float, lost: bool, ended: bool) -> list[float]:
+        """Empty if they cannot be told yet.
+
+        What ends a freeze is seldom prompt: a cache thaws at any moment, and a sender that comes back may first publish
+        the segment that it was writing when it hung. That one stands before the discontinuity.
+        """
+        *offsets_s, total_s = accumulate((segment.duration_s for segment in new), initial=0.0)
         latest = now - (min(total_s, MOST_BACKLOG_S) if ended else total_s)
         late_s = latest - self._next_start
-        paused = late_s > _PAUSE_S and (self._resumed or any(segment.discontinuous for segment in new))
-        self._resumed = False
-        if self._next is None or lost or paused:
-            self._lateness = deque([0.0], maxlen=_RECENT)
-            return latest
-        self._lateness.append(late_s)
-        least_s = min(self._lateness)
-        self._lateness = deque((each - least_s for each in self._lateness), maxlen=_RECENT)
-        return self._next_start + least_s
+        mark = next((place for place, segment in enumerate(new) if segment.discontinuous), None)
+        paused = late_s > _PAUSE_S and (self._resumed or mark is not None)
+        if self._next is not None and not (lost or paused):
+            self._resumed = False
+            self._lateness.append(late_s)
+            least_s = min(self._lateness)
+            self._lateness = deque((each - least_s for each in self._lateness), maxlen=_RECENT)
+            return [self._next_start + least_s + offset_s for offset_s in offsets_s]
+        if not (self._next is None or self.undecided or self.dated or ended or new[-1].discontinuous):
+            return []
+        self._resumed, self._lateness = False, deque([0.0], maxlen=_RECENT)
+        before = 0 if self._next is None or lost else mark or 0
+        return [(self._next_start if at < before else latest) + offset_s for at, offset_s in enumerate(offsets_s)]

@@ -33,8 +33,8 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
     with Feed(attempt, Choice(stream.programme, track)) as feed:
         player = _Player(attempt, Downloader(attempt, client), feed)
         while True:
-            attempt.patience_s, loaded_at = playlist.target_s, timebase.steady()
-            fresh = cursor.due(playlist, attempt.received_at or timebase.now())
+            fresh, loaded_at = cursor.due(playlist, attempt.received_at or timebase.now()), timebase.steady()
+            attempt.patience_s = playlist.target_s * (2 if cursor.undecided else 1)
             for due in fresh:
                 if playlist.ended and not cursor.dated:
                     await timebase.sleep(due.start + due.segment.duration_s - timebase.now())
