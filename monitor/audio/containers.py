@@ -1,7 +1,6 @@
 """Opening untrusted bytes with FFmpeg, in such a way that they can lead to no other file or address."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any, Protocol
 
 import av
@@ -17,6 +16,10 @@ _FORMATS = (
     "mxf,nistsphere,nsv,nut,ogg,oma,rm,sox,tak,truehd,tta,voc,w64,wav,wv"
 )
 _GENERATE_TIMESTAMPS = 0x0001  # AVFMT_FLAG_GENPTS, which PyAV always sets.
+_MOST_FAILURES = 100  # In a row.
+
+DAMAGE = (av.InvalidDataError, BlockingIOError)
+"""What a demuxer raises at bytes that make no sense."""
 
 
 class Readable(Protocol):
@@ -52,11 +55,21 @@ def choose_track(container: InputContainer, track: AudioStream | None = None) ->
 
 
 def packets_of(container: InputContainer, track: AudioStream) -> Iterator["av.Packet[Any]"]:
-    """The packets that hold audio."""
-    with suppress(IndexError):  # PyAV may raise it after the last packet, if another track appeared in mid-stream.
-        for packet in container.demux(track):
-            if packet.size:
-                yield packet
+    """The packets that hold audio. After damage the demuxer is asked again, since most formats find their way back."""
+    failures = 0
+    while True:
+        try:
+            for packet in container.demux(track):
+                if packet.size:
+                    failures = 0
+                    yield packet
+            return
+        except IndexError:  # PyAV may raise it after the last packet, if another track appeared in mid-stream.
+            return
+        except DAMAGE:
+            failures += 1
+            if failures == _MOST_FAILURES:
+                raise
 
 
 def tags_of(track: AudioStream) -> dict[str, str]:

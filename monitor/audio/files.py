@@ -19,7 +19,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from monitor.audio.containers import choose_track, open_bytes, packets_of, tags_of
+from monitor.audio.containers import DAMAGE, choose_track, open_bytes, packets_of, tags_of
 from monitor.audio.decoding import Decoder
 from monitor.audio.errors import AudioError, CutOffError
 from monitor.audio.links import open_links
@@ -27,7 +27,6 @@ from monitor.audio.truncation import check_whole
 from monitor.samples import RATE_HZ, Samples
 
 _HEAD_BYTES = 4096
-_MOST_FAILURES = 100
 _BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.
 
 
@@ -122,7 +121,7 @@ def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
             count += len(samples)
             if count > limit_s * RATE_HZ:
                 raise AudioError(f"it is longer than the limit of {limit_s:,.0f} s")
-        if packets.failures == _MOST_FAILURES:
+        if packets.cut_off:
             raise CutOffError("it is damaged or cut off")
         yield (samples := np.concatenate([decoder.decode([av.Packet()]), decoder.finish()]))  # An empty one flushes.
         count += len(samples)
@@ -135,14 +134,11 @@ def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
 
 
 class _Packets:
-    """A track's packets. After damage the demuxer is asked again, since most formats find their way back."""
+    """A track's packets, up to its end or to damage that cannot be passed."""
 
     def __init__(self, container: InputContainer, track: AudioStream) -> None:
-        self._container, self._track = container, track
         self._packets = packets_of(container, track)
-        self.ended = False
-        self.failures = 0
-        """In a row."""
+        self.ended = self.cut_off = False
         self.last_s = 0.0
 
     def batch(self) -> Iterator[av.Packet[Any]]:
@@ -151,10 +147,8 @@ class _Packets:
         try:
             for last in islice(self._packets, _BATCH_PACKETS):
                 yield last
-            self.ended, self.failures = last is None, 0
-        except (av.InvalidDataError, BlockingIOError):
-            self._packets = packets_of(self._container, self._track)
-            self.failures = self.failures + 1 if last is None else 1
-            self.ended = self.failures == _MOST_FAILURES
+            self.ended = last is None
+        except DAMAGE:
+            self.ended = self.cut_off = True
         if last is not None and last.pts and last.time_base:
             self.last_s = max(self.last_s, float(last.pts * last.time_base))
