@@ -34,7 +34,7 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     headers: dict[str, Secret] = field(default_factory=dict)
     ca_file: Path | None = None
     """Certificates to trust in place of the system's."""
-    title_encoding: str = "utf-8"
+    title_encoding: str | None = None
 
     programme: Annotated[int, Meta(ge=1, le=65535)] | None = None
     """An MPEG-TS programme number (service id)."""
@@ -94,6 +94,6 @@ class StreamConfig(Section, frozen=True, kw_only=True):
             if not value.reveal().isprintable():
                 raise ValueError(f"the header {name!r} holds a line break or another control character")
         try:
-            b"?".decode(self.title_encoding, "replace")
+            b"?".decode(self.title_encoding or "ascii", "replace")
         except (LookupError, ValueError):
-            raise ValueError(f"unknown title_encoding {self.title_encoding!r}; write it like 'latin-1'") from None
+            raise ValueError(f"unknown title_encoding {self.title_encoding!r}; write it like 'cp1251'") from None

@@ -45,7 +45,7 @@ async def test_a_real_icecast_gives_audio_titles_and_its_restart(timebase, mp3):
     with Icecast() as icecast:
         icecast.send("/live", mp3, 120, speed=timebase.speed)
         steps = [
-            (lambda story: story.heard_s, lambda: icecast.set_title("/live", "Ann - It's; 'Fine'")),
+            (lambda story: story.heard_s, lambda: icecast.set_title("/live", "Zoë - It's; 'Rock&reggae' 東京")),
             (lambda story: story.of(Title), icecast.stop),
             (lambda story: story.of(Down), icecast.start),
             (len, lambda: icecast.send("/live", mp3, 120, speed=timebase.speed)),
@@ -58,7 +58,7 @@ async def test_a_real_icecast_gives_audio_titles_and_its_restart(timebase, mp3):
 
         story = await listen(icecast.url("/live"), timebase, direct)
     assert story.outline.endswith("Up Down Up")
-    assert story.of(Title)[0].text == "Ann - It's; 'Fine'"
+    assert story.of(Title)[0].text == "Zoë - It's; 'Rock&reggae' 東京"
 
 
 async def test_a_real_icecast_chains_ogg_with_a_title_for_each_song(timebase):
@@ -83,7 +83,7 @@ async def test_shoutcasts_status_line_and_latin_1_titles(timebase, mp3):
     title = "StreamTitle='Café';".encode("latin-1").ljust(32, b"\0")
     body = mp3[100:8100] + b"\2" + title + mp3[8100:16100]
     async with raw_server(b"IC", b"Y 200 OK\r\nicy-name:Caf\xe9\r\nicy-metaint:8000\r\n\r\n", body) as url:
-        story = await listen(url, timebase, lambda story: story.of(Down), title_encoding="latin-1")
+        story = await listen(url, timebase, lambda story: story.of(Down))
     assert story.heard_s == pytest.approx(4, abs=0.4)
     assert [title.text for title in story.of(Title)] == ["Café"]
 
@@ -94,7 +94,7 @@ def test_titles_are_unwoven_however_the_bytes_arrive(titles, cuts):
     data = b"".join(
         b"audio\0audio\6" + f"StreamTitle='{title}';StreamUrl='x';".encode().ljust(96, b"\0") for title in titles
     )
-    splitter, edges = IcySplitter(5, "utf-8"), [0, *sorted(cuts), len(data) + 400]
+    splitter, edges = IcySplitter(5, None), [0, *sorted(cuts), len(data) + 400]
     parts = [part for at in range(len(edges) - 1) for part in splitter.split(data[edges[at] : edges[at + 1]])]
     assert b"".join(part for part in parts if isinstance(part, bytes)) == b"audio" * 2 * len(titles)
     assert [part for part in parts if isinstance(part, str)] == titles
