@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from monitor.daemon.messages import Connected, Down, Heard, Message, Silence, Titled
+from monitor.daemon.messages import CHANGED, Connected, Down, Heard, Message, Silence, Titled
 from monitor.web.live import StreamState, StreamStatus
 
 
@@ -18,6 +18,7 @@ class StatusBoard:
     def set_streams(self, names: Iterable[str]) -> None:
         self.streams = {name: self.streams.get(name) or StreamStatus(name, "connecting", time.time()) for name in names}
         self._connected &= self.streams.keys()
+        self._titles = {name: title for name, title in self._titles.items() if name in self.streams}
 
     def set_nodes(self, nodes: Mapping[str, str]) -> None:
         """By stream."""
@@ -38,6 +39,8 @@ class StatusBoard:
                     status = replace(status, title=self._titles.get(status.name))
                 return replace(status, level_db=message.level_db, lag_s=message.lag_s)
             case Down(cause=cause, announce=announce):
+                if cause == CHANGED:  # It may now be another station, which tells no titles.
+                    self._titles.pop(status.name, None)
                 state: StreamState = "down" if announce else "connecting"
                 since = status.since if status.state == state else time.time()
                 return replace(status, state=state, since=since, cause=cause, level_db=None, lag_s=None, title=None)
