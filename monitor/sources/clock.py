@@ -8,7 +8,7 @@ that was caught up then keeps its true times, and audio that the sender never se
 from collections import deque
 from dataclasses import dataclass
 
-from monitor.sources.transport import Block
+from monitor.sources.transport import POLL_S, Block
 
 JUMP_S = 1.5
 """A smaller error is worked off gradually. A larger one means that audio is missing."""
@@ -100,15 +100,27 @@ class StreamClock:
         return self._promptest[0].origin
 
     def _settled_origin(self) -> float | None:
-        last = self._unsettled[-1]
+        arrivals = self._until_a_pause()
+        if not arrivals:
+            return None
+        last = arrivals[-1]
         least = last.origin
-        for earlier in reversed(self._unsettled):
+        for earlier in reversed(arrivals):
             if self._origin is not None and not earlier.more_came and earlier.origin > last.origin + JUMP_S:
                 return None  # A backlog is being caught up, and only passes a lateness that it had before.
             least = min(least, earlier.origin)
             if last.at - earlier.at >= _SETTLE_S and abs(last.origin - earlier.origin) <= _JITTER_S:
                 return least
         return None
+
+    def _until_a_pause(self) -> list[_Arrival]:
+        """The unsettled arrivals, up to the end of a lump. In its middle, the lateness may match any earlier one."""
+        *arrivals, last = self._unsettled
+        while arrivals and arrivals[-1].more_came:
+            arrivals.pop()
+        if not arrivals or abs(last.origin - arrivals[-1].origin) <= POLL_S:
+            return self._unsettled
+        return arrivals if last.origin > arrivals[-1].origin else []
 
     def _hurried_origin(self) -> float | None:
         """Audio that still comes faster than real time cannot be held for ever."""

@@ -52,7 +52,7 @@ class Listener:
         self._timebase = timebase or Timebase()
         self._backlog = Backlog(stream.max_lag_s, self._timebase)
         self._timeline = Timeline(self._timebase.now())
-        self._read_at = self._timebase.now(), self._timebase.steady()
+        self._read_at = self._timebase.reading()
         self._stepped = False
         self._heard_at = 0.0
         self._memories: defaultdict[int, dict[str, Any]] = defaultdict(dict)
@@ -153,7 +153,7 @@ class Listener:
 
     def _now(self) -> float:
         """No play may span a step of the clock, so that ends the connection."""
-        now, steady = self._timebase.now(), self._timebase.steady()
+        now, steady = self._timebase.reading()
         passed_s, waited_s = now - self._read_at[0], steady - self._read_at[1]
         self._read_at = now, steady
         if abs(passed_s - waited_s) > JUMP_S + SLEW * waited_s:

@@ -26,17 +26,17 @@ class Timebase:
     ) -> None:
         self.speed = speed
         self._system_clock, self._steady_clock = system_clock, steady_clock
-        self._began = self._read_at = self._agreed_at = self._steady_clock()
-        self._offset = system_clock() - self._began
+        self._began, self._offset = self._read_clocks()
+        self._read_at = self._agreed_at = self._began
 
     def now(self) -> float:
         """Unix seconds."""
-        steady = self._steady_clock()
-        error = self._system_clock() - steady - self._offset
-        if (
-            self._steady_clock() - steady > _READING_S
-        ):  # We were held up between the two clocks, so they seem to differ.
-            return self.now()
+        return self.reading()[0]
+
+    def reading(self) -> tuple[float, float]:
+        """`now()` and `steady()` of one and the same moment."""
+        steady, offset = self._read_clocks()
+        error = offset - self._offset
         most = (steady - self._read_at) * self.speed * SLEW
         believed = (steady - self._agreed_at) * self.speed > _PROBATION_S
         if abs(error) < _STEP_S:
@@ -45,7 +45,15 @@ class Timebase:
         elif believed:
             self._offset += max(error, -most) if error > -_MOST_SLEWED_S else error
         self._read_at = steady
-        return self._offset + steady + (steady - self._began) * (self.speed - 1)
+        return self._offset + steady + (steady - self._began) * (self.speed - 1), steady * self.speed
+
+    def _read_clocks(self) -> tuple[float, float]:
+        """The steady clock, and how far the system's is ahead of it. A hold-up between the two would seem a step."""
+        while True:
+            steady = self._steady_clock()
+            offset = self._system_clock() - steady
+            if self._steady_clock() - steady <= _READING_S:
+                return steady, offset
 
     def steady(self) -> float:
         """Seconds since some moment, for measuring waits."""

@@ -1,11 +1,11 @@
 """The stream's clock and the timebase, on simulated time."""
 
 import random
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from monitor.samples import RATE_HZ
@@ -37,6 +37,8 @@ def test_a_sender_whose_clock_is_off_does_not_drift(rate):
     stall=st.tuples(st.integers(20, 100), st.floats(0, 8)),
     catch_up=st.floats(20, 1000),
 )
+@example(burst_s=0, lump_s=4, stall=(77, 4.75), catch_up=20)
+@example(burst_s=22, lump_s=5, stall=(21, 2.5), catch_up=800)
 def test_late_audio_keeps_its_true_time(burst_s, lump_s, stall, catch_up):
     arrivals, stall_at = [burst_s], burst_s + stall[0]
     for second in range(1, 300):
@@ -124,3 +126,15 @@ def test_a_step_that_lasts_is_followed(step_s, in_order):
     readings = machine.readings(900)
     assert readings[-1] == pytest.approx(step_s, abs=1e-3)
     assert (min(np.diff(readings)) > -0.06) == in_order
+
+
+@pytest.mark.parametrize("held_up_at", range(8))
+def test_a_hold_up_between_any_two_looks_at_a_clock_is_no_step(held_up_at):
+    looks = count()
+
+    def steady():
+        return 30 * (next(looks) > held_up_at)
+
+    timebase = Timebase(system_clock=lambda: 1.8e9 + steady(), steady_clock=steady)
+    readings = [timebase.reading() for _ in range(3)]
+    assert [now - steady_s for now, steady_s in readings] == [1.8e9] * 3
