@@ -18,8 +18,8 @@ from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
 from monitor.archive.archive import RUN_UP_S, Archive, NotHeldError, Passage, check_clip_length
-from monitor.archive.format import Codec
 from monitor.archive.playback import decoder_for, layout_of
+from monitor.codec import Codec
 from store.errors import AirtallyError
 
 _SLIP_S = 0.1  # Less than this, missing or too much, is left as it is.

@@ -13,20 +13,12 @@ from typing import BinaryIO
 
 import msgspec
 
+from monitor.codec import Codec
 from store.errors import AirtallyError
 
 _MAGIC = b"airtally air"
 _VERSION = 1
 _FRAME = struct.Struct("<ddII")
-
-
-class Codec(msgspec.Struct, frozen=True):
-    """What a decoder must know beforehand."""
-
-    name: str
-    rate_hz: int
-    channel_count: int
-    extradata: bytes | None
 
 
 class Head(msgspec.Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import av
 
-from monitor.archive.format import Codec
+from monitor.codec import Codec
 from store.errors import AirtallyError
 
 

@@ -14,11 +14,12 @@ from pathlib import Path
 
 import structlog
 
-from monitor.archive.format import Block, Codec, Head, block_bytes, head_bytes
+from monitor.archive.format import Block, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
 from monitor.archive.reels import reel_name
 from monitor.archive.shelves import Shelf, air_folder, stream_folder
 from monitor.archive.spans import SEAM_S
+from monitor.codec import Codec
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.events import Audio, Down, Gap, Packets, Pcm, SourceEvent
 
@@ -166,8 +167,7 @@ class _Tape:
 
 
 def _as_received(audio: Audio, original: Packets) -> _Packed:
-    codec = Codec(original.codec, original.rate_hz, original.channel_count, original.extradata)
-    return _packed(codec, Block(audio.start, audio.end, audio.original_start, original.packets))
+    return _packed(original.codec, Block(audio.start, audio.end, audio.original_start, original.packets))
 
 
 def _packed(codec: Codec, block: Block) -> _Packed:

@@ -9,10 +9,10 @@ import numpy as np
 
 from monitor.anchors import Anchors
 from monitor.archive.archive import Archive, Passage
-from monitor.archive.format import Codec
 from monitor.archive.look_back import FRESH_S, Findings, Job
 from monitor.archive.playback import decoder_for
 from monitor.audio.decoding import Decoder
+from monitor.codec import Codec
 from monitor.ledger import Run, placed
 from monitor.recognizer import Matcher, Recognizer
 from monitor.samples import RATE_HZ, Samples

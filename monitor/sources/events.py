@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from monitor.codec import Codec
     from monitor.samples import Samples
 
 
@@ -16,12 +17,9 @@ if TYPE_CHECKING:
 class Packets:
     """Audio as the sender compressed it."""
 
-    codec: str
-    extradata: bytes | None
+    codec: Codec
     packets: list[bytes]
     """Copies, since FFmpeg's own packets would fragment the heap while they wait."""
-    rate_hz: int
-    channel_count: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.codec import Codec
 from monitor.config.streams import StreamConfig
 from monitor.sources.connection import Watchdog, pieces_of
 from monitor.sources.events import Packets
@@ -49,14 +50,14 @@ async def _try(attempt: Attempt) -> Trial:
         return Trial(attempt.source, failure)
     original = blocks[-1].original
     if isinstance(original, Packets):
-        codec, channel_count = original.codec, original.channel_count
+        codec = original.codec
     else:
-        codec, channel_count = "pcm", original.frames.shape[1]
+        codec = Codec("pcm", original.rate_hz, original.frames.shape[1], None)
     power = float(np.mean(np.concatenate([block.samples for block in blocks]) ** 2))
     return Trial(
         attempt.source,
         None,
-        f"{codec}, {original.rate_hz} Hz, {channel_count} channel{'s' * (channel_count > 1)}",
+        f"{codec.name}, {codec.rate_hz} Hz, {codec.channel_count} channel{'s' * (codec.channel_count > 1)}",
         float(10 * np.log10(power + 10 ** (_FLOOR_DB / 10))),
         next((block.title for block in reversed(blocks) if block.title), None),
     )

@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from monitor.audio.containers import choose_track, tags_of
 from monitor.audio.decoding import Decoder
+from monitor.codec import Codec
 from monitor.sources import mpegts
 from monitor.sources.events import Packets
 from monitor.sources.transport import Block, SourceError
@@ -75,8 +76,8 @@ class BlockDecoder:
             held_s, damaged_before = decoder.held_s, decoder.damaged_packets
             samples = decoder.decode(packets)
             if len(samples) and 2 * (decoder.damaged_packets - damaged_before) < len(packets):
-                shape = track.context.sample_rate, track.context.channels
-                original = Packets(track.codec, track.extradata, list(map(bytes, packets)), *shape)
+                codec = Codec(track.codec, track.context.sample_rate, track.context.channels, track.extradata)
+                original = Packets(codec, list(map(bytes, packets)))
                 title, self.title = self.title, None
                 yield Block(samples, original, held_s, title, more_came=at + size < len(run.packets))
 

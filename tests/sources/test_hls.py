@@ -81,7 +81,7 @@ async def test_each_form_is_heard_without_a_break_and_on_time(station, timebase,
         assert story.worst_error_s(window.aired_at) < 2, form
         first_s, last_s = position_s(story.samples[:11025]), position_s(story.samples[-11025:])
         assert last_s - first_s == pytest.approx(story.heard_s - 1, abs=0.35 if then else 0.1), form
-        return {(audio.original.codec, audio.original.extradata) for audio in story.of(Audio)}
+        return {audio.original.codec for audio in story.of(Audio)}
 
     tracks = await asyncio.gather(*map(hear, FORMS), hear("ts", then="mp2"), hear("packed", then="fmp4"))
     assert [len(each) for each in tracks] == [1] * len(FORMS) + [2, 2]
