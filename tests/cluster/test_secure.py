@@ -53,7 +53,6 @@ async def forbidden_to_a_node(servers, certificate, subject):
     return "permissions violation" in errors[0]
 
 
-@pytest.mark.timeout(600)
 def test_a_node_records_and_the_hub_has_its_clips(tmp_path, catalogue, certificate, servers):
     programme = Programme(catalogue, 5, "spot-2", 200)
     (tmp_path / "hub").mkdir()

@@ -11,7 +11,8 @@ import pytest
 from monitor.web.jobs import Jobs
 
 
-async def test_a_process_is_kept_for_the_next_job_and_replaced_when_it_dies():
+async def test_a_process_is_kept_for_the_next_job_and_replaced_when_it_dies(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.environ["PYTHONPATH"].partition(os.pathsep)[2])  # Undoes `equal_priorities`.
     with closing(Jobs()) as jobs:
         first = await jobs.run(os.getpid)
         with pytest.raises(FileNotFoundError):
