@@ -1,31 +1,24 @@
 import asyncio
-import time
 
 import pytest
 
-from monitor.sources.timebase import Timebase
 from tests.support.encoding import live_mp3, sweep
 from tests.support.station import Station
+from tests.support.stopwatch import Stopwatch
 
 
 @pytest.fixture
-async def timebase():
-    """Runs fast to keep the tests short, and stands still while a busy machine holds the test up."""
-    last = time.monotonic(), 0
+async def stopwatch():
+    """Stands still while a busy machine holds the test up, and so do the event loop's timeouts."""
+    stopwatch = Stopwatch()
+    stopwatch.drive(asyncio.get_running_loop())
+    return stopwatch
 
-    def steady():
-        ticked_at, elapsed_s = last
-        return elapsed_s + min(time.monotonic() - ticked_at, 0.04)
 
-    async def tick():
-        nonlocal last
-        while True:
-            last = time.monotonic(), steady()
-            await asyncio.sleep(0.02)
-
-    ticking, began_at = asyncio.create_task(tick()), time.time()
-    yield Timebase(6, lambda: began_at + steady(), steady)
-    ticking.cancel()
+@pytest.fixture
+def timebase(stopwatch):
+    """Runs fast to keep the tests short."""
+    return stopwatch.timebase(6)
 
 
 @pytest.fixture

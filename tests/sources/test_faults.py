@@ -13,10 +13,10 @@ from monitor.sources.demuxer import Demuxer
 from monitor.sources.events import Audio, Down, Gap, Up
 from monitor.sources.feed import Feed
 from monitor.sources.listener import Listener
-from monitor.sources.timebase import Timebase
 from tests.support.encoding import encode, live_mp3, position_s, sweep
 from tests.support.listening import Story, hear, listen, stream_config
 from tests.support.station import Station
+from tests.support.stopwatch import Stopwatch
 
 
 async def test_a_burst_at_connection_is_dated_back(station, timebase, mp3):
@@ -60,8 +60,8 @@ async def test_what_a_server_replays_is_heard_once(station, timebase, mp3):
     assert position_s(story.samples[-4000:]) == pytest.approx(story.heard_s, abs=2)
 
 
-async def test_retries_back_off_with_jitter_and_the_outage_is_told_once(mp3):
-    with Station(timebase := Timebase(speed=50)) as station:
+async def test_retries_back_off_with_jitter_and_the_outage_is_told_once(stopwatch, mp3):
+    with Station(timebase := stopwatch.timebase(50)) as station:
         mount = station.mount("/live", mp3, 120, burst_s=5, faults={0: "drop"})
         listening = asyncio.create_task(listen(mount.url, timebase, lambda story: story.of(Up), timeout_s=600))
         while len(mount.requests) < 8:
@@ -80,9 +80,8 @@ async def test_a_fallback_takes_over(station, timebase, mp3):
     assert [up.source for up in story.of(Up)] == [first.url, second.url]
 
 
-async def test_the_first_address_takes_over_again_once_it_has_proved_itself_and_nothing_is_lost(timebase):
-    timebase.speed = 20
-    with Station(timebase) as station:
+async def test_the_first_address_takes_over_again_once_it_has_proved_itself_and_nothing_is_lost(stopwatch):
+    with Station(timebase := stopwatch.timebase(20)) as station:
         faults = {0: "drop", 5: None, 30: "drop", 35: None, 150: "drop"}
         data = live_mp3(sweep(200))
         first, second = station.mount("/a", data, 200, faults=faults), station.mount("/b", data, 200)
@@ -110,7 +109,7 @@ async def test_the_codec_can_change_within_a_connection(station, timebase):
     mount = station.mount("/live", first + second[: len(first)] + third, 46)
     story = await listen(mount.url, timebase, 24)
     assert "Down" not in story.outline
-    assert story[-1].original.codec == "ac3"
+    assert story[-1].original.codec.name == "ac3"
     assert story.worst_error_s(mount.aired_at) < 2
 
 
@@ -143,11 +142,12 @@ async def test_a_consumer_that_falls_behind_gets_a_gap_and_sees_its_lag(station,
 async def test_a_busy_event_loop_is_not_blamed_on_the_sender(mp3):
     def hog():
         nonlocal turn
+        stopwatch.tick()
         time.sleep(1.2 / timebase.speed)
         turn = loop.call_soon(hog)
 
-    loop = asyncio.get_running_loop()
-    with Station(timebase := Timebase(speed=4)) as station:
+    loop, stopwatch = asyncio.get_running_loop(), Stopwatch(most_s=0.35)
+    with Station(timebase := stopwatch.timebase(4)) as station:
         mount, turn = station.mount("/live", mp3, 120, burst_s=4), loop.call_soon(hog)
         try:
             story = await listen(mount.url, timebase, 10)
@@ -158,9 +158,9 @@ async def test_a_busy_event_loop_is_not_blamed_on_the_sender(mp3):
 
 
 @pytest.mark.parametrize("step_s", [-3600, 3600])
-async def test_a_step_of_the_system_clock_moves_no_time_until_it_has_lasted(mp3, step_s):
+async def test_a_step_of_the_system_clock_moves_no_time_until_it_has_lasted(stopwatch, mp3, step_s):
     error_s = 0
-    true, ours = Timebase(speed=40), Timebase(speed=40, system_clock=lambda: time.time() + error_s)
+    true, ours = stopwatch.timebase(40), stopwatch.timebase(40, lambda: error_s)
 
     def step(story):
         nonlocal error_s
@@ -181,20 +181,25 @@ async def test_a_stereo_feed_with_one_channel_inverted_is_not_silence(station, t
     assert (await listen(mount.url, timebase, 4)).samples.std() > 0.15
 
 
+def living(kind):
+    return {each for each in gc.get_objects() if type(each) is kind}
+
+
 async def test_a_failed_connection_is_freed_without_the_garbage_collector(station, timebase, mp3):
     mounts = [station.mount(f"/{fault}", mp3, 120, faults={5: fault}) for fault in ("drop", "stall", "rubbish")]
     gc.collect()
+    of_other_tests = living(Feed)
     gc.disable()
     try:
         await asyncio.gather(*(listen(mount.url, timebase, lambda story: story.of(Down)) for mount in mounts))
-        assert not [each for each in gc.get_objects() if type(each) is Feed]
+        assert living(Feed) == of_other_tests
     finally:
         gc.enable()
 
 
 async def test_closing_leaves_no_task_or_demuxer(station, timebase, mp3):
-    tasks = asyncio.all_tasks()
+    tasks, of_other_tests = asyncio.all_tasks(), living(Demuxer)
     await listen(station.mount("/live", mp3, 120).url, timebase, 1)
     assert asyncio.all_tasks() == tasks
     gc.collect()
-    assert not [each for each in gc.get_objects() if type(each) is Demuxer and not each.failure]
+    assert not [each for each in living(Demuxer) - of_other_tests if not each.failure]

@@ -43,12 +43,12 @@ async def raw_server(*parts, forever=b""):
 
 async def test_a_real_icecast_gives_audio_titles_and_its_restart(timebase, mp3):
     with Icecast() as icecast:
-        icecast.send("/live", mp3, 120, speed=timebase.speed)
+        icecast.send("/live", mp3, 120, clock=timebase.now)
         steps = [
             (lambda story: story.heard_s, lambda: icecast.set_title("/live", "Ann - It's; 'Fine'")),
             (lambda story: story.of(Title), icecast.stop),
             (lambda story: story.of(Down), icecast.start),
-            (len, lambda: icecast.send("/live", mp3, 120, speed=timebase.speed)),
+            (len, lambda: icecast.send("/live", mp3, 120, clock=timebase.now)),
         ]
 
         def direct(story):
@@ -69,7 +69,7 @@ async def test_a_real_icecast_chains_ogg_with_a_title_for_each_song(timebase):
         for n in range(4)
     ]
     with Icecast() as icecast:
-        icecast.send("/live.ogg", b"".join(songs), 32, "application/ogg", timebase.speed)
+        icecast.send("/live.ogg", b"".join(songs), 32, "application/ogg", timebase.now)
         story = await listen(
             icecast.url("/live.ogg"),
             timebase,
@@ -125,8 +125,8 @@ async def test_each_codec_is_heard_whatever_its_content_type(
     story = await listen(station.file("/live", data, content_type="text/html"), timebase, lambda story: story.of(Down))
     assert story.heard_s == pytest.approx(5, abs=0.3)
     assert position_s(story.samples[-11025:]) == pytest.approx(4.4, abs=0.3)
-    original = story.of(Audio)[0].original
-    assert (original.rate_hz, original.channel_count) == (rate_hz, channel_count)
+    received = story.of(Audio)[0].original.codec
+    assert (received.rate_hz, received.channel_count) == (rate_hz, channel_count)
 
 
 async def test_the_packets_can_be_saved_as_they_came(station, timebase, mp3):
@@ -178,7 +178,7 @@ async def test_secrets_go_to_the_configured_server_alone(station, timebase, mp3)
 async def test_no_secret_reaches_an_event_or_the_log(timebase, scheme, capfd):
     url = f"{scheme}://me:hunter2@127.0.0.1:{free_port()}/live?token=hunter2"
     with capture_logs() as logs:
-        story = await listen(url, timebase, len)
+        story = await listen(url, timebase, len, timeout_s=300)
     assert "refused" in story[0].cause
     assert logs
     assert "hunter2" not in f"{story}{logs}{capfd.readouterr()}"
@@ -231,7 +231,7 @@ async def test_nothing_that_a_server_sends_leads_to_a_local_file(station, timeba
 )
 async def test_an_endless_or_wrong_answer_is_refused_with_its_cause(start, forever, cause):
     async with raw_server(start, forever=forever) as url:
-        assert cause in (await trial(url)).failure
+        assert cause in (await trial(url, timeout_s=120)).failure
 
 
 async def test_loops_end(station):

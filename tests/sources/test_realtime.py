@@ -21,6 +21,8 @@ MULTIPLEX = (
     "-metadata:s:a:1 language=eng -metadata:s:a:2 language=fra"
 )
 PROGRAMMES = "-program program_num=7:st=0:st=1 -program program_num=300:st=2:st=3"
+# FFmpeg's timeout runs in real time, so a sender or a thread that is held up would soon reach it.
+PATIENT = {"timeout_s": 300}
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +65,7 @@ def check_unbroken(story):
 async def test_a_programme_and_track_of_a_multiplex_can_be_chosen(sending, timebase, choice, start_s):
     url = f"udp://127.0.0.1:{free_port()}"
     with sending(f"{MULTIPLEX} {PROGRAMMES} -f mpegts {url}?pkt_size=1316", (0, 100, 200)):
-        story = await listen(url, timebase, heard(4), **choice)
+        story = await listen(url, timebase, heard(4), **choice, **PATIENT)
     assert start_s <= position_s(story.samples[-11025:]) < start_s + 100
     assert story.of(Up)[0].connected_at is None
     check_unbroken(story)
@@ -72,7 +74,7 @@ async def test_a_programme_and_track_of_a_multiplex_can_be_chosen(sending, timeb
 async def test_a_missing_programme_lists_those_that_there_are(sending, timebase):
     url = f"udp://127.0.0.1:{free_port()}"
     with sending(f"{MULTIPLEX} {PROGRAMMES} -f mpegts {url}", (0, 100, 200)):
-        assert (await trial(url, timebase, programme=8, timeout_s=300)).failure.endswith("there are: 7, 300")
+        assert (await trial(url, timebase, programme=8, **PATIENT)).failure.endswith("there are: 7, 300")
 
 
 async def test_udp_that_stops_is_down_and_comes_back_on_the_same_port(sending, timebase):
@@ -113,7 +115,7 @@ async def test_rtp(sending, timebase, tmp_path, output, settings):
         )
         settings = {"sdp_file": str(tmp_path / "a.sdp")}
     with sending(f"{output} rtp://127.0.0.1:{port}"):
-        check_unbroken(await listen(f"rtp://127.0.0.1:{port}", timebase, heard(4), **settings))
+        check_unbroken(await listen(f"rtp://127.0.0.1:{port}", timebase, heard(4), **settings, **PATIENT))
 
 
 @pytest.mark.parametrize(("scheme", "header"), [("udp", b""), ("rtp", b"\x80\x21" + bytes(10))])
@@ -132,7 +134,7 @@ async def test_multicast_groups_on_one_port_stay_apart_and_can_be_shared(timebas
 
     senders, groups = [asyncio.create_task(send(group)) for group in starts_s], [*starts_s, *starts_s]
     urls = [f"{scheme}://{group}:{port}?localaddr=127.0.0.1" for group in groups]
-    stories = await asyncio.gather(*(listen(url, timebase, heard(4), programme=1) for url in urls))
+    stories = await asyncio.gather(*(listen(url, timebase, heard(4), programme=1, **PATIENT) for url in urls))
     for sender in senders:
         sender.cancel()
     for group, story in zip(groups, stories, strict=True):
@@ -143,8 +145,8 @@ async def test_multicast_groups_on_one_port_stay_apart_and_can_be_shared(timebas
 async def test_rtmp(sending, timebase):
     url = f"rtmp://127.0.0.1:{free_port()}/live/radio"
     with sending(f"-c:a aac -aac_coder fast -f flv -listen 1 {url}"):
-        story = await listen(url, timebase, heard(4), retry_s=0.2)
-    assert story.of(Audio)[0].original.codec == "aac"
+        story = await listen(url, timebase, heard(4), retry_s=0.2, **PATIENT)
+    assert story.of(Audio)[0].original.codec.name == "aac"
     check_unbroken(story)
 
 
@@ -182,8 +184,8 @@ async def rtsp_server(timebase, context=None):
 
 async def test_rtsp_with_a_password(timebase):
     async with rtsp_server(timebase) as url:
-        assert "401" in (await trial(url, timebase)).failure
-        check_unbroken(await listen(url, timebase, heard(4), username="ann", password="p@ss"))
+        assert "401" in (await trial(url, timebase, **PATIENT)).failure
+        check_unbroken(await listen(url, timebase, heard(4), username="ann", password="p@ss", **PATIENT))
 
 
 async def test_tls_is_verified_for_rtsp_and_rtmp(sending, timebase, certificate):
@@ -191,7 +193,7 @@ async def test_tls_is_verified_for_rtsp_and_rtmp(sending, timebase, certificate)
     context.load_cert_chain(certificate)
     async with rtsp_server(timebase, context) as url:
         assert (await trial(url, timebase, **account)).failure
-        assert not (await trial(url, timebase, ca_file=str(certificate), timeout_s=300, **account)).failure
+        assert not (await trial(url, timebase, ca_file=str(certificate), **account, **PATIENT)).failure
 
     greetings = []
 
@@ -203,5 +205,5 @@ async def test_tls_is_verified_for_rtsp_and_rtmp(sending, timebase, certificate)
         url = f"rtmps://127.0.0.1:{server.sockets[0].getsockname()[1]}/live/radio"
         await trial(url, timebase)
         assert not any(greetings)
-        await trial(url, timebase, ca_file=str(certificate), timeout_s=300)
+        await trial(url, timebase, ca_file=str(certificate), **PATIENT)
         assert any(greetings)

@@ -82,7 +82,7 @@ class Icecast:
     def url(self, mount):
         return f"http://127.0.0.1:{self.port}{mount}"
 
-    def send(self, mount, data, duration_s, content_type="audio/mpeg", speed=1):
+    def send(self, mount, data, duration_s, content_type="audio/mpeg", clock=time.time):
         """Start streaming `data` evenly over `duration_s`. The mount closes at its end, or with Icecast."""
         wait_for(self._serving)
         connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
@@ -90,7 +90,7 @@ class Icecast:
             f"PUT {mount} HTTP/1.0\r\nAuthorization: {_AUTHORIZATION}\r\nContent-Type: {content_type}\r\n\r\n".encode()
         )
         assert b" 200 " in connection.recv(4096)
-        sender = Sender(connection, data, len(data) / duration_s * speed)
+        sender = Sender(connection, data, len(data) / duration_s, clock)
         sender.start()
         return sender
 
@@ -102,22 +102,28 @@ class Icecast:
 class Sender(threading.Thread):
     """`started_at` is the Unix time of the audio's second 0. `stop` closes the mount."""
 
-    def __init__(self, connection, data, bytes_per_s):
+    def __init__(self, connection, data, bytes_per_s, clock):
         super().__init__(daemon=True)
-        self._connection, self._data, self._bytes_per_s = connection, data, bytes_per_s
+        self._connection, self._data, self._bytes_per_s, self._clock = connection, data, bytes_per_s, clock
         self._stopping = threading.Event()
-        self.started_at = time.time()
+        self.started_at = clock()
 
     def run(self):
         sent = 0
         with self._connection:
             while sent < len(self._data) and not self._stopping.wait(_TICK_S):
-                due = int((time.time() - self.started_at) * self._bytes_per_s)
+                due = int((self._clock() - self.started_at) * self._bytes_per_s)
                 try:
                     self._connection.sendall(self._data[sent:due])
                 except OSError:
                     return
                 sent = due
+
+    def cut_to(self, data):
+        """Send `data` in place of the rest. Gives the time at which that airs."""
+        position_s = self._clock() - self.started_at + 1
+        self._data = self._data[: int(position_s * self._bytes_per_s)] + data
+        return self.started_at + position_s
 
     def stop(self):
         self._stopping.set()

@@ -21,6 +21,7 @@ class Mount:
     Set `fault` at any time, or give `faults`, which maps seconds of the audio to the fault from then on:
     None, "drop" (close, and answer 503), "stall" (send nothing, then catch up), "skip" (send nothing, and never
     catch up), "trickle" (a quarter of the speed), "rubbish" or "page" (close, and answer with a web page).
+    A connection meets each of `faults` at its second of the audio, even if this process is held up past its end.
     """
 
     def __init__(self, timebase, data, duration_s, burst_s=2, rate=1, titles=None, faults=None, repeat=False):
@@ -45,17 +46,19 @@ class Mount:
         self.requests.append(self._timebase.now())
         if self.started_at is None:
             self.started_at = self._timebase.now() - self._burst_s / self._rate
-        if self._fault() == "drop":
+        reached_s = self.position_s
+        if self._fault(reached_s) == "drop":
             raise web.HTTPServiceUnavailable
-        if self._fault() == "page":
+        if self._fault(reached_s) == "page":
             return web.Response(text="<!DOCTYPE html><title>Back soon</title>", content_type="audio/mpeg")
         woven = bool(self._titles) and request.headers.get("Icy-MetaData") == "1"
         headers = {"Content-Type": "audio/mpeg"} | ({"icy-metaint": str(_TITLE_INTERVAL_BYTES)} if woven else {})
         response = web.StreamResponse(headers=headers)
         await response.prepare(request)
-        at, sent = max(0, int((self.position_s - self._burst_s - _TICK_S) * self._bytes_per_s)), 0
-        while (fault := self._fault()) not in ("drop", "page"):
-            end = int(self.position_s * self._bytes_per_s)
+        at, sent = max(0, int((reached_s - self._burst_s - _TICK_S) * self._bytes_per_s)), 0
+        while (fault := self._fault(reached_s)) not in ("drop", "page"):
+            reached_s = min([self.position_s, *(change_s for change_s in self._faults if change_s > reached_s)])
+            end = int(reached_s * self._bytes_per_s)
             if fault in ("stall", "trickle"):
                 end = min(end, at + int(_TICK_S * self._bytes_per_s / 4) * (fault == "trickle"))
             chunk = random.Random(at).randbytes(end - at) if fault == "rubbish" else self._slice(at, end)
@@ -63,11 +66,11 @@ class Mount:
                 await response.write(self._weave(chunk, at, sent) if woven else chunk)
                 sent += len(chunk)
             at = end
-            await self._timebase.sleep(_TICK_S)
+            await self._timebase.sleep(0 if reached_s in self._faults else _TICK_S)
         return response
 
-    def _fault(self):
-        return self.fault or _current(self._faults, self.position_s)
+    def _fault(self, position_s):
+        return self.fault or _current(self._faults, position_s)
 
     def _slice(self, start, end):
         if not self._repeat:
