@@ -31,7 +31,7 @@ def test_a_spot_that_comes_late_is_found_announced_and_proved_and_the_air_surviv
     known = Catalogue(catalogue.copy(tmp_path / "data"))
     known.remove(["song-1", "song-2", "song-3"])
     spot, song = synth.spot(7, 8), synth.song(7, 12)
-    programme = Programme(catalogue, 4, spot, 3, song, 30, 30)
+    programme = Programme(catalogue, 4, spot, 3, song, 300)
     with Station() as station, Receiver() as receiver:
         mount = programme.on(station, "/live", burst_s=30)
         settings = {"stream": [{"name": "radio", "url": mount.url}], "webhook": [receiver.section()]}

@@ -13,11 +13,9 @@ from tests.support.station import Station
 
 def test_check_tries_every_stream_and_webhook_and_stores_nothing(tmp_path):
     with Station() as station, Receiver() as receiver:
+        mount = station.mount("/live", live_mp3(synth.song(100, 5)), 5, burst_s=4, repeat=True)
         streams = [
-            {
-                "name": "good",
-                "url": station.mount("/live", live_mp3(synth.song(100, 5)), 5, burst_s=4).url + "?k=hunter2",
-            },
+            {"name": "good", "url": f"{mount.url}?k=hunter2"},
             {"name": "page", "url": station.file("/page", "<!DOCTYPE html><p>Listen!", content_type="text/html")},
         ]
         receiver.answers["/refusing"] = lambda _: 401

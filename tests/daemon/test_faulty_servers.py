@@ -1,6 +1,7 @@
 """One run of the real daemon, with a stream for each thing that a server can do wrong."""
 
 import json
+import time
 from itertools import pairwise
 from operator import itemgetter
 
@@ -10,7 +11,7 @@ from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.programme import Programme, silence
 
 FAULTS = ("drop", "stall", "trickle", "rubbish", "page")
-FAULT_S, REPAIR_S, DONE_S = 11, 25, 53
+FAULT_S, REPAIR_S, DONE_S = 11, 25, 50
 PASSWORD, TOKEN = "hunter2", "t0ps3cret"
 
 
@@ -41,8 +42,10 @@ def test_every_fault_is_on_record_and_each_airing_is_one_play(folder, catalogue,
 
     with Daemon(folder, stream=streams, webhook=webhooks, log_level="debug") as daemon:
         wait_for(lambda: all(mount.started_at for mount in mounts.values()))
-        wait_for(lambda: min(mount.position_s for mount in mounts.values()) > DONE_S)
-        wait_for(lambda: len(receiver.events("play.ended")) >= len(receiver.events("play.started")))
+        done_at = max(mount.aired_at(DONE_S) for mount in mounts.values())
+        wait_for(lambda: time.time() > done_at and all(daemon.heard_until(name) > done_at for name in mounts), 150)
+        wait_for(lambda: len(receiver.events("play.ended")) >= len(daemon.logged("play.started")))
+        wait_for(lambda: len(receiver.events(path="/spots")) >= 3)
         pages = [daemon.get(path)[1] for path in ("/healthz", "/metrics", "/api/v1/streams")]
 
     def plays_as_aired(name, airings):

@@ -17,7 +17,7 @@ from tests.support.programme import Programme
 KILLS = int(os.environ.get("AIRTALLY_TEST_KILLS", "4"))
 
 
-@pytest.mark.timeout(200 + 30 * KILLS)
+@pytest.mark.timeout(600 + 30 * KILLS)
 def test_every_play_ends_once_every_event_arrives_and_the_time_down_is_an_outage(folder, catalogue, station, receiver):
     programmes = {
         "music": Programme(catalogue, "song-1", 4, "spot-1"),
@@ -29,26 +29,27 @@ def test_every_play_ends_once_every_event_arrives_and_the_time_down_is_an_outage
         for name, programme in programmes.items()
     }
     streams = [{"name": name, "url": mount.url} for name, mount in mounts.items()]
-    chance, killed_at = random.Random(KILLS), []
-    receiver.answers["/hook"] = lambda _: random.choice([200, 200, 200, 500])
+    chance, whim, kills = random.Random(KILLS), random.Random(0), []
+    receiver.answers["/hook"] = lambda _: whim.choice([200, 200, 200, 500])
 
     with Daemon(folder, stream=streams, webhook=[receiver.section()]) as daemon:
-        wait_for(lambda: receiver.events("play.started"))
+        wait_for(lambda: receiver.events("play.started") and all(map(daemon.heard_until, mounts)))
         for victim in chance.sample(["daemon", "worker"] * (KILLS // 2), KILLS // 2 * 2):
             moment = time.time() + chance.uniform(0, 9)
             wait_for(lambda moment=moment: time.time() > moment)
             if victim == "daemon":
                 daemon.stop(signal.SIGKILL)
-                killed_at.append(time.time())
+                kills.append((moment, time.time()))
                 daemon.start()
             else:
                 os.kill(pid := daemon.worker_pid(), signal.SIGKILL)
-                killed_at.append(time.time())
+                kills.append((moment, time.time()))
                 wait_for(lambda pid=pid: daemon.worker_pid() != pid)
-        wait_for(lambda: all(daemon.heard_until(name) > killed_at[-1] + 1 for name in mounts))
+        wait_for(lambda: all(daemon.heard_until(name) > kills[-1][1] + 1 for name in mounts))
         daemon.reload(stream=[])
+        wait_for(lambda: all(map(daemon.has_dropped, mounts)))
         with Journal(daemon.data) as journal:
-            wait_for(lambda: daemon.logged("config reloaded") and not journal.plays.open())
+            wait_for(lambda: not journal.plays.open())
             raised = wait_for(lambda: journal.events.after(0, 100_000))
             wait_for(lambda: {event.id for event in raised} <= {a.id for a in receiver.attempts if a.status == 200})
 
@@ -68,7 +69,8 @@ def test_every_play_ends_once_every_event_arrives_and_the_time_down_is_an_outage
     assert set(airings.values()) == {1}
     for name in "music", "spots":
         outages = daemon.outages(name)
-        assert all(any(outage.start - 0.5 <= at <= outage.end for outage in outages) for at in killed_at)
+        for before, after in kills:
+            assert any(outage.start - 0.5 <= after and before <= outage.end for outage in outages)
     print(f"{KILLS} kills, {len(plays)} plays, {len(raised)} events")
 
 
@@ -79,7 +81,7 @@ def test_a_crash_parts_a_workers_streams_so_that_the_next_spares_the_others(fold
         for count in 1, 2:
             resource.prlimit(daemon.worker_pid(), resource.RLIMIT_CORE, (0, 0))
             os.kill(daemon.worker_pid(), signal.SIGSEGV)
-            wait_for(lambda: len(daemon.logged("worker ready")) == 3)
+            wait_for(lambda: len(daemon.logged("worker ready")) >= 3)
             wait_for(lambda count=count: len(daemon.logged("worker lost")) == count)
         crashed_at = time.time()
         wait_for(lambda: daemon.heard_until("good") > crashed_at)

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from monitor.catalogue import Catalogue
+from monitor.demo import synth
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.icecast import Icecast
 from tests.support.programme import Programme
@@ -32,18 +34,20 @@ def test_icecast_gives_the_same_plays_as_scan_each_announced_once(folder, catalo
 
 @pytest.mark.parametrize(
     ("burst_s", "down_s", "air_is_lost"),
-    [(2, 5, True), (60, 0, False)],
+    [(2, 5, True), (100, 0, False)],
     ids=["down for longer than the burst", "the burst covers the restart"],
 )
 def test_a_stop_in_mid_song_ends_the_play_and_a_restart_amends_it(
     folder, catalogue, receiver, burst_s, down_s, air_is_lost
 ):
-    programme = Programme(catalogue, 2, "song-1", 60)
+    """The song lasts until the restarted daemon has heard some of it, however long a restart takes."""
+    Catalogue(folder / "data").add_samples(song := synth.song(4, 100), "long", kind="music")
+    programme, hiss = Programme(catalogue, 2, song), Programme(catalogue, 60)
     with Icecast(burst_bytes=round(burst_s * len(programme.mp3) / programme.duration_s)) as icecast:
         stream = {"name": "radio", "url": icecast.url("/live"), "retry_s": 0.05}
         types = ["play.started", "play.ended", "play.amended"]
         with Daemon(folder, stream=[stream], webhook=[receiver.section(events=types)]) as daemon:
-            began = icecast.send("/live", programme.mp3, programme.duration_s).started_at
+            sender = icecast.send("/live", programme.mp3, programme.duration_s)
             wait_for(lambda: receiver.events("play.started"))
             assert daemon.stop() == 0
             restart_at = time.time() + down_s
@@ -51,10 +55,13 @@ def test_a_stop_in_mid_song_ends_the_play_and_a_restart_amends_it(
             assert [event["data"] for event in receiver.events("play.ended")] == [cut] and cut["interrupted"]
             wait_for(lambda: time.time() > restart_at)
             daemon.start()
+            back_at = time.time()
+            wait_for(lambda: daemon.heard_until("radio") > back_at + 5)
+            aired = [sender.started_at + 2, sender.cut_to(hiss.mp3)]
             wait_for(lambda: receiver.events("play.amended"))
 
     (play,) = daemon.plays()
     assert [(event["type"], event["data"]["id"]) for event in receiver.events()] == [(t, play["id"]) for t in types]
     assert play["interrupted"] == air_is_lost
-    assert [instant(play["start"]), instant(play["end"])] == pytest.approx([began + 2, began + 32], abs=2, rel=0)
+    assert [instant(play["start"]), instant(play["end"])] == pytest.approx(aired, abs=2, rel=0)
     assert [outage.cause for outage in daemon.outages("radio")] == ["the monitor was stopped"] * air_is_lost

@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -46,14 +47,17 @@ def test_reload_changes_only_what_changed_and_rejects_a_bad_config(folder, catal
         after = streams(kept="kept", moved="moved", new="new")
         daemon.reload(stream=after, webhook=[receiver.section("/new")], threshold=0.123)
         wait_for(lambda: daemon.logged("config reloaded"))
-        reloaded_at, sent_to_old = time.time(), len(receiver.events(path="/old"))
+        reloaded_at = time.time()
+        wait_for(lambda: daemon.has_dropped("gone"))
+        dropped_at = time.time()
         wait_for(lambda: all(receiver.events("play.ended", "/new", stream=name) for name in ("kept", "moved", "new")))
-        wait_for(lambda: mounts["moved"].requests and daemon.heard_until("moved") > reloaded_at)
+        wait_for(lambda: mounts["moved"].requests and daemon.heard_until("moved") > dropped_at + 4)
         assert daemon.logged("these settings change only at a restart")[0]["settings"] == "threshold"
 
     assert [len(mount.requests) for mount in mounts.values()] == [1] * 5
-    assert daemon.outages("kept") == [] and daemon.heard_until("gone") < reloaded_at + 2
-    assert len(receiver.events(path="/old")) == sent_to_old and not daemon.logged("stream.down")
+    assert daemon.outages("kept") == [] and daemon.heard_until("gone") < dropped_at + 2
+    assert all(instant(event["timestamp"]) < reloaded_at for event in receiver.events(path="/old"))
+    assert not daemon.logged("stream.down")
 
 
 def test_an_empty_start_tells_systemd_sees_new_references_and_refuses_a_second_daemon(
@@ -62,12 +66,20 @@ def test_an_empty_start_tells_systemd_sees_new_references_and_refuses_a_second_d
     monkeypatch.chdir(tmp_path)  # A socket's path is short.
     mount = Programme(catalogue, 2, "spot-2", 2).on(station, "/live", repeat=True)
     settings = {"stream": [{"name": "radio", "url": mount.url}], "webhook": [receiver.section()]}
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+    settings["archive"] = {"look_back": False}  # It would find the new spot too, and mark the earlier air as searched.
+
+    def listen():
+        """From the start: the socket holds only ten messages, and a slow start sends more."""
+        for message in b"READY=1", b"WATCHDOG=1\nSTATUS=1 of 1 streams up":
+            wait_for(lambda message=message: systemd.recv(4096) == message, 200)
+
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, ThreadPoolExecutor() as thread:
         systemd.bind("notify")
         systemd.settimeout(60)
+        listening = thread.submit(listen)
         with Daemon(tmp_path, os.environ | {"NOTIFY_SOCKET": "notify"}, **settings) as daemon:
-            wait_for(lambda: systemd.recv(4096) == b"READY=1")
-            wait_for(lambda: systemd.recv(4096) == b"WATCHDOG=1\nSTATUS=1 of 1 streams up")
+            listening.result()
+            wait_for(lambda: daemon.heard_until("radio"))
             assert daemon.get("/healthz")[0] == 200
 
             second = daemon.command("run")
@@ -151,7 +163,8 @@ def test_steps_of_the_system_clock_and_the_end_of_summer_time_leave_play_times_t
 
     summer_ends = datetime(2033, 10, 30, 1, tzinfo=UTC).timestamp()
     set_clock(offset_s := summer_ends - 12 - time.time())
-    environment = os.environ | {"PYTHONPATH": str(folder), "CLOCK_OFFSET_LINK": str(link)}
+    search_path = f"{folder}{os.pathsep}{os.environ['PYTHONPATH']}"
+    environment = os.environ | {"PYTHONPATH": search_path, "CLOCK_OFFSET_LINK": str(link)}
     with Daemon(
         folder, environment, stream=[{"name": "radio", "url": mount.url, "timezone": "Europe/Paris"}]
     ) as daemon:

@@ -80,7 +80,7 @@ async def test_a_refused_event_is_retried_under_its_id_and_holds_back_only_its_o
             0,
         )
         receiver.answers.clear()
-        await until(lambda: len(receiver.events(id="a")) == 2)
+        await until(lambda: not list(journal.outbox.deliveries()))
     assert [event["type"] for event in receiver.events(id="a")] == ["play.started", "play.ended"]
     assert deliveries(tmp_path).rows == []
 

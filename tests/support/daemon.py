@@ -9,6 +9,7 @@ import urllib.error
 import urllib.request
 from datetime import datetime
 
+from monitor.daemon.messages import REMOVED
 from store.journal import Journal
 from tests.support.cli import COMMAND, airtally
 
@@ -134,6 +135,12 @@ class Daemon:
     def heard_until(self, stream):
         with Journal(self.data, create=False) as journal:
             return journal.air.monitored_until(stream) or 0
+
+    def has_dropped(self, stream):
+        """Whether the journal has the last word of a stream that was taken out of the config."""
+        with Journal(self.data, create=False) as journal:
+            fault = journal.air.last_fault(stream)
+        return fault is not None and fault.cause == REMOVED
 
     def outages(self, stream):
         """Those between the first and the last that was heard of the stream."""

@@ -52,7 +52,9 @@ class PacedCard:
             process.wait()
 
     def play(self, wav):
+        """Returns once it has sounded."""
         self._run("paplay", "--latency-msec=200", wav)
+        assert self._processes[-1].wait(60) == 0
 
     def _run(self, program, *arguments):
         self._processes.append(

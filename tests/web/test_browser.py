@@ -3,6 +3,8 @@
 import csv
 import time
 from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -166,14 +168,15 @@ def test_a_schedule_is_reconciled_and_saved(page, site):
 
 def test_markup_in_a_title_stays_text_and_no_page_is_wider_than_a_phone(page, own_site):
     reference = own_site.catalogue.update("song-3", metadata={"title": MARKUP, "artist": MARKUP, MARKUP: "x" * 200})
-    play = own_site.air("paris", reference, time.time() - 100)
+    play = own_site.air("paris", reference, aired_at := time.time() - 100)
+    day = datetime.fromtimestamp(aired_at, ZoneInfo("Europe/Paris")).date()
     own_site.air("paris", reference, time.time() - 5, 5, ended=False)
     page.set_viewport_size({"width": 360, "height": 700})
     for path in (
         "/",
         "/plays",
         f"/plays/{play}",
-        "/streams/paris",
+        f"/streams/paris?date={day}",
         "/catalogue",
         "/catalogue/song-3",
         "/reports?to=2100-01-01",
