@@ -101,8 +101,8 @@ class Node:
         self._holdings.note(messages)
         self._spool.submit(messages)
 
-    def _peers(self) -> list[Status]:
-        live = self._roster.live(self._plan.timing.patience_s) if self._plan else []
+    def _peers(self, patience_s: float | None = None) -> list[Status]:
+        live = self._roster.live(patience_s or self._plan.timing.patience_s) if self._plan else []
         return [status for status in live if status.id != self._id]
 
     async def _session(self, client: Client) -> None:
@@ -195,7 +195,8 @@ class Node:
         if self._plan:
             log.info("handing over; signal again to stop at once", streams=len(self._holdings.holds))
             most_s = _LEASES_FOR_HAND_OVER * self._plan.timing.lease_s
-            await until(lambda: signals.qsize() or not self._holdings.is_awaiting_relief(self._peers()), most_s)
+            peers = partial(self._peers, most_s)  # One that has missed some beats may only be held up.
+            await until(lambda: signals.qsize() or not self._holdings.is_awaiting_relief(peers()), most_s)
 
     async def _say_last_words(self) -> None:
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status(gone=True)))])
