@@ -38,6 +38,8 @@ async def card_pieces(attempt: Attempt) -> Pieces:
     assert attempt.stream.device is not None
     attempt.symptom = "the sound card gives no audio"
     tap, converter = _Tap(attempt.stream.device, attempt.stream.channels), Converter()
+    unsent: list[NDArray[np.float32]] = []  # One short read can vanish into the resampler.
+    held_s = 0.0
     threading.Thread(target=_join, args=[tap], name="capture", daemon=True).start()
     try:
         while True:
@@ -48,12 +50,11 @@ async def card_pieces(attempt: Attempt) -> Pieces:
                     reads.append(read)
                     tap.reads.popleft()
                 if reads:
-                    pcm, held_s = (
-                        Pcm(np.concatenate([read.frames for read in reads]), reads[0].rate_hz),
-                        converter.held_s,
-                    )
-                    if len(samples := converter.feed(pcm.frames, pcm.rate_hz)):
-                        yield Block(samples, pcm, held_s)
+                    held_s, rate_hz = held_s if unsent else converter.held_s, reads[0].rate_hz
+                    unsent.append(np.concatenate([read.frames for read in reads]))
+                    if len(samples := converter.feed(unsent[-1], rate_hz)):
+                        yield Block(samples, Pcm(np.concatenate(unsent), rate_hz), held_s)
+                        unsent = []
                 if tap.reads and not isinstance(fault := tap.reads[0], Pcm):
                     if isinstance(fault, SourceError):
                         raise fault

@@ -24,10 +24,11 @@ class Packets:
 
 @dataclass(frozen=True, slots=True)
 class Pcm:
-    """Audio as a sound card gave it, of shape (frames, channels)."""
+    """Audio as a sound card gave it, or decoded from packets that could not be replayed. Shape (frames, channels)."""
 
     frames: NDArray[np.float32]
     rate_hz: int
+    decoded_from: Codec | None = None
 
 
 @dataclass(frozen=True, slots=True)

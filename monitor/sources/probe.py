@@ -52,7 +52,7 @@ async def _try(attempt: Attempt) -> Trial:
     if isinstance(original, Packets):
         codec = original.codec
     else:
-        codec = Codec("pcm", original.rate_hz, original.frames.shape[1], None)
+        codec = original.decoded_from or Codec("pcm", original.rate_hz, original.frames.shape[1], None)
     power = float(np.mean(np.concatenate([block.samples for block in blocks]) ** 2))
     return Trial(
         attempt.source,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from monitor.samples import RATE_HZ
 from monitor.sources.clock import MOST_BACKLOG_S, Dated
-from monitor.sources.events import Audio, Down, Gap, Packets, Pcm, SourceEvent, Title, Up
+from monitor.sources.events import Audio, Down, Gap, Packets, SourceEvent, Title, Up
 
 _ROUNDING_S = 1e-3
 _MOST_TITLE_CHARACTERS = 500
@@ -65,6 +65,6 @@ def _from(start: float, audio: Audio) -> Audio:
     if isinstance(original, Packets):
         original = replace(original, packets=original.packets[int(share * len(original.packets)) :])
     else:
-        original = Pcm(original.frames[int(share * len(original.frames)) :], original.rate_hz)
+        original = replace(original, frames=original.frames[int(share * len(original.frames)) :])
     skipped = min(round((start - audio.start) * RATE_HZ), len(audio.samples) - 1)
     return Audio(start, audio.end, audio.samples[skipped:], original, max(start, audio.original_start))

@@ -14,8 +14,9 @@ from av.container import InputContainer
 from monitor.audio.containers import choose_track, tags_of
 from monitor.audio.decoding import Decoder
 from monitor.codec import Codec
+from monitor.samples import RATE_HZ, Samples
 from monitor.sources import mpegts
-from monitor.sources.events import Packets
+from monitor.sources.events import Packets, Pcm
 from monitor.sources.transport import Block, SourceError
 
 LIVE_OPTIONS = {
@@ -64,6 +65,9 @@ class BlockDecoder:
         self._decoder: Decoder | None = None
         self._track: Track | None = None
         self._decoded: Track | None = None
+        self._unsent: list[bytes] = []
+        """A few short packets can vanish into the resampler. They go out with the next block."""
+        self._held_s = 0.0
         self.title: str | None = None
         """Goes out with the next block."""
 
@@ -73,13 +77,20 @@ class BlockDecoder:
         size = math.ceil(len(run.packets) / math.ceil(len(run.packets) / _BLOCK_PACKETS)) if run.packets else 1
         for at in range(0, len(run.packets), size):
             packets = run.packets[at : at + size]
-            held_s, damaged_before = decoder.held_s, decoder.damaged_packets
+            self._held_s, damaged_before = self._held_s if self._unsent else decoder.held_s, decoder.damaged_packets
             samples = decoder.decode(packets)
-            if len(samples) and 2 * (decoder.damaged_packets - damaged_before) < len(packets):
-                codec = Codec(track.codec, track.context.sample_rate, track.context.channels, track.extradata)
-                original = Packets(codec, list(map(bytes, packets)))
-                title, self.title = self.title, None
-                yield Block(samples, original, held_s, title, more_came=at + size < len(run.packets))
+            self._unsent += map(bytes, packets)
+            if 2 * (decoder.damaged_packets - damaged_before) >= len(packets):
+                self._unsent = []
+            elif len(samples):
+                yield self._block(samples, track, more_came=at + size < len(run.packets))
+
+    def _block(self, samples: Samples, track: Track, more_came: bool) -> Block:
+        codec = Codec(track.codec, track.context.sample_rate, track.context.channels, track.extradata)
+        packets, title, self._unsent, self.title = self._unsent, self.title, [], None
+        if codec.replayable:
+            return Block(samples, Packets(codec, packets), self._held_s, title, more_came)
+        return Block(samples, Pcm(samples[:, None], RATE_HZ, codec), 0, title, more_came)
 
     def _prepare(self, track: Track) -> tuple[Decoder, Track]:
         if track is not self._track and track.title is not None:
@@ -89,7 +100,7 @@ class BlockDecoder:
             self._decoder, self._decoded = Decoder(track.context), track
         elif track.setup != self._decoded.setup:
             self._decoder.switch(track.context)
-            self._decoded = track
+            self._decoded, self._unsent = track, []
         return self._decoder, self._decoded
 
 
