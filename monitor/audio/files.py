@@ -9,8 +9,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,9 @@ from monitor.samples import RATE_HZ, Samples
 _HEAD_BYTES = 4096
 _MOST_FAILURES = 100
 _BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.
+_COUNTING_FORMATS = {"aiff", "ape", "flac", "tak", "tta", "w64", "wav", "wv"}  # Their timestamps count the samples.
+_PADDING_S = 1.0  # More than any codec's delay and padding, which are in the packets but not in the audio.
+_LONGEST_PACKET_S = 0.5  # One that lasts longer stands for a gap in the timestamps.
 
 
 def read_file(path: str | os.PathLike[str]) -> Samples:
@@ -58,6 +61,19 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30, limit_s: floa
         yield np.concatenate(pieces)
     if failure:
         raise failure
+
+
+def check_length(path: str | os.PathLike[str], limit_s: float) -> None:
+    """Raise `AudioError` if a file shows, without being decoded, that it is longer than `limit_s`.
+
+    Every other fault is left for `stream_file` to find, as is a length that only decoding tells.
+    """
+    with _opened(path) as source:
+        length_s = 0.0
+        with suppress(AudioError, av.FFmpegError), open_bytes(source, source.head) as container:
+            length_s = _least_length_s(container, limit_s + _PADDING_S)
+        if length_s > limit_s + _PADDING_S:
+            raise _too_long(limit_s)
 
 
 def read_tags(path: str | os.PathLike[str]) -> dict[str, str]:
@@ -112,6 +128,29 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[_Input]:
         raise AudioError(f"{name}: {error.strerror}") from error
 
 
+def _too_long(limit_s: float) -> AudioError:
+    return AudioError(f"it is longer than the limit of {limit_s:,.0f} s")
+
+
+def _least_length_s(container: InputContainer, enough_s: float) -> float:
+    """How much audio a container surely holds. No more is read than it takes to pass `enough_s`.
+
+    The stated duration only says where to look: it may be a guess from the bit rate, span gaps, or outlive a cut.
+    """
+    track, stated_s = choose_track(container), (container.duration or 0) / av.time_base
+    if stated_s < enough_s / 2 or not track.time_base:  # A guess can fall short too.
+        return 0.0
+    tick_s = float(track.time_base)
+    if container.format.name in _COUNTING_FORMATS:
+        start = track.start_time or 0
+        container.seek(start + round(enough_s / tick_s), stream=track)
+        ends = ((packet.pts or 0) + (packet.duration or 0) - start for packet in packets_of(container, track))
+    else:
+        lengths = (packet.duration or 0 for packet in packets_of(container, track))
+        ends = accumulate(length for length in lengths if length * tick_s <= _LONGEST_PACKET_S)
+    return next((end * tick_s for end in ends if end * tick_s > enough_s), 0.0)
+
+
 def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
     count = 0
     for container in open_links(source, source.head):
@@ -121,7 +160,7 @@ def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
             yield (samples := decoder.decode(packets.batch()))
             count += len(samples)
             if count > limit_s * RATE_HZ:
-                raise AudioError(f"it is longer than the limit of {limit_s:,.0f} s")
+                raise _too_long(limit_s)
         if packets.failures == _MOST_FAILURES:
             raise CutOffError("it is damaged or cut off")
         yield (samples := np.concatenate([decoder.decode([av.Packet()]), decoder.finish()]))  # An empty one flushes.

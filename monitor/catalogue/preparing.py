@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from monitor.audio import AudioError, read_tags, stream_file
+from monitor.audio.files import check_length
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.finding import printable
 from monitor.catalogue.flac import copied
@@ -56,6 +57,7 @@ class Preparer:
         if not isinstance(path, Path):
             return self._prepare(source, [path], "")
         try:
+            check_length(path, MAX_DURATION_S)
             with path.open("rb") as file:
                 file_digest = hashlib.file_digest(file, "sha256").hexdigest()
             known = self._index.snapshot().find(source.id)

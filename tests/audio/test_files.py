@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.audio import AudioError, CutOffError, read_file, read_tags, stream_file
+from monitor.audio.files import check_length
 from monitor.audio.ogg import OggChain
 from monitor.samples import RATE_HZ
 from tests.support.encoding import encode, live_mp3, position_s, sweep
@@ -180,6 +181,51 @@ def test_a_limit_on_length_holds(saved):
         list(stream_file(saved(recording("flac")), limit_s=2))
 
 
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_length_past_the_limit_shows_without_decoding(saved, suffix):
+    path = saved(recording(suffix, 10))
+    check_length(path, 10)
+    with pytest.raises(AudioError, match="take: it is longer than the limit of 8 s"):
+        check_length(path, 8)
+
+
+def with_a_gap(data, format, gap_s):
+    """The same packets in another container, with a jump in their timestamps after the first second."""
+    file = io.BytesIO()
+    with av.open(io.BytesIO(data)) as source, av.open(file, "w", format) as target:
+        track = target.add_stream_from_template(source.streams[0])
+        for packet in source.demux():
+            if packet.size:
+                packet.pts = packet.dts = packet.pts + int(
+                    (packet.pts * packet.time_base > 1) * gap_s / packet.time_base
+                )
+                packet.stream = track
+                target.mux(packet)
+    return file.getvalue()
+
+
+def quiet_then_loud(codec, format, **options):
+    parts = (np.zeros(7 * RATE_HZ), 8000), (np.random.default_rng(0).uniform(-0.5, 0.5, RATE_HZ), 64000)
+    return b"".join(encode(audio, codec=codec, format=format, bit_rate=rate, **options) for audio, rate in parts)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param(lambda: quiet_then_loud("libmp3lame", "mp3", write_xing="0", id3v2_version="0"), id="mp3"),
+        pytest.param(lambda: quiet_then_loud("aac", "adts"), id="adts"),
+        pytest.param(lambda: with_a_gap(recording("m4a", 8), "matroska", 100), id="gap in mka"),
+        pytest.param(lambda: with_a_gap(recording("m4a", 8), "mp4", 100), id="gap in mp4"),
+        pytest.param(lambda: recording("flac", 40)[:60000], id="cut flac"),
+    ],
+)
+def test_a_stated_duration_that_is_too_long_refuses_nothing(saved, make):
+    path = saved(make())
+    with av.open(path) as container:
+        assert container.duration / av.time_base > 11
+    check_length(path, 9)
+
+
 @given(st.sampled_from(list(FORMATS)), st.lists(st.tuples(st.integers(0, 600), st.integers(0, 255)), max_size=20))
 def test_a_damaged_header_gives_audio_or_a_message(tmp_path_factory, suffix, changes):
     data, path = bytearray(recording(suffix, 0.5)), tmp_path_factory.getbasetemp() / "damaged"
@@ -187,6 +233,7 @@ def test_a_damaged_header_gives_audio_or_a_message(tmp_path_factory, suffix, cha
         data[at] = value
     path.write_bytes(data)
     try:
+        check_length(path, 60)
         assert np.isfinite(read_file(path)).all()
     except AudioError as error:
         assert str(error).startswith(str(path))
