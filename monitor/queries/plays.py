@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
+import msgspec
+
 from monitor.play_data import PlayData, play_data
 from monitor.queries import editions
 from monitor.queries.editions import Editions, listed
@@ -60,7 +62,7 @@ class Selection:
     def __iter__(self) -> Iterator[Play]:
         """All of them, oldest first, in constant memory and without holding a transaction open."""
         after = None
-        while keys := self._keys(_BATCH_PLAYS, after, newest_first=False):
+        while keys := self._keys(_BATCH_PLAYS, after, newest_first=False, to_the_end=True):
             yield from self._load(keys)
             after = keys[-1]
 
@@ -69,13 +71,21 @@ class Selection:
         first, last = (self._keys(1, None, newest_first) for newest_first in (False, True))
         return Window(first[0][0], last[0][0]) if first and last else None
 
-    def windows_with_plays(self) -> dict[str, Window]:
-        """`windows`, less the streams on which the chosen references have never played."""
+    def editions_by_stream(self) -> dict[str, str]:
+        """For each chosen stream on which a chosen reference has ever played, a condition in SQL on `p.edition`.
+
+        It names only the stream's own editions, since every query that holds it has to read the list anew.
+        """
         if not self.editions:
-            return self.windows
-        sql = f"SELECT DISTINCT stream FROM tallies p WHERE +{self.editions.of_edition}"
-        played = {number for (number,) in self.journal.database.rows(sql)}
-        return {name: window for name, window in self.windows.items() if self.stream_numbers[name] in played}
+            return dict.fromkeys(self.windows, "1")
+        sql = (
+            "SELECT stream, json_group_array(DISTINCT edition) FROM tallies p "
+            f"WHERE stream IN {listed(self.stream_numbers[name] for name in self.windows)} "
+            f"AND +{self.editions.of_edition} GROUP BY stream"
+        )
+        rows = self.journal.database.rows(sql)
+        played = {number: f"p.edition IN {listed(msgspec.json.decode(found))}" for number, found in rows}
+        return {name: played[number] for name in self.windows if (number := self.stream_numbers[name]) in played}
 
     def daily_counts(self, days: Sequence[date]) -> dict[tuple[date, str], int]:
         """How many final plays the chosen references had on each day and stream, apart or not. Reads only an index."""
@@ -118,7 +128,7 @@ class Selection:
         plays = {play_key(play.id): play for play in self.journal.plays.where(f"p.id IN {listed(k for _, k in keys)}")}
         return [plays[key] for _, key in keys]
 
-    def _keys(self, limit: int, after: _Key | None, newest_first: bool) -> list[_Key]:
+    def _keys(self, limit: int, after: _Key | None, newest_first: bool, *, to_the_end: bool = False) -> list[_Key]:
         if not self.windows:
             return []
         low = max(-_FAR, min(window.start for window in self.windows.values()))
@@ -130,6 +140,9 @@ class Selection:
         filter = self.filter
         only_words = editions.is_selective(filter) and not (filter.references or filter.advertiser or filter.campaign)
         few_streams = len(self.windows) <= _FEW_STREAMS and "final" in filter.statuses
+        if to_the_end and self.editions and not self._few_editions:
+            # Passing every play once costs less than looking up so many references again for each batch.
+            return scan.keys("stream" if few_streams else "time", f"+{self.editions.of_edition}")
         if only_words and not self._few_editions:
             # So many references match that the nearest plays probably fill the page, with no need to list them all.
             words, parameters = editions.holding_words(filter.search)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from monitor.queries import Selection, Window
@@ -19,8 +18,6 @@ _COUNTS = (("plays", "seconds"), *((category, f"{category}_seconds") for categor
 _METADATA = ("title", "artist", "advertiser")
 _WHAT = ("period", "stream", "reference", "kind", *_METADATA)
 
-_decode_metadata = msgspec.json.Decoder(list[dict[str, str]]).decode
-
 
 def airplay(request: Request) -> Report:
     options = request.options
@@ -30,8 +27,10 @@ def airplay(request: Request) -> Report:
     by = options.by or "day"
 
     def batches() -> Iterator[Batch]:
-        for period, stream, window in periods(selection, selection.windows_with_plays(), by, selection.extent()):
-            if found := _by_reference(selection, stream, window, options.min_seconds):
+        conditions = selection.editions_by_stream()
+        windows = {stream: selection.windows[stream] for stream in conditions}
+        for period, stream, window in periods(selection, windows, by, selection.extent()):
+            if found := _by_reference(selection, stream, window, options.min_seconds, conditions[stream]):
                 for category, (plays, seconds) in zip(CATEGORIES, _COUNTS, strict=True):
                     totals.add(category, sum(found[plays]), sum(found[seconds]))
                 rows = len(found["reference"])
@@ -53,15 +52,16 @@ def airplay(request: Request) -> Report:
     )
 
 
-def _by_reference(selection: Selection, stream: str, window: Window, min_music_s: float) -> Batch | None:
+def _by_reference(
+    selection: Selection, stream: str, window: Window, min_music_s: float, condition: str
+) -> Batch | None:
     """The references that played, the most played first. Each one's newest edition speaks for all of them."""
     journal, wanted = selection.journal, selection.filter.kind
-    condition = selection.editions.of_edition if selection.editions else "1"
     number = selection.stream_numbers[stream]
     editions, sums = sums_by_edition(journal.database, number, window.start, window.end, min_music_s, condition)
     if not editions:
         return None
-    ids, kinds, metadata_json = zip(*journal.plays.editions(editions), strict=True)
+    ids, kinds, all_metadata = journal.plays.editions(editions)
     newest: dict[str, int] = {}
     for place, id in enumerate(ids):
         if wanted is None or kinds[place] == wanted:
@@ -72,7 +72,7 @@ def _by_reference(selection: Selection, stream: str, window: Window, min_music_s
         return None
     by_id = np.array([newest[id] for id in sorted(newest)])
     order = by_id[np.argsort(-sums[by_id, 0, 0], kind="stable")].tolist()
-    metadata = _decode_metadata(b"[%b]" % b",".join([metadata_json[place] for place in order]))
+    metadata = [all_metadata[place] for place in order]
     found: dict[str, list[Any]] = {
         "reference": [ids[place] for place in order],
         "kind": [kinds[place] for place in order],

@@ -25,17 +25,25 @@ class Coverage:
             for stream, window in (selection.windows if windows is None else windows).items()
         }
         """Each stream's window, from its first record where it has no start, and no further than the present."""
-        self._on_day = lru_cache(maxsize=2 * len(self.spans) + 1)(self._unmonitored_on)
+        self._unmonitored_s = lru_cache(maxsize=len(self.spans))(self._sum_outages)  # The statement asks again.
+        self._last_day: dict[str, tuple[Window, float]] = {}
 
     def outages(self, stream: str, window: Window) -> list[Outage]:
         span = self.spans[stream]
         return self._air.outages(stream, max(window.start, span.start), min(window.end, span.end))
 
     def unmonitored_s(self, stream: str, window: Window) -> float:
-        return round(sum((outage.end - outage.start for outage in self.outages(stream, window)), 0.0), 3)
+        return self._unmonitored_s(stream, window)
 
     def unmonitored_that_day_s(self, stream: str, instant: float) -> float:
-        return self._on_day(stream, day_of(instant, self._selection.zones[stream], self._selection.filter.day_start))
+        """Quick for a stream's instants in order, since its latest day is remembered."""
+        known = self._last_day.get(stream)
+        if known is None or instant not in known[0]:
+            zone, day_start = self._selection.zones[stream], self._selection.filter.day_start
+            day = day_of(instant, zone, day_start)
+            window = Window(instant_of(day, zone, day_start), instant_of(day + timedelta(1), zone, day_start))
+            known = self._last_day[stream] = window, self.unmonitored_s(stream, window)
+        return known[1]
 
     def statement(self) -> list[str]:
         lost = {stream: self.unmonitored_s(stream, span) for stream, span in self.spans.items()}
@@ -75,6 +83,9 @@ class Coverage:
         days = f"Days begin at {filter.day_start:%H:%M} in each stream's zone."
         return f"Air: {streams}, from {start} to {end}{only}. {days}"
 
+    def _sum_outages(self, stream: str, window: Window) -> float:
+        return round(sum((outage.end - outage.start for outage in self.outages(stream, window)), 0.0), 3)
+
     def _span(self, stream: str, window: Window) -> Window:
         until, fault = self._air.monitored_until(stream), self._air.last_fault(stream)
         is_up = fault is None or fault.end is not None
@@ -82,10 +93,6 @@ class Coverage:
         end = min(window.end, present)
         start = window.start if window.start > -inf else self._air.first_on_record(stream) or end
         return Window(min(start, end), end)
-
-    def _unmonitored_on(self, stream: str, day: date) -> float:
-        zone, day_start = self._selection.zones[stream], self._selection.filter.day_start
-        return self.unmonitored_s(stream, Window(*(instant_of(d, zone, day_start) for d in (day, day + timedelta(1)))))
 
 
 def _spelled(moment: date | None, default: str) -> str:

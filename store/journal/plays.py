@@ -108,10 +108,14 @@ class Plays:
         )
         return list(self.where(condition, stream, start, end, msgspec.json.encode(list(ids)).decode()))
 
-    def editions(self, numbers: Sequence[int]) -> Iterator[tuple[str, Kind, bytes]]:
-        """The reference's id, the kind and the metadata as JSON of each of these editions, in order."""
-        sql = "SELECT e.id, kind, CAST(metadata AS BLOB) FROM json_each(?) CROSS JOIN editions e ON number = value"
-        return self._database.rows(sql, msgspec.json.encode(numbers).decode())
+    def editions(self, numbers: Sequence[int]) -> tuple[list[str], list[Kind], list[dict[str, str]]]:
+        """The reference's id, the kind and the metadata of each of these editions, in order."""
+        sql = (
+            "SELECT json_group_array(e.id), json_group_array(kind), printf('[%s]', group_concat(metadata)) "
+            "FROM json_each(?) CROSS JOIN editions e ON number = value"
+        )
+        ids, kinds, metadata = next(self._database.rows(sql, msgspec.json.encode(numbers).decode()))
+        return msgspec.json.decode(ids), msgspec.json.decode(kinds), msgspec.json.decode(metadata)
 
     def references(self, kind: Kind) -> Iterator[Reference]:
         """Every edition of one kind that has played, the oldest first."""

@@ -1,9 +1,7 @@
 """Counting final plays by edition, from monthly sums where that saves reading the plays."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import chain
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +16,9 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 MIN_MUSIC_S = 30.0
 """What rights societies commonly count as a play. The stored sums depend on it: to change it, add a migration."""
 
-_PLACES = {name: place for place, name in enumerate(CATEGORIES)}
+_PLACES = {name: str(place) for place, name in enumerate(CATEGORIES)}
+_NAMES = {name: f"'{name}'" for name in CATEGORIES}
+_STORED_PLACE = f"CASE p.category {' '.join(f'WHEN {_NAMES[name]} THEN {_PLACES[name]}' for name in CATEGORIES)} END"
 _FAR = 1e10
 _MILLISECONDS = "CAST(round((p.end - p.start) * 1000) AS INTEGER)"
 
@@ -31,17 +31,18 @@ def category(play: Play, min_music_s: float) -> Category:
     return "too_short" if round((play.end - play.start) * 1000) < min_music_s * 1000 else "counted"
 
 
-def _category_sql(min_music_s: float) -> str:
+def _category_sql(min_music_s: float, labels: dict[Category, str]) -> str:
     return f"""CASE
-        WHEN p.kind = 'spot' THEN iif(p.at_connect, 'at_connect', iif(p.complete, 'counted', 'cut_short'))
-        WHEN p.within IS NOT NULL THEN 'within_spot'
-        ELSE iif({_MILLISECONDS} < {min_music_s * 1000:f}, 'too_short', 'counted') END"""
+        WHEN p.kind = 'spot'
+            THEN iif(p.at_connect, {labels["at_connect"]}, iif(p.complete, {labels["counted"]}, {labels["cut_short"]}))
+        WHEN p.within IS NOT NULL THEN {labels["within_spot"]}
+        ELSE iif({_MILLISECONDS} < {min_music_s * 1000:f}, {labels["too_short"]}, {labels["counted"]}) END"""
 
 
 _TALLY = f"""
     INSERT INTO tallies
     SELECT p.stream, CAST(strftime('%s', CAST(p.start AS INTEGER), 'unixepoch', 'start of month') AS REAL),
-        p.reference, p.edition, {_category_sql(MIN_MUSIC_S)}, ?1, ?1 * {_MILLISECONDS}
+        p.reference, p.edition, {_category_sql(MIN_MUSIC_S, _NAMES)}, ?1, ?1 * {_MILLISECONDS}
     FROM plays p WHERE +p.status = 'final' AND {{}}
     ON CONFLICT DO UPDATE SET plays = plays + excluded.plays, milliseconds = milliseconds + excluded.milliseconds"""
 
@@ -61,32 +62,47 @@ def sums_by_edition(
     start, end = max(start, 0.0), min(end, _FAR)
     first, last = _nearest_month(start), _nearest_month(end)
     of_stream = f"p.stream = ?1 AND +{condition}"
-    played = (
-        f"SELECT edition, {_category_sql(min_music_s)}, ?2 * count(*), ?2 * sum({_MILLISECONDS}) FROM plays p "
-        f"WHERE {of_stream} AND +p.status = 'final' AND p.start >= ?3 AND p.start < ?4 GROUP BY 1, 2"
-    )
-    summed = (
-        f"SELECT edition, category, plays, milliseconds FROM tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
-    )
+    place = _category_sql(min_music_s, _PLACES)
 
-    def between(low: float, high: float) -> Iterator[Any]:
+    def played(low: float, high: float, only: str = "1") -> NDArray[np.int64]:
         """The plays count against the sums where the stretch runs backwards."""
-        return database.rows(played, stream, 1 if low < high else -1, min(low, high), max(low, high))
+        source = f"plays p WHERE {of_stream} AND {only} AND +p.status = 'final' AND p.start >= ?2 AND p.start < ?3"
+        keys, milliseconds = _columns(database, [_key(place), _MILLISECONDS], source, stream, *sorted([low, high]))
+        sign = 1 if low < high else -1
+        return np.array([keys, np.full(len(keys), sign), sign * milliseconds])
 
-    if min_music_s == MIN_MUSIC_S and abs(first - start) + abs(last - end) < (end - start) * 0.75:
-        rows: Iterator[Any] = chain(
-            database.rows(summed, stream, first, last), between(start, first), between(last, end)
-        )
+    if abs(first - start) + abs(last - end) < (end - start) * 0.75:
+        source = f"tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
+        stored = _columns(database, [_key(_STORED_PLACE), "plays", "milliseconds"], source, stream, first, last)
+        parts = [np.array(stored), played(start, first), played(last, end)]
+        if min_music_s != MIN_MUSIC_S:
+            # The sums have the music between the two minimums on the wrong side. Only that has to be read.
+            shortest, longest = sorted([min_music_s, MIN_MUSIC_S])
+            near = f"+p.kind = 'music' AND p.end - p.start BETWEEN {shortest - 0.001!r} AND {longest + 0.001!r}"
+            moved = played(first, last, f"{near} AND {place} != {_category_sql(MIN_MUSIC_S, _PLACES)}")
+            old_place = CATEGORIES.index("counted" if min_music_s > MIN_MUSIC_S else "too_short")
+            parts += [moved, np.array([moved[0] - moved[0] % len(CATEGORIES) + old_place, *-moved[1:]])]
     else:
-        rows = between(start, end)
-    editions, categories, plays, milliseconds = list(zip(*rows, strict=True)) or [()] * 4
-    numbers, places = np.unique(np.array(editions, np.int64), return_inverse=True)
-    sums = np.zeros((len(numbers), len(CATEGORIES), 2), np.int64)
-    np.add.at(
-        sums, (places, np.array([*map(_PLACES.get, categories)], int)), np.array([plays, milliseconds], np.int64).T
-    )
+        parts = [played(start, end)]
+    keys, plays, milliseconds = np.concatenate(parts, axis=1)
+    editions, rows = np.unique(keys // len(CATEGORIES), return_inverse=True)
+    sums = np.zeros((len(editions), len(CATEGORIES), 2), np.int64)
+    cells = (rows * len(CATEGORIES) + keys % len(CATEGORIES)) * 2
+    np.add.at(sums.reshape(-1), cells, plays)
+    np.add.at(sums.reshape(-1), cells + 1, milliseconds)
     remain = sums.any(axis=(1, 2))
-    return numbers[remain].tolist(), sums[remain]
+    return editions[remain].tolist(), sums[remain]
+
+
+def _key(place: str) -> str:
+    """An edition and a category as one number."""
+    return f"p.edition * {len(CATEGORIES)} + {place}"
+
+
+def _columns(database: Database, columns: list[str], source: str, *parameters: object) -> list[NDArray[np.int64]]:
+    """Columns of whole numbers. As text they cost a quarter of what rows do, or SQLite's own grouping."""
+    sql = f"SELECT {', '.join(f'group_concat({column})' for column in columns)} FROM {source}"
+    return [np.fromstring(text or "", np.int64, sep=",") for text in next(database.rows(sql, *parameters))]
 
 
 def _nearest_month(instant: float) -> float:

@@ -72,6 +72,7 @@ def test_every_way_through_the_indexes_gives_the_plays_that_the_filter_means(wor
     with pytest.MonkeyPatch.context() as patch:
         for name, value in zip(("_FEW_STREAMS", "_FEW_EDITIONS", "_PROBED_PLAYS"), (*few, 10), strict=True):
             patch.setattr(plays, name, value)
+        patch.setattr(plays, "_BATCH_PLAYS", limit)
         assert list(Selection(journal, filter)) == expected
         pages = [Selection(journal, filter).page(limit, newest_first=backwards)]
         while pages[-1].next_cursor:

@@ -54,14 +54,15 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
 
 
 airings = st.tuples(
-    st.sampled_from([SONG, SPOT, OTHER_VERSION]),
-    st.sampled_from([None, 12.345, 29.999]),
+    st.sampled_from([SONG, SONG, replace(SONG, metadata={"title": "Renamed"}), SPOT, OTHER_VERSION]),
+    st.sampled_from([None, 12.345, 20, 29.999, 30]),
+    st.sampled_from([None, None, None, "spot-a"]),
     st.sampled_from([None, "false", "reassigned"]),
 )
 EDGES = [at(f"{month:02}-01T00:00") + hours * 3600 for month in (2, 3, 4, 5) for hours in (-7, -0.5, 0, 1, 2, 5, 300)]
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
 @given(
     aired=st.dictionaries(st.sampled_from(EDGES), airings, min_size=10),
     zone=st.sampled_from(["Europe/Paris", "America/New_York", "Pacific/Auckland"]),
@@ -69,14 +70,18 @@ EDGES = [at(f"{month:02}-01T00:00") + hours * 3600 for month in (2, 3, 4, 5) for
     last=st.sampled_from([None, date(2026, 3, 31), date(2026, 4, 20)]),
     day_start=st.sampled_from([time(), time(5)]),
     by=st.sampled_from(["day", "week", "month", "month", "total"]),
-    min_seconds=st.sampled_from([30, 30, 20]),
+    min_seconds=st.sampled_from([30, 30, 0, 12.345, 20, 29.9995, 30.001, 200, 201]),
+    kind=st.sampled_from([None, None, "music", "spot"]),
+    references=st.sampled_from([(), (), ("song", "spot-c")]),
 )
-def test_its_sums_are_those_of_the_plays_themselves(aired, zone, first, last, day_start, by, min_seconds):
+def test_its_sums_are_those_of_the_plays_themselves(
+    aired, zone, first, last, day_start, by, min_seconds, kind, references
+):
     journal = Journal(None)
     journal.streams.declare("radio", zone)
     expected = Counter()
-    for start, (reference, seconds, correction) in aired.items():
-        play = air(journal, "radio", reference, start, seconds)
+    for start, (reference, seconds, within, correction) in aired.items():
+        play = air(journal, "radio", reference, start, seconds, within=within if reference.kind == "music" else None)
         if correction == "false":
             play = Corrections(journal).mark_false(play.id, "why")
         elif correction:
@@ -85,11 +90,13 @@ def test_its_sums_are_those_of_the_plays_themselves(aired, zone, first, last, da
         period = {"day": str(day), "week": str(day - timedelta(day.weekday())), "month": str(day)[:7], "total": None}[
             by
         ]
-        if play.status == "final" and (first or day) <= day <= (last or day):
+        chosen = kind in (None, play.reference.kind) and (not references or play.reference.id in references)
+        if chosen and play.status == "final" and (first or day) <= day <= (last or day):
             key = period, play.reference.id, category(play, min_seconds)
             expected.update({(*key, "plays"): 1, (*key, "ms"): round((play.end - play.start) * 1000)})
 
-    options = Options(filter=Filter(start=first, end=last, day_start=day_start), by=by, min_seconds=min_seconds)
+    filter = Filter(start=first, end=last, day_start=day_start, kind=kind, references=references)
+    options = Options(filter=filter, by=by, min_seconds=min_seconds)
     rows = list(make_report(Path(), journal, "airplay", options).rows)
     found = Counter()
     for row in rows:
@@ -99,3 +106,12 @@ def test_its_sums_are_those_of_the_plays_themselves(aired, zone, first, last, da
             found.update({(*key, "plays"): row[plays], (*key, "ms"): round(row[seconds] * 1000)})
     assert found == expected
     assert len(rows) == len({key[:2] for key in expected})
+
+
+def test_each_stream_counts_only_its_own_plays_of_the_chosen_references(site):
+    for stream, references in {"a": [SPOT, SONG], "b": [OTHER_VERSION, SPOT, SPOT], "c": [SONG]}.items():
+        site.journal.streams.declare(stream, "Europe/Paris")
+        for hour, reference in enumerate(references):
+            air(site.journal, stream, reference, at("03-02T12:00") + hour * 3600)
+    rows = site.report("airplay", "--advertiser", "acme", "--columns", "stream,reference,plays").rows
+    assert [tuple(row.values()) for row in rows] == [("a", "spot-a", 1), ("b", "spot-a", 2), ("b", "spot-b", 1)]
