@@ -3,9 +3,13 @@
 import hashlib
 import secrets
 import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
+
+import msgspec
 
 from monitor.archive import NotHeldError
 from monitor.archive.clips import write_clip
@@ -31,16 +35,20 @@ def write_bundle(data_dir: Path, journal: Journal, options: Options, path: Path)
     folder = work / "proof"
     (folder / "clips").mkdir(parents=True)
     try:
-        rows = [{**row, "clip": _clip(data_dir, row, folder)} for row in whole.rows]
-        clips = sum(row["clip"] is not None for row in rows)
-        statement = [*whole.statement(), f"Clips: {clips:,} of {counted(len(rows), 'airing')}."]
-        if clips < len(rows):
+        spool = work / "rows.jsonl"  # The page and the table both need the rows, which may be too many for memory.
+        with spool.open("wb") as file:
+            airings = clips = 0
+            for row in whole.rows:
+                clip = _clip(data_dir, row, folder) if row["clip"] else None
+                file.write(msgspec.json.encode({**row, "clip": clip}) + b"\n")
+                airings, clips = airings + 1, clips + (clip is not None)
+        statement = [*whole.statement(), f"Clips: {clips:,} of {counted(airings, 'airing')}."]
+        if clips < airings:
             statement.append("The recorded air does not hold the others.")
         columns, brief = (tuple(dict.fromkeys([*names, "clip"])) for names in (shown.columns, shown.brief_columns))
-        page = replace(shown, brief_columns=brief, rows=projected(rows, brief), statement=lambda: statement)
-        (folder / "index.html").write_text("".join(printable_page(page)), "utf-8")
-        table = "".join(render(projected(rows, columns), columns, "csv"))
-        (folder / "proof.csv").write_text(BYTE_ORDER_MARK + table, "utf-8", newline="")
+        page = replace(shown, brief_columns=brief, rows=_spooled(spool, brief), statement=lambda: statement)
+        _write(folder / "index.html", printable_page(page))
+        _write(folder / "proof.csv", chain([BYTE_ORDER_MARK], render(_spooled(spool, columns), columns, "csv")))
         _write_checksums(folder)
         made = Path(shutil.make_archive(str(folder), "zip", folder)) if as_zip else folder
         made.rename(path)
@@ -59,11 +67,20 @@ def _clip(data_dir: Path, row: Row, folder: Path) -> str | None:
     return written.relative_to(folder).as_posix()
 
 
+def _spooled(spool: Path, columns: Sequence[str]) -> Iterator[Row]:
+    with spool.open("rb") as file:
+        yield from projected(map(msgspec.json.decode, file), columns)
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)
+
+
 def _write_checksums(folder: Path) -> None:
     """In the form that `sha256sum --check` reads."""
-    lines = [
-        f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.relative_to(folder).as_posix()}\n"
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-    ]
-    (folder / "SHA256SUMS").write_text("".join(lines))
+    lines = []
+    for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+        with path.open("rb") as file:
+            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.relative_to(folder).as_posix()}\n")
+    _write(folder / "SHA256SUMS", lines)
