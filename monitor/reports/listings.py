@@ -1,18 +1,24 @@
 """The reports that list single plays: proof of play for spots, and the cue sheet for music."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from math import inf
+from operator import itemgetter
+from typing import Any, cast
 
 from monitor.archive import Archive
+from monitor.archive.spans import SEAM_S, Span
 from monitor.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
-from monitor.tabular import Row
 from store.index.records import Kind
 from store.journal.records import Play
-from store.journal.tallies import Category, category
+from store.journal.tallies import CATEGORIES, Category, category
+
+_AHEAD_S = 6 * 3600
 
 
 class _Listing:
@@ -22,21 +28,39 @@ class _Listing:
         self._coverage = Coverage(self._selection)
         self._totals = Totals(self._min_seconds)
 
-    def __iter__(self) -> Iterator[tuple[Play, Row]]:
+    def rows(self, shown: Collection[Category]) -> Iterator[tuple[Play, dict[str, Any]]]:
+        """The plays of the other categories are only totalled."""
         for play in self._selection:
             counts_as = category(play, self._min_seconds)
             self._totals.add(counts_as, 1, play.end - play.start)
-            unmonitored_s = self._coverage.unmonitored_that_day_s(play.stream, play.start)
-            yield play, {**self._selection.data(play), "category": counts_as, "unmonitored_seconds": unmonitored_s}
+            if counts_as not in shown:
+                continue
+            row = cast("dict[str, Any]", self._selection.data(play))
+            row["category"] = counts_as
+            row["unmonitored_seconds"] = self._coverage.unmonitored_that_day_s(play.stream, play.start)
+            yield play, row
 
     def statement(self, *apart: Category) -> list[str]:
         return [self._coverage.scope(), *self._totals.statement(apart), *self._coverage.statement()]
 
 
+def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]:
+    """The plays come in order, so one look at the archive serves a stream for some hours."""
+    ahead: dict[str, tuple[float, list[Span]]] = {}
+    for play, row in listing.rows(CATEGORIES):
+        until, spans = ahead.get(play.stream, (-inf, []))
+        if play.end > until:
+            until = play.end + _AHEAD_S
+            spans = archive.spans(play.stream, play.start, until)
+            ahead[play.stream] = until, spans
+        place = bisect_right(spans, play.start + SEAM_S, key=itemgetter(1))
+        row["clip"] = place < len(spans) and spans[place][0] < play.end - SEAM_S
+        yield row
+
+
 def proof(request: Request) -> Report:
     listing = _Listing(request, "spot")
     filter = request.options.filter
-    archive = Archive(request.data_dir)
     airing = ("stream", "start", "seconds", "reference", "title", "ad_id")
     more = (
         "end",
@@ -54,7 +78,7 @@ def proof(request: Request) -> Report:
         columns=(*airing, *more, "category", "clip", "id", "unmonitored_seconds"),
         brief_columns=(*airing, "coverage", "category", "clip"),
         further_columns=PLAY_COLUMNS,
-        rows=({**row, "clip": archive.holds(play.stream, play.start, play.end)} for play, row in listing),
+        rows=_with_clips(listing, Archive(request.data_dir)),
         statement=lambda: listing.statement("cut_short", "at_connect"),
     )
 
@@ -67,6 +91,6 @@ def cue_sheet(request: Request) -> Report:
         columns=(*cue, "album", "label", "interrupted", "id", "unmonitored_seconds"),
         brief_columns=cue,
         further_columns=PLAY_COLUMNS,
-        rows=(row for _, row in listing if row["category"] == "counted"),
+        rows=(row for _, row in listing.rows(["counted"])),
         statement=lambda: listing.statement("within_spot", "too_short"),
     )

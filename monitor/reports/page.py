@@ -3,6 +3,8 @@
 import re
 import time
 from collections.abc import Iterator
+from functools import lru_cache
+from html import escape
 
 from monitor.instants import local
 from monitor.reports.report import Report
@@ -10,6 +12,7 @@ from monitor.tabular import cell_text
 
 _INSTANT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?([+-]\d\d:\d\d)")
 _HEADINGS = {"ad_id": "Ad-ID", "isrc": "ISRC", "stream": "Station", "aired_reference": "Aired", "coverage": "Heard"}
+_LONGEST_UNBROKEN_NAME = 23
 
 
 def printable_page(report: Report) -> Iterator[str]:
@@ -22,10 +25,39 @@ def printable_page(report: Report) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(text=cell_text, instant=lambda value: _INSTANT.fullmatch(str(value)))
     headings = [_HEADINGS.get(name) or name[:1].upper() + name[1:].replace("_", " ") for name in report.brief_columns]
+    rows = ("".join([_cell(name, row.get(name)) for name in report.brief_columns]) for row in report.rows)
     stream = environment.get_template("report.html").stream(
-        report=report, headings=headings, made=local(time.time(), None)
+        report=report, headings=headings, rows=rows, made=local(time.time(), None)
     )
     stream.enable_buffering(2000)
     return stream
+
+
+def _cell(column: str, value: object) -> str:
+    """A cell's markup. In the template it would cost five times as much."""
+    if value is None:
+        return "<td></td>"
+    if isinstance(value, str):
+        return _text_cell(column, value)
+    if isinstance(value, bool) and column == "clip":
+        return "<td>held</td>" if value else "<td></td>"
+    if type(value) is int or type(value) is float:
+        if column == "coverage":
+            return f"<td>{round(value * 100)}%</td>"
+        return f"<td>{round(value, 1) if column == 'seconds' else value}</td>"
+    return f"<td>{escape(cell_text(value))}</td>"
+
+
+@lru_cache(maxsize=1024)
+def _text_cell(column: str, value: str) -> str:
+    text = escape(value)
+    if instant := _INSTANT.fullmatch(text):
+        return f'<td><time datetime="{text}">{instant[1]} {instant[2]} <small>{instant[3]}</small></time></td>'
+    if column in ("result", "category"):
+        return f'<td class="verdict {text}">{text.replace("_", " ")}</td>'
+    if column == "clip" and value.startswith("clips/"):
+        return f'<td><a href="{text}">listen</a></td>'
+    if column in ("stream", "reference", "aired_reference") and len(value) <= _LONGEST_UNBROKEN_NAME:
+        return f'<td class="name">{text}</td>'
+    return f"<td>{text}</td>"

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import pytest
 
+from monitor.archive import Archive
 from monitor.demo import synth
 from monitor.ledger import Ledger, Run
 from monitor.samples import RATE_HZ
@@ -52,6 +53,39 @@ def test_proof_lists_each_airing_of_one_advertiser(hour):
         ("ACME2", 12, False, "cut_short", False, 60),
     ]
     assert "Counted: 1 final play (30 s)." in outcome.stderr
+
+
+def test_each_airing_has_the_clip_and_the_outages_of_its_own_stream_and_day(site):
+    hours = [0, 0.1, 5.99, 6.01, 11.99, 12.01, 30, 30.1]
+    for stream in "radio", "other":
+        site.journal.streams.declare(stream, "Europe/Paris")
+        outages = [(NOON + 20 * 3600, NOON + 20 * 3600 + 60, "reset")] if stream == "radio" else []
+        monitor(site.journal, stream, NOON, NOON + 36 * 3600, outages)
+        for hour in hours:
+            air(site.journal, stream, SPOT, NOON + hour * 3600)
+    mp3 = live_mp3(synth.song(7, 10))
+    for at in -5, 360 + 31, 6.01 * 3600 + 25, 12.01 * 3600 - 11, 30 * 3600 + 10:
+        record(site.data, received(mp3, NOON + at))
+
+    rows, archive = site.report("proof").rows, Archive(site.data)
+    starts = [datetime.fromisoformat(row["start"]).timestamp() for row in rows]
+    held = [archive.holds(row["stream"], start, start + 30) for row, start in zip(rows, starts, strict=True)]
+    assert ([row["clip"] for row in rows], sum(held)) == (held, 3)
+    assert [row["unmonitored_seconds"] for row in rows if row["stream"] == "radio"] == [0] * 5 + [60] * 3
+    assert not any(row["unmonitored_seconds"] for row in rows if row["stream"] == "other")
+
+
+def test_the_page_words_each_kind_of_cell(hour):
+    columns = "stream,start,seconds,coverage,category,clip,complete,isrc,revision"
+    page = hour.report("proof", "--reference", "spot-b", "--columns", columns, format="html").stdout
+    assert re.findall(r"<td(.*?)</td>", page) == [
+        ' class="name">radio',
+        '><time datetime="2026-03-02T12:33:20.000+01:00">2026-03-02 12:33:20 <small>+01:00</small></time>',
+        ">12.0",
+        ">40%",
+        ' class="verdict cut_short">cut short',
+        *(">", ">false", ">", ">1"),
+    ]
 
 
 def test_titles_stay_text_on_the_page_and_in_a_spreadsheet(hour):
