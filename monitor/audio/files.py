@@ -46,7 +46,7 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30, limit_s: floa
     first, as with `CutOffError`.
     """
     pieces: list[Samples] = []
-    count, failure = 0, None
+    count = 0
     try:
         with _opened(path) as source:
             for piece in _decode(source, limit_s):
@@ -55,12 +55,12 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30, limit_s: floa
                 if count >= chunk_s * RATE_HZ:
                     yield np.concatenate(pieces)
                     pieces, count = [], 0
-    except AudioError as error:
-        failure = error
+    except AudioError:  # Kept in a variable, it would form a cycle with this frame that keeps the decoder alive.
+        if count:
+            yield np.concatenate(pieces)
+        raise
     if count:
         yield np.concatenate(pieces)
-    if failure:
-        raise failure
 
 
 def check_length(path: str | os.PathLike[str], limit_s: float) -> None:

@@ -1,7 +1,9 @@
+import gc
 import io
 import os
 import sys
 import threading
+from contextlib import suppress
 
 import av
 import numpy as np
@@ -10,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.audio import AudioError, CutOffError, read_file, read_tags, stream_file
+from monitor.audio.decoding import Decoder
 from monitor.audio.files import check_length
 from monitor.audio.ogg import OggChain
 from monitor.samples import RATE_HZ
@@ -179,6 +182,19 @@ def test_bad_files_are_named_with_the_cause(saved, tmp_path):
 def test_a_limit_on_length_holds(saved):
     with pytest.raises(AudioError, match="longer than the limit of 2 s"):
         list(stream_file(saved(recording("flac")), limit_s=2))
+
+
+def test_a_fault_leaves_no_decoder_behind_for_its_library_to_report_at_exit(saved):
+    path = saved(recording("flac"))
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Decoder for each in gc.get_objects())
+        with suppress(AudioError):
+            list(stream_file(path, limit_s=1))
+        assert sum(type(each) is Decoder for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

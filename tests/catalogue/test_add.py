@@ -25,6 +25,14 @@ def test_an_id_is_the_path_below_the_folder_or_the_name_of_the_file(run, music, 
     ]
 
 
+def test_a_file_past_the_limit_of_length_is_refused_before_it_is_decoded(run, music, monkeypatch):
+    music("a.wav", 1)
+    monkeypatch.setattr(preparing, "MAX_DURATION_S", 1)
+    monkeypatch.delattr(preparing, "stream_file")
+    outcome = run("add", "music")
+    assert (outcome.status, outcome.stderr) == (1, "airtally: music/a.wav: it is longer than the limit of 1 s\n")
+
+
 def test_names_in_any_script_work(run, music, listed):
     names = ["東京/夜", "Привет", "أغنية", "🎵 100% 'a' \"b\"", "-", "http:x", os.fsdecode(b"caf\xe9")]
     for seed, name in enumerate(names):
