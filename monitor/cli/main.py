@@ -94,7 +94,8 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (AirtallyError, OSError) as error:
-        print(f"airtally: {error}", file=sys.stderr)
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        print(f"airtally: {named or error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

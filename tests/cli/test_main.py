@@ -45,3 +45,10 @@ def test_results_are_utf_8_whatever_the_locale(catalogue, tmp_path):
     Catalogue(catalogue.copy(tmp_path)).update("song-1", metadata={"artist": "Björk 東京"})
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     assert "Björk 東京" in airtally_process("list", "--data", tmp_path, env=ascii_only).stdout
+
+
+def test_a_fault_of_the_file_system_is_told_in_words(catalogue, tmp_path):
+    (tmp_path / "file").touch()
+    outcome = airtally("backup", tmp_path / "file/backup", "--data", catalogue.data)
+    assert (outcome.status, "Errno" in outcome.stderr) == (1, False)
+    assert outcome.stderr.startswith(f"airtally: {tmp_path}/file/") and outcome.stderr.endswith(": Not a directory\n")
