@@ -1,6 +1,7 @@
 """`airtally plays`: list the journal's plays."""
 
 import argparse
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
@@ -30,6 +31,8 @@ def run(arguments: argparse.Namespace) -> int:
     with Journal(data_to_read(arguments), create=False) as journal:
         selection = Selection(journal, filter)
         note_unknown_streams(selection)
+        for caution in selection.cautions():
+            print(f"airtally: warning: {caution}", file=sys.stderr)
         rows: Iterable[Row] = map(selection.data, selection)
         if columns := resolve_columns(journal, chosen_columns(arguments), PLAY_COLUMNS):
             rows = projected(rows, columns)

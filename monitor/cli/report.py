@@ -22,6 +22,7 @@ _ONLY_FOR = {
     "schedule": ("reconcile",),
     "date_order": ("reconcile",),
 }
+_LISTS = {"proof": "spot", "cue-sheet": "music"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     for name, kinds in _ONLY_FOR.items():
         if getattr(arguments, name) and arguments.report not in kinds:
             raise UsageError(f"--{name.replace('_', '-')} is for {' and '.join(kinds)}, not {arguments.report}")
+    if arguments.kind and arguments.kind != (listed := _LISTS.get(arguments.report, arguments.kind)):
+        raise UsageError(f"{arguments.report} lists only the kind {listed}, not {arguments.kind}")
     options = Options(
         filter=chosen_filter(arguments),
         columns=chosen_columns(arguments),

@@ -33,7 +33,11 @@ def is_selective(filter: Filter) -> bool:
 
 
 def matching(database: Database, filter: Filter, limit: int | None = None) -> Editions:
-    found = list(islice(_rows(database, filter), limit))
+    return conditions(list(islice(_rows(database, filter), limit)))
+
+
+def conditions(found: list[tuple[int, int]]) -> Editions:
+    """From pairs of an edition and its reference."""
     return Editions(
         len(found),
         f"p.reference IN {listed(reference for _, reference in found)}",

@@ -87,6 +87,28 @@ class Selection:
         played = {number: f"p.edition IN {listed(msgspec.json.decode(found))}" for number, found in rows}
         return {name: played[number] for name in self.windows if (number := self.stream_numbers[name]) in played}
 
+    def cautions(self) -> list[str]:
+        """Sentences on why plays that were probably meant are missing: a slip, or metadata that came after them."""
+        chosen, filter = self.editions, self.filter
+        if chosen is None:
+            return []
+        by_metadata = filter.advertiser or filter.campaign or filter.search.strip()
+        kept = "Plays keep the metadata that they had when they aired: choose earlier ones by reference."
+        if not chosen.count:
+            return [f"No reference that has ever played fits the filter. {kept if by_metadata else ''}".strip()]
+        if not by_metadata or not self.windows:
+            return []
+        sql = (
+            "SELECT p.edition, p.reference FROM (SELECT reference, number AS edition FROM editions) p "
+            f"WHERE {chosen.of_reference} AND NOT {chosen.of_edition}"
+        )
+        others = editions.conditions(list(self.journal.database.rows(sql)))
+        keys = self._scan(1, None, False).keys("reference", f"{others.of_reference} AND +{others.of_edition}")
+        return [
+            f"Not counted: plays of the same references under other metadata, such as of {play.reference.id!r}. {kept}"
+            for play in self._load(keys)
+        ]
+
     def daily_counts(self, days: Sequence[date]) -> dict[tuple[date, str], int]:
         """How many final plays the chosen references had on each day and stream, apart or not. Reads only an index."""
         if not self.editions:
@@ -128,15 +150,17 @@ class Selection:
         plays = {play_key(play.id): play for play in self.journal.plays.where(f"p.id IN {listed(k for _, k in keys)}")}
         return [plays[key] for _, key in keys]
 
-    def _keys(self, limit: int, after: _Key | None, newest_first: bool, *, to_the_end: bool = False) -> list[_Key]:
-        if not self.windows:
-            return []
+    def _scan(self, limit: int, after: _Key | None, newest_first: bool) -> "_Scan":
         low = max(-_FAR, min(window.start for window in self.windows.values()))
         high = min(_FAR, max(window.end for window in self.windows.values()))
         if after:
             low, high = (low, min(high, after[0])) if newest_first else (max(low, after[0]), high)
-        scan = _Scan(self, low, high, after, newest_first, limit)
+        return _Scan(self, low, high, after, newest_first, limit)
 
+    def _keys(self, limit: int, after: _Key | None, newest_first: bool, *, to_the_end: bool = False) -> list[_Key]:
+        if not self.windows:
+            return []
+        scan = self._scan(limit, after, newest_first)
         filter = self.filter
         only_words = editions.is_selective(filter) and not (filter.references or filter.advertiser or filter.campaign)
         few_streams = len(self.windows) <= _FEW_STREAMS and "final" in filter.statuses

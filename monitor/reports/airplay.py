@@ -48,7 +48,7 @@ def airplay(request: Request) -> Report:
         columns=(*what, *(name for pair in _COUNTS for name in pair), "unmonitored_seconds"),
         brief_columns=(*what, "plays", "seconds", *_APART),
         rows=ByColumn(batches()),
-        statement=lambda: [coverage.scope(), *totals.statement(_APART), *coverage.statement()],
+        statement=lambda: [coverage.scope(), *totals.statement(_APART), *selection.cautions(), *coverage.statement()],
     )
 
 

@@ -33,7 +33,10 @@ def write_bundle(data_dir: Path, journal: Journal, options: Options, path: Path)
     whole = make_report(data_dir, journal, "proof", replace(options, columns=()))
     work = path.absolute().parent / f".bundle-{secrets.token_hex(4)}"
     folder = work / "proof"
-    (folder / "clips").mkdir(parents=True)
+    try:
+        (folder / "clips").mkdir(parents=True)
+    except OSError as error:
+        raise AirtallyError(f"{path}: {error.strerror}") from error
     try:
         spool = work / "rows.jsonl"  # The page and the table both need the rows, which may be too many for memory.
         with spool.open("wb") as file:

@@ -41,7 +41,8 @@ class _Listing:
             yield play, row
 
     def statement(self, *apart: Category) -> list[str]:
-        return [self._coverage.scope(), *self._totals.statement(apart), *self._coverage.statement()]
+        counted = [*self._totals.statement(apart), *self._selection.cautions()]
+        return [self._coverage.scope(), *counted, *self._coverage.statement()]
 
 
 def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]:

@@ -50,7 +50,8 @@ class _Reconciliation:
         options = request.options
         assert options.schedule
         tolerance = timedelta(minutes=options.tolerance_minutes)
-        lines = read_schedule(options.schedule, options.date_order, options.filter.day_start, tolerance)
+        schedule = read_schedule(options.schedule, options.date_order, options.filter.day_start, tolerance)
+        lines, self._cautions = schedule.lines, schedule.cautions
         self._request = request
         self._filter = options.filter
         self._zones = request.journal.streams.zones()
@@ -90,6 +91,7 @@ class _Reconciliation:
             f"Counted: {counted(results.total() - results['extra'], 'ordered airing')} against the final plays, on the "
             f"schedule's stations and days: {outcome}.",
             f"Totalled apart: spots heard just after connecting, {counted(self._at_connect, 'play')}.",
+            *self._cautions,
             *Coverage(self._selection, self._days).statement(),
         ]
 

@@ -50,6 +50,13 @@ class OrderLine:
 
 
 @dataclass(frozen=True, slots=True)
+class Schedule:
+    lines: list[OrderLine]
+    cautions: list[str]
+    """Sentences on what was assumed, where a column that was not understood may have said otherwise."""
+
+
+@dataclass(frozen=True, slots=True)
 class _When:
     """A row's cells that say when, with its dates still as text."""
 
@@ -61,8 +68,9 @@ class _When:
     """Whether it is one window from the first day to the last, rather than the same hours on each day."""
 
 
-def read_schedule(path: Path, order: DateOrder | None, day_start: time, tolerance: timedelta) -> list[OrderLine]:
-    rows = [row for row in read_sheet(path, _HEADINGS, _REQUIRED).rows if not _is_total(row)]
+def read_schedule(path: Path, order: DateOrder | None, day_start: time, tolerance: timedelta) -> Schedule:
+    sheet = read_sheet(path, _HEADINGS, _REQUIRED)
+    rows = [row for row in sheet.rows if not _is_total(row)]
     if not rows:
         raise AirtallyError(f"{path}: it has no order lines")
     whens: list[_When] = []
@@ -80,7 +88,22 @@ def read_schedule(path: Path, order: DateOrder | None, day_start: time, toleranc
             lines.append(_line(row, tuple(_windows(when, row.cells.get("days"), order, day_start, tolerance))))
     if sum(line.count for line in lines) > MAX_AIRINGS:
         raise AirtallyError(f"{path}: it orders more than the limit of {MAX_AIRINGS:,} airings")
-    return lines
+    return Schedule(lines, _cautions(sheet.columns, whens))
+
+
+def _cautions(columns: tuple[str, ...], whens: list[_When]) -> list[str]:
+    unread = ", ".join(repr(column) for column in columns if column not in _HEADINGS)
+    timed, closed = any(when.start for when in whens), any(when.end for when in whens)
+    assumptions = {
+        "from the start of the day": not timed and closed,
+        "for the whole day": not timed and not closed,
+        "for one time, not a window": timed and not closed,
+        "for one airing": "count" not in columns,
+    }
+    assumed = " and ".join(words for words, holds in assumptions.items() if holds)
+    return (
+        [f"Not read: the schedule's {unread}. Each line is taken as an order {assumed}."] if unread and assumed else []
+    )
 
 
 @contextmanager

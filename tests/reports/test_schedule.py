@@ -8,7 +8,7 @@ from store.errors import AirtallyError
 
 
 def windows(path, order=None, day_start=time()):
-    lines = read_schedule(path, order, day_start, timedelta(minutes=15))
+    lines = read_schedule(path, order, day_start, timedelta(minutes=15)).lines
     return [f"{start:%m-%d %H:%M%z} {end:%m-%d %H:%M%z}" for line in lines for start, end in line.windows]
 
 
