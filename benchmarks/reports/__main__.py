@@ -2,7 +2,8 @@
 
     python -m benchmarks.reports DATA [--plays 10000000]
 
-The journal is built in DATA if it is not there. Ten million plays take 2.2 GB and about two minutes.
+The journal is built in DATA if it is not there. Ten million plays take 2.2 GB and about two minutes, and
+the reports about ten more.
 """
 
 import argparse
@@ -17,12 +18,13 @@ from monitor.tabular import Row, render
 from store.journal import JOURNAL_FILE
 
 _RUNS = 3
+_LONG_RUN_S = 10
 _ORDERED_STREAMS = 10
 _BARE_PASS = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('SELECT sum(end - start) FROM plays'))"
 
 
 def _measure(*command: str | Path) -> tuple[float, float, int]:
-    """The least CPU seconds of a few runs, the peak memory in MB, and the lines printed."""
+    """The least CPU seconds of a few runs or of one long one, the peak memory in MB, and the lines printed."""
     runs = []
     for _ in range(_RUNS):
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -32,6 +34,8 @@ def _measure(*command: str | Path) -> tuple[float, float, int]:
         if status:
             raise SystemExit(f"this failed: {' '.join(map(str, command))}")
         runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, lines))
+        if min(runs)[0] > _LONG_RUN_S:
+            break
     return min(runs)
 
 
@@ -65,18 +69,29 @@ def main() -> None:
         for report in [
             ("airplay", "--by", "month"),
             ("airplay", "--by", "month", "--kind", "spot"),
+            ("airplay", "--by", "month", "--min-seconds", "60"),
+            ("airplay", "--by", "month", "--min-seconds", "180"),
+            ("airplay", "--by", "month", "--format", "jsonl"),
+            ("airplay", "--by", "month", "--format", "html"),
+            ("airplay", "--by", "total", "--from", "2026-12-08", "--to", "2026-12-23"),
+            ("airplay", "--by", "day", "--reference", "spot-000005"),
             ("airplay", "--by", "day", "--stream", stream_name(1)),
             ("airplay", "--by", "day", "--advertiser", "Advertiser 1234"),
             ("proof", "--advertiser", "Advertiser 1234"),
             ("reconcile", "--schedule", str(schedule)),
             ("cue-sheet", "--stream", stream_name(1)),
             ("uptime", "--by", "day"),
+            ("airplay", "--by", "week"),
+            ("airplay", "--by", "day"),
+            ("proof", "--reference", "spot-000005"),
+            ("proof",),
+            ("cue-sheet",),
         ]:
-            cpu_s, peak_mb, lines = _measure(sys.executable, "-m", "monitor", "report", *report, *month)
+            cpu_s, peak_mb, lines = _measure(sys.executable, "-m", "monitor", "report", *month, *report)
             name = " ".join(report).replace(f"{folder}/", "")
             figures = {"cpu_s": round(cpu_s, 2), "ratio": round(cpu_s / bare_s, 1), "peak_mb": round(peak_mb)}
-            rows.append({"report": name, "rows": lines - 1, **figures})
-    sys.stdout.writelines(render(rows, ["report", "rows", "cpu_s", "ratio", "peak_mb"], "table"))
+            rows.append({"report": name, "lines": lines, **figures})
+    sys.stdout.writelines(render(rows, ["report", "lines", "cpu_s", "ratio", "peak_mb"], "table"))
 
 
 if __name__ == "__main__":

@@ -141,6 +141,7 @@ def _least_length_s(container: InputContainer, enough_s: float) -> float:
     if stated_s < enough_s / 2 or not track.time_base:  # A guess can fall short too.
         return 0.0
     tick_s = float(track.time_base)
+    ends: Iterator[int]
     if container.format.name in _COUNTING_FORMATS:
         start = track.start_time or 0
         container.seek(start + round(enough_s / tick_s), stream=track)
