@@ -21,6 +21,7 @@ _ONLY_FOR = {
     "bundle": ("proof",),
     "schedule": ("reconcile",),
     "date_order": ("reconcile",),
+    "tolerance": ("reconcile",),
 }
 _LISTS = {"proof": "spot", "cue-sheet": "music"}
 
@@ -39,14 +40,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     orders = parser.add_argument_group("reconcile")
     orders.add_argument("--schedule", type=Path, metavar="FILE", help="the orders, as CSV or xlsx")
     orders.add_argument("--date-order", choices=get_args(DateOrder), help="how to read a date such as 03/04/2026")
-    single = "how far a spot may be from a time that has no window (default: %(default)g)"
-    orders.add_argument("--tolerance", type=float, default=usual.tolerance_minutes, metavar="MINUTES", help=single)
+    single = f"how far a spot may be from a time that has no window (default: {usual.tolerance_minutes:g})"
+    orders.add_argument("--tolerance", type=float, metavar="MINUTES", help=single)
 
 
 def run(arguments: argparse.Namespace) -> int:
     for name, kinds in _ONLY_FOR.items():
         if getattr(arguments, name) and arguments.report not in kinds:
             raise UsageError(f"--{name.replace('_', '-')} is for {' and '.join(kinds)}, not {arguments.report}")
+    if arguments.by and arguments.detail:
+        raise UsageError("--detail lists each outage, so it does not go with --by")
     if arguments.kind and arguments.kind != (listed := _LISTS.get(arguments.report, arguments.kind)):
         raise UsageError(f"{arguments.report} lists only the kind {listed}, not {arguments.kind}")
     options = Options(
@@ -57,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
         detail=arguments.detail,
         schedule=arguments.schedule,
         date_order=arguments.date_order,
-        tolerance_minutes=arguments.tolerance,
+        tolerance_minutes=Options().tolerance_minutes if arguments.tolerance is None else arguments.tolerance,
     )
     data = data_to_read(arguments)
     with Journal(data, create=False) as journal:

@@ -56,3 +56,8 @@ def test_a_listing_of_one_kind_refuses_the_other(site):
 def test_a_bundle_that_cannot_be_written_is_named(site):
     path = site.data / "journal.sqlite" / "proof.zip"
     assert site.report("proof", "--bundle", path).stderr == f"airtally: {path}: Not a directory\n"
+
+
+def test_an_option_that_would_have_no_effect_is_refused(site):
+    assert "--tolerance is for reconcile" in site.report("airplay", "--tolerance", "5").stderr
+    assert site.report("uptime", "--detail", "--by", "day").status == 2
