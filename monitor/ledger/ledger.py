@@ -170,7 +170,7 @@ class Ledger:
     def _matches(self, piece: Piece) -> list[Play]:
         heard = piece.heard
         reach_s = heard.reference.duration_s + HOLD_S
-        nearby = self._plays.overlapping(heard.stream, heard.start - reach_s, heard.end + reach_s)
+        nearby = self._plays.overlapping(heard.stream, heard.start - reach_s, heard.end + reach_s, akin_to=heard)
         return [play for play in nearby if self._is_match(play, piece)]
 
     def _late_matches(self, earlier: Piece, piece: Piece) -> list[Play]:

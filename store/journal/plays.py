@@ -93,10 +93,17 @@ class Plays:
     def get(self, id: str) -> Play | None:
         return next(self.where("p.id = ?", play_key(id)), None)
 
-    def overlapping(self, stream: str, start: float, end: float) -> list[Play]:
-        """A stream's plays of any status that reach into a stretch of time, in order."""
-        condition = f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ? ORDER BY p.start"
-        return list(self.where(condition, stream, start - _LONGEST_PLAY_S, end, start))
+    def overlapping(self, stream: str, start: float, end: float, *, akin_to: Play | None = None) -> list[Play]:
+        """A stream's plays of any status that reach into a stretch of time, in order.
+
+        `akin_to` leaves out those that are closed and came from another sighting of that play's run.
+        """
+        condition = f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ?"
+        parameters: tuple[object, ...] = stream, start - _LONGEST_PLAY_S, end, start
+        if akin_to:
+            condition += " AND (p.run IS NOT ? OR p.sighting = ? OR +p.status = 'open')"
+            parameters += akin_to.run, akin_to.sighting
+        return list(self.where(f"{condition} ORDER BY p.start", *parameters))
 
     def of_references(self, stream: str, ids: Collection[str], start: float, end: float) -> list[Play]:
         """A stream's open and final plays of these references or of their copies, in order."""
