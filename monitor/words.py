@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from monitor.audio import Converter
 from monitor.fingerprint.block import Block, Blocks
-from monitor.fingerprint.describe import Keeper
+from monitor.fingerprint.describe import Picker
 from monitor.fingerprint.registry import DEFAULT_METHODS, load_method, shipped_model
 from monitor.samples import RATE_HZ, Samples
 
@@ -26,7 +26,7 @@ class Fingerprinter:
     def __init__(self, rate_hz: float, method: str = DEFAULT_METHODS[0], model: bytes | None = None) -> None:
         self._rate_hz = rate_hz
         self._method = load_method(method, model or shipped_model(method))
-        self._converter, self._blocks, self._keeper = Converter(), Blocks(), Keeper(self._method)
+        self._converter, self._blocks, self._picker = Converter(), Blocks(), Picker(self._method)
         self._length_samples = self._count = 0
 
     def feed(self, samples: ArrayLike) -> list[Frame]:
@@ -45,7 +45,7 @@ class Fingerprinter:
         kept: list[Frame] = []
         step_s = self._method.stride * self._method.hop_samples / RATE_HZ
         for block in blocks:
-            frames = self._keeper.feed(block, self._length_samples)
+            frames = self._picker.feed(block, self._length_samples)
             rows = zip(frames.words.tolist(), (frames.weights == 0).all(axis=1).tolist(), strict=True)
             for number, (words, silent) in enumerate(rows, self._count):
                 kept.append({"frame": number, "time": round(number * step_s, 3), "silent": silent, "words": words})

@@ -1,6 +1,6 @@
 """A whole recording as the index stores it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from monitor.samples import Samples
 from store.index.records import Description, Fingerprints
 
 
-class Keeper:
+class Picker:
     """Picks the frames that a reference keeps: one in `stride`, with the first centred on the first sample."""
 
     def __init__(self, method: Method) -> None:
@@ -28,40 +28,49 @@ class Keeper:
         return Frames(frames.words[kept].copy(), probes.copy(), frames.weights[kept].copy(), frames.bias[kept].copy())
 
 
+class _Kept:
+    """The frames that a reference keeps under each method, gathered block by block."""
+
+    def __init__(self, methods: Sequence[Method]) -> None:
+        self.lag_samples = max((method.lag_samples for method in methods), default=0)
+        self._parts: dict[Picker, list[Frames]] = {Picker(method): [] for method in methods}
+
+    def feed(self, block: Block, length_samples: int) -> None:
+        for picker, parts in self._parts.items():
+            parts.append(picker.feed(block, length_samples))
+
+    def frames(self) -> list[Frames]:
+        return list(map(_joined, self._parts.values()))
+
+
 def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
     return describe_with_frames([samples], methods)[0]
 
 
 def describe_with_frames(pieces: Iterable[Samples], methods: Sequence[Method]) -> tuple[Fingerprints, list[Frames]]:
     """Also returns the frames that were kept, for each method. The audio itself is not held."""
-    whitener, signs, levels_db, length = waveform.Whitener(), [], [], 0
-
-    def whiten(block: Block, length_samples: int) -> None:
-        nonlocal length
-        heard, length = whitener.feed(block), length_samples
+    kept, whitener, signs, levels_db, length = _Kept(methods), waveform.Whitener(), [], [], 0
+    for block, length in blocks_of(pieces, kept.lag_samples):
+        kept.feed(block, length)
+        heard = whitener.feed(block)
         signs.append(heard.planes[:, waveform.REAL].copy())
         levels_db.append(heard.levels_db)
-
-    kept = frames_of(pieces, methods, whiten)
     hops = slice(waveform.LAG_HOPS, waveform.LAG_HOPS + -(-length // waveform.HOP_SAMPLES))
     stored = waveform.Waveform(np.concatenate(signs)[hops].ravel(), np.concatenate(levels_db)[hops])
-    return Fingerprints(descriptions_of(kept, methods), stored.to_bytes()), kept
+    frames = kept.frames()
+    return Fingerprints(descriptions_of(frames, methods), stored.to_bytes()), frames
 
 
 def descriptions_of(kept: Sequence[Frames], methods: Sequence[Method]) -> dict[str, Description]:
     return {method.name: method.describe(frames) for method, frames in zip(methods, kept, strict=True)}
 
 
-def frames_of(
-    pieces: Iterable[Samples], methods: Sequence[Method], also: Callable[[Block, int], None] = lambda *_: None
-) -> list[Frames]:
-    """The frames that a reference would keep under each method. `also` gets what `blocks_of` gives."""
-    keepers: list[tuple[Keeper, list[Frames]]] = [(Keeper(method), []) for method in methods]
-    for block, length in blocks_of(pieces, max((method.lag_samples for method in methods), default=0)):
-        for keeper, parts in keepers:
-            parts.append(keeper.feed(block, length))
-        also(block, length)
-    return [_joined(parts) for _, parts in keepers]
+def frames_of(pieces: Iterable[Samples], methods: Sequence[Method]) -> list[Frames]:
+    """The frames that a reference would keep under each method."""
+    kept = _Kept(methods)
+    for block, length in blocks_of(pieces, kept.lag_samples):
+        kept.feed(block, length)
+    return kept.frames()
 
 
 def blocks_of(pieces: Iterable[Samples], lag_samples: int) -> Iterator[tuple[Block, int]]:
