@@ -86,7 +86,8 @@ class Listener:
                 self._memories.clear()
                 self._stepped = False
             failures = 0 if self._heard_at - began_at > _HEALTHY_S else failures + 1
-            wait_s = 0 if failures % addresses else self._wait_s(min(rounds, _MOST_DOUBLINGS) if failures else 0)
+            doublings = min(rounds, _MOST_DOUBLINGS) if failures and not self._in_use.passive else 0
+            wait_s = 0 if failures % addresses else self._wait_s(doublings)
             structlog.get_logger().info(
                 "connection failed",
                 stream=self._stream.name,
@@ -164,7 +165,7 @@ class Listener:
     def _publish(self, blocks: list[Dated], attempt: Attempt, now: float) -> None:
         if attempt is not self._in_use:
             return
-        greets = attempt.url is not None and attempt.url.scheme not in ("udp", "rtp")
+        greets = attempt.url is not None and not attempt.passive
         for dated in blocks:
             self._heard_at = self._timebase.steady()
             late_s = max(0, now - dated.end) if dated.block.stated_start is None else 0

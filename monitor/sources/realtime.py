@@ -29,7 +29,7 @@ _NOTHING = "nothing arrives"
 async def realtime_pieces(attempt: Attempt) -> Pieces:
     assert attempt.url is not None
     scheme = attempt.url.scheme
-    if scheme in ("udp", "rtp"):
+    if attempt.passive:
         attempt.symptom = _NOTHING
     # A programme is chosen from the transport stream's own tables, so that must come to us as it is.
     raw = scheme == "udp" or (scheme == "rtp" and attempt.stream.programme is not None)
@@ -93,6 +93,8 @@ def _opened(attempt: Attempt, format_name: str) -> Iterator[InputContainer]:
         "overrun_nonfatal": "1",
         "tls_verify": "1",
     }
+    if format_name == "rtp":  # With a queue, all packets of a sender that has started afresh may count as too late.
+        options["reorder_queue_size"] = "0"
     if ca_file := stream.ca_file or ssl.get_default_verify_paths().cafile:
         options["ca_file"] = str(ca_file)
     if attempt.url and urlsplit(attempt.url.reveal()).hostname in ("127.0.0.1", "localhost"):

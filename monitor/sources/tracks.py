@@ -23,6 +23,7 @@ LIVE_OPTIONS = {
     "analyzeduration": "500000",
     "formatprobesize": "8192",  # FFmpeg would read a megabyte before it gave up on rubbish.
     "indexmem": "1024",  # The index for seeking would grow to a megabyte a stream.
+    "ignore_length": "1",  # A WAV stream goes on past the 2 or 4 GB that its header states.
     "ignore_editlist": "1",  # Or each fMP4 segment would lose the codec's delay anew.
 }
 _BLOCK_PACKETS = 40  # One poll's worth of any usual codec. The resampler keeps a buffer as large as the largest block.

@@ -74,6 +74,11 @@ class Attempt:
     def source(self) -> str:
         return str(self.url or self.stream.device)
 
+    @property
+    def passive(self) -> bool:
+        """Whether it only waits for datagrams, so that no server knows of it."""
+        return self.url is not None and self.url.scheme in ("udp", "rtp")
+
     async def next_poll(self) -> None:
         """Streams wake on common beats, so that all but the first find the code in the processor's cache."""
         await self.timebase.sleep(POLL_S - self.timebase.steady() % (POLL_S / _BEATS))
