@@ -16,6 +16,7 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
+from monitor.sources.heads import with_mended_head
 from monitor.sources.transport import Attempt, SourceError
 
 MOST_PLAYLIST_BYTES = 8 << 20  # A day of two-second segments with long addresses.
@@ -132,21 +133,21 @@ def _cause(error: Exception) -> str:
 
 
 class _Handler(ResponseHandler):
-    """Takes SHOUTcast 1's status line, `ICY 200 OK`, for HTTP, and notes when bytes arrive."""
+    """Mends the head of the first answer, and notes when bytes arrive."""
 
     def __init__(self, attempt: Attempt) -> None:
         super().__init__(asyncio.get_running_loop())
         self._attempt = attempt
-        self._start: bytes | None = b""
+        self._head: bytes | None = b""
 
     def data_received(self, data: bytes) -> None:
         if data:
             self._attempt.received_at = self._attempt.timebase.now()
-        if self._start is not None:
-            data = self._start = self._start + data
-            if len(data) < len(b"ICY "):
+        if self._head is not None:
+            self._head += data
+            if (mended := with_mended_head(self._head)) is None:
                 return
-            data, self._start = b"HTTP/1.0" + data[3:] if data.startswith(b"ICY ") else data, None
+            data, self._head = mended, None
         super().data_received(data)
 
 
