@@ -159,6 +159,15 @@ async def test_a_master_playlist_leads_to_the_chosen_audio_rendition(station, ti
     assert not any("video" in request.path for request in station.requests)
 
 
+async def test_a_backup_in_the_master_playlist_takes_over_from_a_variant_that_is_dead(station, timebase, packaged):
+    variants = [(64000, station.file("/dead.m3u8", status=503)), (32000, "/never.m3u8")]
+    variants.append((64000, Window(station, packaged, "ts", dated=0).url))
+    lines = [f'#EXT-X-STREAM-INF:BANDWIDTH={rate},CODECS="mp4a.40.2"\n{url}' for rate, url in variants]
+    story = await listen(station.file("/master.m3u8", "\n".join(["#EXTM3U", *lines])), timebase, 4)
+    assert story.outline == "Down Up"
+    assert "503" in story[0].cause
+
+
 def master(*variants):
     return "\n".join(f'#EXT-X-STREAM-INF:BANDWIDTH={rate},CODECS="{codecs}"\n{rate}' for rate, codecs in variants)
 

@@ -22,7 +22,9 @@ _FROZEN = "the HLS playlist has stopped advancing"
 
 async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> Pieces:
     stream, timebase = attempt.stream, attempt.timebase
-    playlist, track = await _parse(text, stream.track), stream.track
+    turn = attempt.memory.get("variant", 0)
+    attempt.memory["variant"] = turn + 1  # Unless this one brings audio.
+    playlist, track = await _parse(text, stream.track, turn), stream.track
     base = url
     if isinstance(playlist, Rendition):
         url, track = locate(url, playlist.uri), playlist.track
@@ -40,6 +42,8 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                     await timebase.sleep(due.start + due.segment.duration_s - timebase.now())
                 try:
                     async for piece in player.play(base, due, newest=due is fresh[-1]):
+                        if isinstance(piece, Block):
+                            attempt.memory["variant"] = turn
                         yield piece
                 except SourceError:
                     cursor.done(due)  # The next connection must not stumble over the same segment.
@@ -58,14 +62,16 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                 attempt.symptom = f"cannot reload the HLS playlist: {str(error) or 'there is no answer'}"
 
 
-async def _parse(text: str, track: int | str | None) -> Rendition | MediaPlaylist:
-    return parse(text, track) if len(text) < _LONG_PLAYLIST_CHARACTERS else await asyncio.to_thread(parse, text, track)
+async def _parse(text: str, track: int | str | None = None, turn: int = 0) -> Rendition | MediaPlaylist:
+    if len(text) < _LONG_PLAYLIST_CHARACTERS:
+        return parse(text, track, turn)
+    return await asyncio.to_thread(parse, text, track, turn)
 
 
 async def _load(client: Client, url: URL) -> tuple[URL, MediaPlaylist]:
     async with client.get(url) as response:
         data = await read_all(response, MOST_PLAYLIST_BYTES, "the playlist")
-    playlist = await _parse(data.decode("utf-8-sig", "replace"), None)
+    playlist = await _parse(data.decode("utf-8-sig", "replace"))
     if isinstance(playlist, Rendition):
         raise SourceError("the HLS master playlist points to another")
     return response.url, playlist

@@ -59,11 +59,14 @@ class Rendition:
     """What is still to be chosen inside its segments."""
 
 
-def parse(text: str, track: int | str | None) -> Rendition | MediaPlaylist:
-    """A media playlist, or the part of a master playlist that brings the wanted audio with the least video."""
+def parse(text: str, track: int | str | None, turn: int = 0) -> Rendition | MediaPlaylist:
+    """A media playlist, or the part of a master playlist that brings the wanted audio with the least video.
+
+    Equal variants are each other's backups, and `turn` chooses among them.
+    """
     try:
         data = m3u8.parse("\n".join(_used_lines(text)))
-        return _rendition(data, track) if data["is_variant"] else _media(data)
+        return _rendition(data, track, turn) if data["is_variant"] else _media(data)
     except _MALFORMED:
         raise SourceError("the HLS playlist is malformed") from None
 
@@ -78,7 +81,7 @@ def _used_lines(text: str) -> Iterator[str]:
                 yield _DATE_TAG + datetime.fromisoformat(line.removeprefix(_DATE_TAG).strip().upper()).isoformat()
 
 
-def _rendition(data: dict[str, Any], track: int | str | None) -> Rendition:
+def _rendition(data: dict[str, Any], track: int | str | None, turn: int) -> Rendition:
     def cost(variant: dict[str, Any]) -> tuple[bool, bool, int]:
         info = variant["stream_info"]
         audible = [c.strip().lower().startswith(_AUDIO_CODECS) for c in info.get("codecs", "").split(",") if c]
@@ -86,7 +89,9 @@ def _rendition(data: dict[str, Any], track: int | str | None) -> Rendition:
         mute = bool(audible) and not any(audible) and "audio" not in info
         return mute, not audio_only, info.get("bandwidth", 0) * (-1 if audio_only else 1)
 
-    variant = min(data["playlists"], key=cost)
+    least = min(map(cost, data["playlists"]))
+    equals = [variant for variant in data["playlists"] if cost(variant) == least]
+    variant = equals[turn % len(equals)]
     group = variant["stream_info"].get("audio")
     choices = [media for media in data["media"] if media.get("type") == "AUDIO" and media.get("group_id") == group]
     if not choices:
