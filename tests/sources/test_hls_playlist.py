@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.sources.hls.playlist import Rendition, parse
+from monitor.sources.hls.rewind import recent_part
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp()
 PLAIN = [
@@ -77,3 +78,29 @@ def test_a_segment_whose_address_is_not_written_yet_is_left_for_the_next_load():
 @pytest.mark.parametrize("aside", ASIDES)
 def test_a_master_playlist_is_read_past_the_same_tags(aside):
     assert parse(f"#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=64000\n{aside}\nlow.m3u8", None) == Rendition("low.m3u8", None)
+
+
+TAGS = [
+    "#EXT-X-PROGRAM-DATE-TIME:2026-03-01T12:00:{:02}Z",
+    '#EXT-X-KEY:METHOD=AES-128,URI="{}.key"',
+    "#EXT-X-KEY:METHOD=NONE",
+    '#EXT-X-MAP:URI="{}.mp4"',
+    "#EXT-X-DISCONTINUITY",
+    "#EXT-X-GAP",
+]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 239), st.sampled_from(TAGS)), max_size=8),
+    st.none() | st.integers(990, 1130),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_the_recent_part_of_a_long_playlist_says_the_same_of_the_segments_that_are_wanted(tags, wanted, line_end):
+    lines = [line for number in range(120) for line in (f"#EXTINF:{2 + number % 3 / 4},", f"{number}.ts")]
+    for place, tag in sorted(tags, reverse=True):
+        lines.insert(place, tag.format(place % 60))
+    text = line_end.join(["#EXTM3U", "#EXT-X-MEDIA-SEQUENCE:1000", *lines])
+    whole, recent = (parse(each, None).segments for each in (text, recent_part(text, wanted)))
+    needed = min(120, max(3, 1120 - (wanted or 1120)))
+    assert recent[-needed:] == whole[-needed:]
+    assert len(recent) <= needed + 32

@@ -31,7 +31,8 @@ class Cursor:
 
     def __init__(self, believe_dates: bool) -> None:
         self._believe_dates = believe_dates
-        self._next: int | None = None
+        self.wanted: int | None = None
+        """The number of the next segment to fetch."""
         self._next_start = 0.0
         self._edge: int | None = None
         self._lateness: deque[float] = deque(maxlen=_RECENT)
@@ -44,8 +45,8 @@ class Cursor:
     def resume(self, playlist: MediaPlaylist) -> None:
         """A new connection starts with this playlist."""
         self._edge, self._resumed = None, True
-        if self._next is not None and playlist.segments and playlist.segments[-1].sequence + 1 < self._next:
-            self._next = None
+        if self.wanted is not None and playlist.segments and playlist.segments[-1].sequence + 1 < self.wanted:
+            self.wanted = None
 
     def due(self, playlist: MediaPlaylist, now: float) -> list[Due]:
         """The segments to fetch from a playlist that has just been loaded. Call `done` for each."""
@@ -54,18 +55,18 @@ class Cursor:
             return []
         edge, self.dated = segments[-1].sequence, self._stated(segments[-1], now) is not None
         grew = self._edge is not None and edge > self._edge
-        restarted = self._next is not None and edge + len(segments) < self._next  # Less is only a stale cache.
+        restarted = self.wanted is not None and edge + len(segments) < self.wanted  # Less is only a stale cache.
         self._edge = edge if restarted or self._edge is None else max(edge, self._edge)
         if restarted:
-            self._next, grew = segments[0].sequence - 1, True
-        if self._next is None:
+            self.wanted, grew = segments[0].sequence - 1, True
+        if self.wanted is None:
             new = segments if playlist.ended else segments[-_JOIN_SEGMENTS:]
         else:
-            new = [segment for segment in segments if segment.sequence >= self._next]
+            new = [segment for segment in segments if segment.sequence >= self.wanted]
         # Only by seeing the playlist grow can we tell when its last segment appeared.
         if not new or not (grew or playlist.ended or self._stated(new[0], now) is not None):
             return []
-        lost = self._next is not None and new[0].sequence > self._next
+        lost = self.wanted is not None and new[0].sequence > self.wanted
         starts = self._starts(new, now, lost, playlist.ended)
         self.undecided = not starts
         found: list[Due] = []
@@ -74,7 +75,7 @@ class Cursor:
         return found
 
     def done(self, due: Due) -> None:
-        self._next, self._next_start = due.segment.sequence + 1, due.start + due.segment.duration_s
+        self.wanted, self._next_start = due.segment.sequence + 1, due.start + due.segment.duration_s
 
     def _stated(self, segment: Segment, now: float) -> float | None:
         at = segment.aired_at
@@ -91,14 +92,14 @@ class Cursor:
         late_s = latest - self._next_start
         mark = next((place for place, segment in enumerate(new) if segment.discontinuous), None)
         paused = late_s > _PAUSE_S and (self._resumed or mark is not None)
-        if self._next is not None and not (lost or paused):
+        if self.wanted is not None and not (lost or paused):
             self._resumed = False
             self._lateness.append(late_s)
             least_s = min(self._lateness)
             self._lateness = deque((each - least_s for each in self._lateness), maxlen=_RECENT)
             return [self._next_start + least_s + offset_s for offset_s in offsets_s]
-        if not (self._next is None or self.undecided or self.dated or ended or new[-1].discontinuous):
+        if not (self.wanted is None or self.undecided or self.dated or ended or new[-1].discontinuous):
             return []
         self._resumed, self._lateness = False, deque([0.0], maxlen=_RECENT)
-        before = 0 if self._next is None or lost else mark or 0
+        before = 0 if self.wanted is None or lost else mark or 0
         return [(self._next_start if at < before else latest) + offset_s for at, offset_s in enumerate(offsets_s)]

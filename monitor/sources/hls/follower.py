@@ -11,6 +11,7 @@ from monitor.sources.feed import Feed
 from monitor.sources.hls.cursor import Cursor, Due
 from monitor.sources.hls.download import Downloader
 from monitor.sources.hls.playlist import MediaPlaylist, Rendition, parse
+from monitor.sources.hls.rewind import recent_part
 from monitor.sources.tracks import Choice
 from monitor.sources.transport import RUBBISH, Attempt, Block, Loss, Pieces, SourceError
 
@@ -22,14 +23,14 @@ _FROZEN = "the HLS playlist has stopped advancing"
 
 async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> Pieces:
     stream, timebase = attempt.stream, attempt.timebase
+    cursor: Cursor = attempt.memory.setdefault("hls", Cursor(stream.program_date_time))
     turn = attempt.memory.get("variant", 0)
     attempt.memory["variant"] = turn + 1  # Unless this one brings audio.
-    playlist, track = await _parse(text, stream.track, turn), stream.track
+    playlist, track = await _parse(text, cursor, stream.track, turn), stream.track
     base = url
     if isinstance(playlist, Rendition):
         url, track = locate(url, playlist.uri), playlist.track
-        base, playlist = await _load(client, url)
-    cursor: Cursor = attempt.memory.setdefault("hls", Cursor(stream.program_date_time))
+        base, playlist = await _load(client, url, cursor)
     cursor.resume(playlist)
     attempt.symptom = _FROZEN
     with Feed(attempt, Choice(stream.programme, track)) as feed:
@@ -57,21 +58,22 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
             await timebase.sleep(loaded_at + max(rest_s, _RELOAD_S) - timebase.steady())
             try:
                 async with asyncio.timeout(stream.timeout_s / 2 / timebase.speed):
-                    base, playlist = await _load(client, url)
+                    base, playlist = await _load(client, url, cursor)
             except (SourceError, TimeoutError) as error:  # The next try may succeed before any segment is gone.
                 attempt.symptom = f"cannot reload the HLS playlist: {str(error) or 'there is no answer'}"
 
 
-async def _parse(text: str, track: int | str | None = None, turn: int = 0) -> Rendition | MediaPlaylist:
+async def _parse(text: str, cursor: Cursor, track: int | str | None = None, turn: int = 0) -> Rendition | MediaPlaylist:
+    text = recent_part(text, cursor.wanted)
     if len(text) < _LONG_PLAYLIST_CHARACTERS:
         return parse(text, track, turn)
     return await asyncio.to_thread(parse, text, track, turn)
 
 
-async def _load(client: Client, url: URL) -> tuple[URL, MediaPlaylist]:
+async def _load(client: Client, url: URL, cursor: Cursor) -> tuple[URL, MediaPlaylist]:
     async with client.get(url) as response:
         data = await read_all(response, MOST_PLAYLIST_BYTES, "the playlist")
-    playlist = await _parse(data.decode("utf-8-sig", "replace"))
+    playlist = await _parse(data.decode("utf-8-sig", "replace"), cursor)
     if isinstance(playlist, Rendition):
         raise SourceError("the HLS master playlist points to another")
     return response.url, playlist

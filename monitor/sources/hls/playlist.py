@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -13,10 +12,11 @@ import m3u8
 from monitor.sources.tracks import pick
 from monitor.sources.transport import SourceError
 
+DATE_TAG = "#EXT-X-PROGRAM-DATE-TIME:"
+
 _MOST_SEGMENT_S = 600
 _AUDIO_CODECS = ("mp4a", "ac-3", "ec-3", "opus", "flac", "alac", "mp3")
 _MALFORMED = (ValueError, KeyError, TypeError, IndexError, OverflowError, AttributeError, m3u8.ParseError)
-_DATE_TAG = "#EXT-X-PROGRAM-DATE-TIME:"
 _USED = re.compile(
     r"[^#].*|#EXTINF:\s*[^,\s]*|#EXT-X-(DISCONTINUITY|GAP|ENDLIST)$"
     r"|#EXT-X-(STREAM-INF|MEDIA|MEDIA-SEQUENCE|BYTERANGE|KEY|MAP):.*"
@@ -76,9 +76,16 @@ def _used_lines(text: str) -> Iterator[str]:
     for line in map(str.strip, re.split(r"[\r\n]+", text)):
         if used := _USED.match(line):
             yield used[0]
-        elif line.startswith(_DATE_TAG):
-            with suppress(ValueError):  # The stream can be followed without.
-                yield _DATE_TAG + datetime.fromisoformat(line.removeprefix(_DATE_TAG).strip().upper()).isoformat()
+        elif line.startswith(DATE_TAG) and (stated := stated_time(line)):
+            yield DATE_TAG + stated.isoformat()
+
+
+def stated_time(line: str) -> datetime | None:
+    """None if the tag makes no sense. A stream can be followed without."""
+    try:
+        return datetime.fromisoformat(line.removeprefix(DATE_TAG).strip().upper())
+    except ValueError:
+        return None
 
 
 def _rendition(data: dict[str, Any], track: int | str | None, turn: int) -> Rendition:
