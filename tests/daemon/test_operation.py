@@ -1,15 +1,12 @@
 """What an operator and the machine can do to a running daemon."""
 
-import json
 import os
 import resource
-import signal
 import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -24,8 +21,22 @@ import os, time
 real_time = time.time
 time.time = lambda: real_time() + float(os.readlink(os.environ["CLOCK_OFFSET_LINK"]))
 """
+SLOW_RECOGNISER = """
+import os, time
+from monitor.recognizer import Recognizer
+from monitor.samples import RATE_HZ
+real_feed = Recognizer.feed
+def feed(self, samples):
+    time.sleep(os.path.exists(os.environ["SLOW_FLAG"]) * len(samples) / RATE_HZ * 3 / 16)
+    return real_feed(self, samples)
+Recognizer.feed = feed
+"""
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+def customised(folder, code, **variables):
+    """An environment in which each Python process runs `code` first."""
+    (folder / "sitecustomize.py").write_text(code)
+    return os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{os.environ['PYTHONPATH']}", **variables}
 
 
 def test_reload_changes_only_what_changed_and_rejects_a_bad_config(folder, catalogue, station, receiver):
@@ -94,7 +105,7 @@ def test_an_empty_start_tells_systemd_sees_new_references_and_refuses_a_second_d
             assert searched[-1] == Index(daemon.data).snapshot().next_number > searched[0]
 
 
-@linux_only
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_a_full_disk_is_loud_and_loses_nothing(folder, catalogue, station, receiver):
     programme = Programme(catalogue, 6, "spot-2", 60)
     mount = programme.on(station, "/live")
@@ -116,36 +127,21 @@ def test_a_full_disk_is_loud_and_loses_nothing(folder, catalogue, station, recei
         assert journal.database.value("PRAGMA integrity_check") == "ok"
 
 
-@linux_only
 def test_a_worker_with_a_third_of_the_time_it_needs_reports_its_lag_and_what_it_drops(folder, catalogue, station):
-    names = [f"radio-{number}" for number in range(16)]
+    names, flag, lags_s = [f"radio-{number}" for number in range(16)], folder / "slow", [0]
     mount = Programme(catalogue, 10).on(station, "/live", repeat=True)
-    with Daemon(folder, stream=[{"name": name, "url": mount.url, "max_lag_s": 6} for name in names]) as daemon:
-        worker, lags_s = daemon.worker_pid(), [0]
+    environment = customised(folder, SLOW_RECOGNISER, SLOW_FLAG=str(flag))
+    streams = [{"name": name, "url": mount.url, "max_lag_s": 6} for name in names]
+    with Daemon(folder, environment, stream=streams) as daemon:
 
-        def used_s():
-            return (
-                sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{worker}/task").glob("*/schedstat")) / 1e9
-            )
+        def fell_behind():
+            lags_s.extend(stream["lag_s"] or 0 for stream in daemon.api("streams")["items"])
+            return max(lags_s) >= 1 and daemon.logged("stream.down")
 
-        def all_heard(until):
-            return wait_for(lambda: all(daemon.heard_until(name) > until for name in names))
-
-        all_heard(0)
-        began, began_used_s = time.time(), used_s()
-        all_heard(began + 2)
-        share = (used_s() - began_used_s) / (time.time() - began) / 3
-        began, began_used_s = time.time(), used_s()
-        try:
-            while max(lags_s) < 1 or not daemon.logged("stream.down"):
-                assert time.time() < began + 90
-                over = used_s() - began_used_s > share * (time.time() - began)
-                os.kill(worker, signal.SIGSTOP if over else signal.SIGCONT)
-                if over:
-                    lags_s += [stream["lag_s"] or 0 for stream in json.loads(daemon.get("/api/v1/streams")[1])["items"]]
-                time.sleep(0.1 if over else 0.001)
-        finally:
-            os.kill(worker, signal.SIGCONT)
+        wait_for(lambda: all(map(daemon.heard_until, names)))
+        flag.touch()
+        wait_for(fell_behind)
+        flag.unlink()
         back = wait_for(lambda: daemon.logged("stream.up"))[0]
 
     assert "cannot keep up" in back["cause"] and daemon.outages(back["stream"])[0].cause == back["cause"]
@@ -154,7 +150,6 @@ def test_a_worker_with_a_third_of_the_time_it_needs_reports_its_lag_and_what_it_
 def test_steps_of_the_system_clock_and_the_end_of_summer_time_leave_play_times_true(folder, catalogue, station):
     programme = Programme(catalogue, 3, "spot-2", 3, "spot-2", 3, "spot-2", 60)
     mount = programme.on(station, "/live")
-    (folder / "sitecustomize.py").write_text(STEPPED_CLOCK)
     link = folder / "offset"
 
     def set_clock(offset_s):
@@ -163,8 +158,7 @@ def test_steps_of_the_system_clock_and_the_end_of_summer_time_leave_play_times_t
 
     summer_ends = datetime(2033, 10, 30, 1, tzinfo=UTC).timestamp()
     set_clock(offset_s := summer_ends - 12 - time.time())
-    search_path = f"{folder}{os.pathsep}{os.environ['PYTHONPATH']}"
-    environment = os.environ | {"PYTHONPATH": search_path, "CLOCK_OFFSET_LINK": str(link)}
+    environment = customised(folder, STEPPED_CLOCK, CLOCK_OFFSET_LINK=str(link))
     with Daemon(
         folder, environment, stream=[{"name": "radio", "url": mount.url, "timezone": "Europe/Paris"}]
     ) as daemon:
