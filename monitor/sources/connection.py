@@ -10,13 +10,14 @@ from monitor.config.secrets import redact
 from monitor.sources.cards import card_pieces
 from monitor.sources.http import http_pieces
 from monitor.sources.realtime import realtime_pieces
-from monitor.sources.transport import Attempt, Pieces
+from monitor.sources.transport import POLL_S, Attempt, Pieces
 from store.errors import AirtallyError
 
 _TRICKLE = "the audio arrives more slowly than it plays"
 _BUSY_S = 0.3
-_GRACE_TURNS = 10  # Of the event loop. Connecting takes about as many, and so do two polls.
-_MOST_EXCUSES = 3
+_GRACE_TURNS = 10  # Of the event loop. Connecting takes about as many.
+_LEAST_GRACE_S = 2 * POLL_S
+_MOST_EXCUSED_TIMEOUTS = 3
 _MOST_CAUSE_CHARACTERS = 300
 
 
@@ -32,14 +33,14 @@ class Watchdog:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._fed_at = attempt.timebase.steady()
-        self._excuses = 0
+        self._slow = False
         self._audio_at: float | None = None
 
     def feed(self, usable: bool) -> None:
         """Audio has come. Unless it is the first, it counts only if it is keeping up."""
         now = self._attempt.timebase.steady()
         if usable or self._audio_at is None:
-            self._fed_at, self._excuses = now, 0
+            self._fed_at, self._slow = now, False
         self._audio_at = now
 
     async def run(self, work: Coroutine[Any, Any, None]) -> str | None:
@@ -66,17 +67,26 @@ class Watchdog:
 
     async def _watch(self, task: asyncio.Task[str | None]) -> str | None:
         attempt, timebase = self._attempt, self._attempt.timebase
-        excused_until = 0.0
         while not task.done():
-            deadline = max(self._fed_at + attempt.stream.timeout_s + attempt.patience_s, excused_until)
+            deadline = self._fed_at + attempt.stream.timeout_s + attempt.patience_s
             if timebase.steady() >= deadline:
                 trickling = self._audio_at is not None and self._audio_at > deadline - attempt.stream.timeout_s / 2
-                if self._excuses == _MOST_EXCUSES:
+                if self._slow:
                     return f"{attempt.symptom}, or this machine cannot keep up"
                 return _TRICKLE if trickling else attempt.symptom
             await asyncio.wait([task], timeout=(deadline - timebase.steady()) / timebase.speed)
-            late_s = timebase.steady() - deadline
-            if late_s > _BUSY_S and self._excuses < _MOST_EXCUSES:  # It is we who are slow, maybe not the sender.
-                self._excuses += 1
-                excused_until = timebase.steady() + min(_GRACE_TURNS * late_s, attempt.stream.timeout_s)
+            if (late_s := timebase.steady() - deadline) > _BUSY_S:
+                await self._excuse(task, late_s)
         return task.result()
+
+    async def _excuse(self, task: asyncio.Task[str | None], late_s: float) -> None:
+        """It is we who were late, maybe not the sender. The work gets that time back, and its turns however slow."""
+        timebase, timeout_s, fed_at = self._attempt.timebase, self._attempt.stream.timeout_s, self._fed_at
+        began, grace_s = timebase.steady(), min(max(late_s, _LEAST_GRACE_S), timeout_s)
+        for _ in range(_GRACE_TURNS):
+            await asyncio.wait([task], timeout=grace_s / _GRACE_TURNS / timebase.speed)
+            if task.done() or self._fed_at != fed_at:
+                return
+            if timebase.steady() - began > _MOST_EXCUSED_TIMEOUTS * timeout_s:
+                break
+        self._slow = timebase.steady() - began > grace_s + _GRACE_TURNS * _BUSY_S
