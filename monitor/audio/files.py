@@ -29,6 +29,7 @@ from monitor.samples import RATE_HZ, Samples
 _HEAD_BYTES = 4096
 _BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.
 _COUNTING_FORMATS = {"aiff", "ape", "flac", "tak", "tta", "w64", "wav", "wv"}  # Their timestamps count the samples.
+_BLIND_FORMATS = {"aac", "loas", "mpegts"}  # Their packets keep the first length when the sample rate rises.
 _PADDING_S = 1.0  # More than any codec's delay and padding, which are in the packets but not in the audio.
 _LONGEST_PACKET_S = 0.5  # One that lasts longer stands for a gap in the timestamps.
 
@@ -135,9 +136,10 @@ def _least_length_s(container: InputContainer, enough_s: float) -> float:
     """How much audio a container surely holds. No more is read than it takes to pass `enough_s`.
 
     The stated duration only says where to look: it may be a guess from the bit rate, span gaps, or outlive a cut.
+    A guess can fall short too.
     """
     track, stated_s = choose_track(container), (container.duration or 0) / av.time_base
-    if stated_s < enough_s / 2 or not track.time_base:  # A guess can fall short too.
+    if stated_s < enough_s / 2 or not track.time_base or container.format.name in _BLIND_FORMATS:
         return 0.0
     tick_s = float(track.time_base)
     ends: Iterator[int]

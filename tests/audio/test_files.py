@@ -205,6 +205,17 @@ def test_a_length_past_the_limit_shows_without_decoding(saved, suffix):
         check_length(path, 8)
 
 
+@pytest.mark.parametrize(
+    ("codec", "format"),
+    [("aac", "adts"), ("aac", "latm"), ("aac", "mpegts"), ("mp2", "mp2"), ("mp2", "mpegts"), ("ac3", "ac3")],
+)
+def test_a_sample_rate_that_rises_makes_no_file_too_long(saved, codec, format):
+    parts = (4, 32000), (16, 48000)
+    path = saved(b"".join(encode(sweep(s), codec=codec, format=format, to_hz=hz, bit_rate=96000) for s, hz in parts))
+    assert len(read_file(path)) / RATE_HZ == pytest.approx(20, abs=0.5)
+    check_length(path, 20.5)
+
+
 def with_a_gap(data, format, gap_s):
     """The same packets in another container, with a jump in their timestamps after the first second."""
     file = io.BytesIO()
