@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ftfy import guess_bytes
 
 # Nothing is escaped, so a title ends only at a "';" that another field or the end follows.
-_TITLE = re.compile(r"StreamTitle='(.*?)'(?:;(?=\w+=)|;?\s*$)", re.DOTALL)
+_TITLE = re.compile(rb"StreamTitle='(.*?)'(?:;(?=\w+=)|;?\s*$)", re.DOTALL)
 _REFERENCE = re.compile(r"&#\d{1,7};")  # How Icecast writes a letter that Latin-1 lacks.
 
 
@@ -41,6 +41,8 @@ class IcySplitter:
 
     def _title(self, metadata: bytes) -> str | None:
         """The protocol names no encoding. Icecast recodes titles to Latin-1, and other servers pass UTF-8 on."""
-        raw = b"".join(metadata.rstrip(b"\0").partition(b"StreamTitle=")[1:])
-        title = _TITLE.match(raw.decode(self._encoding, "replace") if self._encoding else guess_bytes(raw)[0])
-        return _REFERENCE.sub(lambda found: html.unescape(found[0]), title[1]) if title else None
+        if not (found := _TITLE.search(metadata.rstrip(b"\0"))):
+            return None
+        raw = b" " + found[1]  # The space keeps its first letters from being taken for a byte order mark.
+        text = raw.decode(self._encoding, "replace") if self._encoding else guess_bytes(raw)[0]
+        return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text[1:])

@@ -24,7 +24,7 @@ def titles(metadata, encoding=None):
     ],
 )
 def test_a_title_is_read_as_it_was_meant(sent, encoding, meant):
-    assert titles(b"StreamTitle='" + sent + b"';", encoding) == [meant]
+    assert titles(b"StreamTitle='" + sent + b"';StreamUrl='caf\xe9';", encoding) == [meant]
 
 
 @given(
