@@ -55,7 +55,8 @@ class Cursor:
             return []
         edge, self.dated = segments[-1].sequence, self._stated(segments[-1], now) is not None
         grew = self._edge is not None and edge > self._edge
-        restarted = self.wanted is not None and edge + len(segments) < self.wanted  # Less is only a stale cache.
+        window = playlist.skipped + len(segments)
+        restarted = self.wanted is not None and edge + window < self.wanted  # Less is only a stale cache.
         self._edge = edge if restarted or self._edge is None else max(edge, self._edge)
         if restarted:
             self.wanted, grew = segments[0].sequence - 1, True

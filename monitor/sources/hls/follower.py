@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from yarl import URL
 
@@ -19,18 +19,35 @@ _RELOAD_S = 1  # How late a new segment can be noticed, and so the most that thi
 _SLICE_BYTES = 1 << 20
 _LONG_PLAYLIST_CHARACTERS = 1 << 15  # Longer ones take milliseconds to parse, so other streams must not wait.
 _FROZEN = "the HLS playlist has stopped advancing"
+_ENDED = "the HLS playlist has ended"
+
+
+@dataclass(slots=True)
+class _Choice:
+    """Among a variant and its backups, each of which numbers its segments in its own way."""
+
+    turn: int = 0
+    """Moves on after a connection that brought no audio."""
+    place: int = 0
+    cursor: Cursor | None = None
+    """Of the one that was heard last. Any other is joined at its end, and only while it is live."""
 
 
 async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> Pieces:
     stream, timebase = attempt.stream, attempt.timebase
-    cursor: Cursor = attempt.memory.setdefault("hls", Cursor(stream.program_date_time))
-    turn = attempt.memory.get("variant", 0)
-    attempt.memory["variant"] = turn + 1  # Unless this one brings audio.
-    playlist, track = await _parse(text, cursor, stream.track, turn), stream.track
+    choice: _Choice = attempt.memory.setdefault("hls", _Choice())
+    turn, choice.turn = choice.turn, choice.turn + 1
+    cursor = choice.cursor or Cursor(stream.program_date_time)
+    playlist, track, place = await _parse(text, cursor, stream.track, turn), stream.track, 0
     base = url
     if isinstance(playlist, Rendition):
-        url, track = locate(url, playlist.uri), playlist.track
+        url, track, place = locate(url, playlist.uri), playlist.track, playlist.place
+        cursor = cursor if place == choice.place else Cursor(stream.program_date_time)
         base, playlist = await _load(client, url, cursor)
+    if choice.cursor is None:
+        choice.place, choice.cursor = place, cursor
+    if playlist.ended and place != choice.place:
+        raise SourceError(_ENDED)
     cursor.resume(playlist)
     attempt.symptom = _FROZEN
     with Feed(attempt, Choice(stream.programme, track)) as feed:
@@ -44,14 +61,14 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                 try:
                     async for piece in player.play(base, due, newest=due is fresh[-1]):
                         if isinstance(piece, Block):
-                            attempt.memory["variant"] = turn
+                            choice.turn, choice.place, choice.cursor = turn, place, cursor
                         yield piece
                 except SourceError:
                     cursor.done(due)  # The next connection must not stumble over the same segment.
                     raise
                 cursor.done(due)
             if playlist.ended:
-                raise SourceError("the HLS playlist has ended")
+                raise SourceError(_ENDED)
             # Without stated times, the moment at which the next segment appears must be caught.
             until_next_s = fresh[-1].segment.duration_s - _RELOAD_S if fresh else 0
             rest_s = playlist.target_s / 2 if cursor.dated else until_next_s

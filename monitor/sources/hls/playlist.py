@@ -19,7 +19,7 @@ _AUDIO_CODECS = ("mp4a", "ac-3", "ec-3", "opus", "flac", "alac", "mp3")
 _MALFORMED = (ValueError, KeyError, TypeError, IndexError, OverflowError, AttributeError, m3u8.ParseError)
 _USED = re.compile(
     r"[^#].*|#EXTINF:\s*[^,\s]*|#EXT-X-(DISCONTINUITY|GAP|ENDLIST)$"
-    r"|#EXT-X-(STREAM-INF|MEDIA|MEDIA-SEQUENCE|BYTERANGE|KEY|MAP):.*"
+    r"|#EXT-X-(STREAM-INF|MEDIA|MEDIA-SEQUENCE|BYTERANGE|KEY|MAP|SKIP):.*"
 )
 
 
@@ -50,6 +50,8 @@ class MediaPlaylist:
     segments: list[Segment]
     target_s: float
     ended: bool
+    skipped: int
+    """How many segments before these were cut off."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,8 @@ class Rendition:
     uri: str
     track: int | str | None
     """What is still to be chosen inside its segments."""
+    place: int = 0
+    """Among the variants that are each other's backups."""
 
 
 def parse(text: str, track: int | str | None, turn: int = 0) -> Rendition | MediaPlaylist:
@@ -98,21 +102,21 @@ def _rendition(data: dict[str, Any], track: int | str | None, turn: int) -> Rend
 
     least = min(map(cost, data["playlists"]))
     equals = [variant for variant in data["playlists"] if cost(variant) == least]
-    variant = equals[turn % len(equals)]
+    variant = equals[place := turn % len(equals)]
     group = variant["stream_info"].get("audio")
     choices = [media for media in data["media"] if media.get("type") == "AUDIO" and media.get("group_id") == group]
     if not choices:
-        return Rendition(variant["uri"], track)
+        return Rendition(variant["uri"], track, place)
     if track is None:
         chosen = next((media for media in choices if media.get("default") == "YES"), choices[0])
     else:
         chosen = choices[pick(track, [{media.get("language", ""), media.get("name", "")} for media in choices])]
-    return Rendition(chosen.get("uri", variant["uri"]), None)
+    return Rendition(chosen.get("uri", variant["uri"]), None, place)
 
 
 def _media(data: dict[str, Any]) -> MediaPlaylist:
-    segments, range_end = [], 0
-    for sequence, entry in enumerate(data["segments"], data["media_sequence"]):
+    segments, range_end, skipped = [], 0, data["skip"].get("skipped_segments", 0)
+    for sequence, entry in enumerate(data["segments"], data["media_sequence"] + skipped):
         if "uri" not in entry:  # The last one, caught while the playlist was being written.
             break
         if not 0 <= entry["duration"] <= _MOST_SEGMENT_S:
@@ -125,7 +129,7 @@ def _media(data: dict[str, Any]) -> MediaPlaylist:
         absent = bool(entry["gap_tag"])
         segments.append(Segment(sequence, entry["duration"], media, header, aired_at, entry["discontinuity"], absent))
     target_s = max((segment.duration_s for segment in segments), default=1)
-    return MediaPlaylist(segments, min(max(math.ceil(target_s), 1), _MOST_SEGMENT_S), data["is_endlist"])
+    return MediaPlaylist(segments, min(max(math.ceil(target_s), 1), _MOST_SEGMENT_S), data["is_endlist"], skipped)
 
 
 def _resource(entry: dict[str, Any], key: dict[str, str] | None, sequence: int, range_end: int) -> Resource:

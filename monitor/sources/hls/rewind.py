@@ -26,7 +26,8 @@ def recent_part(text: str, wanted: int | None) -> str:
         cut = text.rfind(_SEGMENT, 0, cut)
     past = text[:cut]
     in_force = [_last_line(past, "#EXT-X-KEY:"), _last_line(past, "#EXT-X-MAP:"), _date_after(past)]
-    return "\n".join([f"#EXT-X-MEDIA-SEQUENCE:{first + dropped}", *in_force, text[cut:]])
+    head = [f"#EXT-X-MEDIA-SEQUENCE:{first}", f"#EXT-X-SKIP:SKIPPED-SEGMENTS={dropped}"]
+    return "\n".join([*head, *in_force, text[cut:]])
 
 
 def _last_line(text: str, tag: str) -> str:
