@@ -20,7 +20,8 @@ from store.index import Index, Snapshot
 from store.journal import Journal
 from store.journal.records import EventType, Monitored
 
-_FILE_CHUNK_S = 30.0
+_FILE_CHUNK_S = 120.0
+"""Decoding and recognising push each other out of the processor's caches. Turns of 30 s cost 7% more."""
 _PIPE_CHUNK_S = 1.0
 """A pipe may be live, and then a long chunk would hold back its alerts."""
 
