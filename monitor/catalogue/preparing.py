@@ -57,13 +57,12 @@ class Preparer:
         if not isinstance(path, Path):
             return self._prepare(source, [path], "")
         try:
-            check_length(path, MAX_DURATION_S)
-            with path.open("rb") as file:
-                file_digest = hashlib.file_digest(file, "sha256").hexdigest()
             known = self._index.snapshot().find(source.id)
+            file_digest = _digest(path) if known else None  # A new file that is too long is refused unread.
             if known and known.origin.file_digest == file_digest and self._copies.path(known.origin.copy).exists():
                 return Prepared(source, known.origin, known.reference.duration_s)
-            prepared = self._prepare(source, stream_file(path, limit_s=MAX_DURATION_S), file_digest)
+            check_length(path, MAX_DURATION_S)
+            prepared = self._prepare(source, stream_file(path, limit_s=MAX_DURATION_S), file_digest or _digest(path))
             return replace(prepared, origin=replace(prepared.origin, tags=from_tags(read_tags(path))))
         except OSError as error:
             return AudioError(f"{source.name}: {error.strerror}")
@@ -85,6 +84,11 @@ class Preparer:
         heard = zip(self._methods, frames, strict=True)
         query = Query.of(*max(heard, key=lambda pair: pair[0].layout.carries_codes))  # Such lookups are the cheapest.
         return Prepared(source, origin, summary.length / RATE_HZ, fingerprints, query, summary.doubts())
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class _Summary:
