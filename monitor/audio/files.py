@@ -69,10 +69,10 @@ def check_length(path: str | os.PathLike[str], limit_s: float) -> None:
     Every other fault is left for `stream_file` to find, as is a length that only decoding tells.
     """
     with _opened(path) as source:
-        length_s = 0.0
+        too_long = False
         with suppress(AudioError, av.FFmpegError), open_bytes(source, source.head) as container:
-            length_s = _least_length_s(container, limit_s + _PADDING_S)
-        if length_s > limit_s + _PADDING_S:
+            too_long = _surely_longer(container, limit_s + _PADDING_S)
+        if too_long:
             raise _too_long(limit_s)
 
 
@@ -132,15 +132,15 @@ def _too_long(limit_s: float) -> AudioError:
     return AudioError(f"it is longer than the limit of {limit_s:,.0f} s")
 
 
-def _least_length_s(container: InputContainer, enough_s: float) -> float:
-    """How much audio a container surely holds. No more is read than it takes to pass `enough_s`.
+def _surely_longer(container: InputContainer, enough_s: float) -> bool:
+    """Whether a container surely holds more audio than `enough_s`. No more is read than it takes to pass that.
 
     The stated duration only says where to look: it may be a guess from the bit rate, span gaps, or outlive a cut.
     A guess can fall short too.
     """
     track, stated_s = choose_track(container), (container.duration or 0) / av.time_base
     if stated_s < enough_s / 2 or not track.time_base or container.format.name in _BLIND_FORMATS:
-        return 0.0
+        return False
     tick_s = float(track.time_base)
     ends: Iterator[int]
     if container.format.name in _COUNTING_FORMATS:
@@ -150,7 +150,7 @@ def _least_length_s(container: InputContainer, enough_s: float) -> float:
     else:
         lengths = (packet.duration or 0 for packet in packets_of(container, track))
         ends = accumulate(length for length in lengths if length * tick_s <= _LONGEST_PACKET_S)
-    return next((end * tick_s for end in ends if end * tick_s > enough_s), 0.0)
+    return any(end * tick_s > enough_s for end in ends)
 
 
 def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:

@@ -23,8 +23,8 @@ _ENDED = "the HLS playlist has ended"
 
 
 @dataclass(slots=True)
-class _Choice:
-    """Among a variant and its backups, each of which numbers its segments in its own way."""
+class _Variants:
+    """The choice among a variant and its backups, each of which numbers its segments in its own way."""
 
     turn: int = 0
     """Moves on after a connection that brought no audio."""
@@ -35,18 +35,18 @@ class _Choice:
 
 async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> Pieces:
     stream, timebase = attempt.stream, attempt.timebase
-    choice: _Choice = attempt.memory.setdefault("hls", _Choice())
-    turn, choice.turn = choice.turn, choice.turn + 1
-    cursor = choice.cursor or Cursor(stream.program_date_time)
+    variants: _Variants = attempt.memory.setdefault("hls", _Variants())
+    turn, variants.turn = variants.turn, variants.turn + 1
+    cursor = variants.cursor or Cursor(stream.program_date_time)
     playlist, track, place = await _parse(text, cursor, stream.track, turn), stream.track, 0
     base = url
     if isinstance(playlist, Rendition):
         url, track, place = locate(url, playlist.uri), playlist.track, playlist.place
-        cursor = cursor if place == choice.place else Cursor(stream.program_date_time)
+        cursor = cursor if place == variants.place else Cursor(stream.program_date_time)
         base, playlist = await _load(client, url, cursor)
-    if choice.cursor is None:
-        choice.place, choice.cursor = place, cursor
-    if playlist.ended and place != choice.place:
+    if variants.cursor is None:
+        variants.place, variants.cursor = place, cursor
+    if playlist.ended and place != variants.place:
         raise SourceError(_ENDED)
     cursor.resume(playlist)
     attempt.symptom = _FROZEN
@@ -61,7 +61,7 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                 try:
                     async for piece in player.play(base, due, newest=due is fresh[-1]):
                         if isinstance(piece, Block):
-                            choice.turn, choice.place, choice.cursor = turn, place, cursor
+                            variants.turn, variants.place, variants.cursor = turn, place, cursor
                         yield piece
                 except SourceError:
                     cursor.done(due)  # The next connection must not stumble over the same segment.
