@@ -6,7 +6,7 @@ TEST_PROCESSES ?= 4
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
-KERNEL_SOURCES := $(shell grep -rl --include='*.py' monitor.jit monitor) monitor/jit.py
+KERNEL_SOURCES := $(shell grep -rl --include='*.py' monitor.kernels monitor) monitor/kernels/jit.py
 
 # Only the modules that get imported are compiled, and the many short processes of the tests need them kept.
 unexport PYTHONDONTWRITEBYTECODE

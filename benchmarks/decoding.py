@@ -14,11 +14,11 @@ from pathlib import Path
 from benchmarks.recognition.measure import decode_cpu_s, timed
 from benchmarks.scale.processes import memory_mb
 from monitor.audio import stream_file
-from monitor.config.secrets import Url
+from monitor.base.samples import RATE_HZ
+from monitor.base.secrets import Url
 from monitor.config.streams import StreamConfig
-from monitor.samples import RATE_HZ
 from monitor.sources.events import Audio
-from monitor.sources.listener import Listener
+from monitor.sources.reconnecting import ReconnectingSource
 from tests.support.icecast import Icecast
 
 _REPEATS = 3  # The least of these is taken, as the one that other programs disturbed least.
@@ -50,7 +50,7 @@ def _compare(path: Path, start_up_s: float) -> float:
 async def _listen(url: str, streams: int, yardstick: float) -> None:
     heard_s = worst_lag_s = 0.0
 
-    async def consume(listener: Listener) -> None:
+    async def consume(listener: ReconnectingSource) -> None:
         nonlocal heard_s, worst_lag_s
         async with aclosing(listener.events()) as events:
             async for event in events:
@@ -60,7 +60,7 @@ async def _listen(url: str, streams: int, yardstick: float) -> None:
     before_mb = memory_mb(os.getpid())
     tasks = []
     for number in range(streams):
-        tasks.append(asyncio.create_task(consume(Listener(StreamConfig(name=str(number), url=Url(url))))))
+        tasks.append(asyncio.create_task(consume(ReconnectingSource(StreamConfig(name=str(number), url=Url(url))))))
         await asyncio.sleep(0.02)  # Icecast accepts only a few connections at a time.
     await asyncio.sleep(_SETTLE_S)
     began, heard_s, worst_lag_s = time.process_time(), 0, 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.recognition.corpus import DEFAULT_CACHE, TRAINING, speech_files, tracks
 from benchmarks.recognition.measure import AIRTALLY
-from monitor.fingerprint.registry import SHIPPED_MODELS
+from monitor.recognition.fingerprint.registry import SHIPPED_MODELS
 from monitor.training.trainers import TRAINERS
 
 

@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from monitor.api import Fingerprinter, Listener
     from monitor.catalogue import Catalogue
-    from monitor.embedding import Listener
-    from monitor.words import Fingerprinter
     from store.errors import AirtallyError
 
 __all__ = ["AirtallyError", "Catalogue", "Fingerprinter", "Listener"]
@@ -14,8 +13,8 @@ __all__ = ["AirtallyError", "Catalogue", "Fingerprinter", "Listener"]
 _MODULES = {
     "AirtallyError": "store.errors",
     "Catalogue": "monitor.catalogue",
-    "Fingerprinter": "monitor.words",
-    "Listener": "monitor.embedding",
+    "Fingerprinter": "monitor.api",
+    "Listener": "monitor.api",
 }
 
 

@@ -5,14 +5,14 @@ import time
 from functools import partial
 
 from benchmarks.scale.processes import cpu_s
-from monitor.cluster.catalogue import Fetcher, Shipper
-from monitor.cluster.chores import Chores
+from monitor.base.logs import configure_logging
+from monitor.base.secrets import Url
+from monitor.cluster.catalogue import CatalogueFetcher, CataloguePublisher
 from monitor.cluster.layout import lay_out
 from monitor.cluster.link import Link
-from monitor.cluster.shelf import Shelf
+from monitor.cluster.objects import SharedObjects
+from monitor.cluster.retrier import Retrier
 from monitor.config.cluster import ClusterConfig
-from monitor.config.secrets import Url
-from monitor.logs import configure_logging
 from store.index import Index
 from tests.support.nats import Nats
 
@@ -34,10 +34,10 @@ async def _move(servers, data, node_data):
 
     config = ClusterConfig(servers=tuple(map(Url, servers.urls)))
     async with Link(config, "benchmark").connection() as client:
-        await Chores().achieve("set up JetStream", partial(lay_out, client.jetstream(), config))
-        shelf = await Shelf.open(client)
-        for name, work in ("publish", Shipper(data).ship), ("fetch", Fetcher(node_data).fetch):
+        await Retrier().achieve("set up JetStream", partial(lay_out, client.jetstream(), config))
+        shelf = await SharedObjects.open(client)
+        for name, work in ("publish", CataloguePublisher(data).ship), ("fetch", CatalogueFetcher(node_data).fetch):
             before = clocks()
-            await Chores().achieve(name, partial(work, shelf))
+            await Retrier().achieve(name, partial(work, shelf))
             wall_s, own_s, nats_s = (now - then for now, then in zip(clocks(), before, strict=True))
             print(f"{name}: {wall_s:.1f} s, with {own_s:.1f} s of CPU, and {nats_s:.1f} s in the NATS servers")

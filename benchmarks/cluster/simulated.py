@@ -7,13 +7,13 @@ import time
 from dataclasses import replace
 
 from monitor.cluster import protocol, tickets
-from monitor.cluster.protocol import Hold, Parcel, Status
-from monitor.daemon.messages import Heard, Sighted, Titled
+from monitor.cluster.protocol import Lease, MessageBatch, NodeReport
 from monitor.ledger import Run
-from monitor.sighting import Sighting
+from monitor.pipeline.messages import Heard, Sighted, Titled
+from monitor.recognition.sighting import Sighting
 from store.index.records import Reference
 
-PARCEL_S = 0.25
+BATCH_S = 0.25
 _HEARD_S = 2.0
 _ONGOING_S = 4.0
 _TRACKS = 1_000_000
@@ -91,8 +91,8 @@ class Node:
 
     async def _beat(self):
         while True:
-            holds = {name: Hold(ticket.delivery, hearing=True) for name, ticket in self._tickets.items()}
-            status = Status(self.name, self.name, time.time(), self._capacity, True, holds)
+            holds = {name: Lease(ticket.delivery, hearing=True) for name, ticket in self._tickets.items()}
+            status = NodeReport(self.name, self.name, time.time(), self._capacity, True, holds)
             await self._client.publish(protocol.STATUS_SUBJECT, protocol.encode(status))
             for ticket in list(self._tickets.values()):
                 await self._client.publish(ticket.reply, tickets.RENEW)
@@ -105,8 +105,10 @@ class Node:
             if self.listening:
                 self.streams = self.streams or {name: Stream(name, now) for name in self._tickets}
                 messages = [message for stream in self.streams.values() for message in stream.messages(now)]
-                parcel = protocol.encode(Parcel(self.name, next(self._numbers), self.name, self.name, now, messages))
-                await jetstream.publish(protocol.EVENTS_SUBJECT, parcel)
+                batch = protocol.encode(
+                    MessageBatch(self.name, next(self._numbers), self.name, self.name, now, messages)
+                )
+                await jetstream.publish(protocol.EVENTS_SUBJECT, batch)
                 self.sent_messages += len(messages)
-                self.sent_bytes += len(parcel)
-            await asyncio.sleep(now + PARCEL_S - time.time())
+                self.sent_bytes += len(batch)
+            await asyncio.sleep(now + BATCH_S - time.time())

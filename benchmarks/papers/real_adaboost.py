@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from benchmarks.recognition.corpus import TEST, TRAINING, tracks
+from monitor.base.samples import Samples
 from monitor.cli.output import print_rows
-from monitor.fingerprint.centroids import IMAGE_WINDOWS
-from monitor.samples import Samples
+from monitor.recognition.fingerprint.centroids import IMAGE_WINDOWS
 from monitor.training import effects
 from monitor.training.boosted import Fit, alternate, training_pairs
 from monitor.training.channel import Metric
-from monitor.training.codecs import Codec
+from monitor.training.codecs import LossyCodec
 from monitor.training.degradation import WMA, as_in_the_paper
 from monitor.training.material import Material
 from monitor.training.roc import false_negative_rates
@@ -22,7 +22,7 @@ from monitor.training.snippets import Pairs, make_pairs
 _TRAINING_PAIRS = 100_000
 _MATCHING_PAIRS = 150_000
 _OTHER_PAIRS = 750_000
-_MP3 = Codec("libmp3lame", 11025, 24)
+_MP3 = LossyCodec("libmp3lame", 11025, 24)
 _RATES = np.logspace(-5, -1, 41).tolist()
 _TABULATED = {"1e-2": 30, "1e-3": 20, "1e-4": 10}
 _METRICS = {"fixed": ":", "order 0": "--", "Markov": "-.", "order 0, ratio": "", "Markov, ratio": "-"}

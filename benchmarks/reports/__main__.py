@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.reports.large_journal import FIRST_DAY, LAST_DAY, stream_name
-from monitor.tabular import Row, render
+from monitor.sheets.tabular import Row, render
 from store.journal import JOURNAL_FILE
 
 _RUNS = 3

@@ -10,7 +10,7 @@ from benchmarks.recognition.corpus import DEFAULT_CACHE, TRAINING, talk
 from benchmarks.recognition.measure import add_references, decode_cpu_s, ffmpeg
 from benchmarks.scale.processes import run
 from monitor.cli.output import print_rows
-from monitor.fingerprint.registry import METHODS
+from monitor.recognition.fingerprint.registry import METHODS
 
 _SMALL_FILES = 10_000
 _MP3 = ("-ar", "22050", "-ac", "1", "-b:a", "32k", "-compression_level", "9")

@@ -19,21 +19,21 @@ from pathlib import Path
 from aiohttp import web
 
 from benchmarks.scale.processes import memory_mb
+from monitor.base.logs import configure_logging
+from monitor.base.samples import RATE_HZ
+from monitor.base.secrets import Secret, Url
 from monitor.catalogue import Catalogue
 from monitor.config import Config
 from monitor.config.archive import ArchiveConfig
-from monitor.config.secrets import Secret, Url
 from monitor.config.streams import StreamConfig
 from monitor.config.webhooks import WebhookConfig
-from monitor.daemon.intake import Intake
-from monitor.daemon.keeper import Keeper
-from monitor.daemon.wire import Listen, Order, Report, Wire
-from monitor.daemon.worker import Worker
 from monitor.delivery.dispatcher import Dispatcher
 from monitor.delivery.sender import Sender
 from monitor.demo import synth
-from monitor.logs import configure_logging
-from monitor.samples import RATE_HZ
+from monitor.runtime.channel import Listen, WorkerChannel, WorkerCommand, WorkerReport
+from monitor.runtime.intake import Intake
+from monitor.runtime.journal_thread import JournalThread
+from monitor.runtime.worker import Worker
 from monitor.sources.timebase import Timebase
 from store.journal import Journal
 from tests.support.catalogue import Synthetic
@@ -82,15 +82,18 @@ async def soak(data: Path, duration_s: float) -> list[str]:
     server = f"http://127.0.0.1:{runner.addresses[0][1]}"
     webhook = WebhookConfig(url=Url(f"{server}/hook"), secret=Secret(SECRET))
 
-    with Journal(data) as journal, Keeper(journal) as keeper:
+    with Journal(data) as journal, JournalThread(journal) as journal_thread:
         journal.database.execute("PRAGMA synchronous = OFF")  # Waiting for the disk would take longer than all else.
         journal.database.execute("PRAGMA cache_size = -1000")  # Filling its 32 MB would look like a leak.
         journal.outbox.set_webhooks([webhook.name])
         ours, theirs = socket.socketpair()
-        wire, worker_wire = await Wire.open(ours, Report), await Wire.open(theirs, Order)
-        async with Dispatcher(keeper.call) as dispatcher, asyncio.TaskGroup() as tasks:
+        wire, worker_wire = (
+            await WorkerChannel.open(ours, WorkerReport),
+            await WorkerChannel.open(theirs, WorkerCommand),
+        )
+        async with Dispatcher(journal_thread.call) as dispatcher, asyncio.TaskGroup() as tasks:
             await dispatcher.set_senders([Sender(webhook)])
-            intake = Intake(keeper, dispatcher.wake)
+            intake = Intake(journal_thread, dispatcher.wake)
             config = Config(data=data, archive=ArchiveConfig(enabled=False))
             worker = tasks.create_task(Worker(config, Timebase()).run(worker_wire))
             tasks.create_task(intake.run())
@@ -116,7 +119,7 @@ def _programme(data: Path) -> Programme:
     return Programme(Synthetic(data, audio), "song", 20, "spot-1", "spot-2", "spot-2", 161, silence(20))
 
 
-async def _relay(wire: Wire[Report], intake: Intake) -> None:
+async def _relay(wire: WorkerChannel[WorkerReport], intake: Intake) -> None:
     async for report in wire:
         intake.submit(report.messages)
 

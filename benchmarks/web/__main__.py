@@ -18,7 +18,7 @@ from pathlib import Path
 import requests
 
 from benchmarks.web import installation
-from monitor.tabular import Row, render
+from monitor.sheets.tabular import Row, render
 
 _RUNS = 5
 _LIMIT_MS = 200

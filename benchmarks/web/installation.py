@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.reports import large_journal
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue.methods import choose_models, load_methods, schemes_of
-from monitor.fingerprint.describe import describe
-from monitor.samples import RATE_HZ
+from monitor.recognition.fingerprint.describe import describe
 from store.index import Index
 from store.index.records import Addition, Origin
 from store.journal import JOURNAL_FILE, Journal
@@ -42,7 +42,7 @@ def serve(data: Path, parent: Connection) -> None:
     with Site(data, zones) as site:
         with site.journal.transaction():
             for number, name in enumerate(zones.keys() - playing, 1):
-                site.air(name, large_journal.reference(number), time.time() - 20, 20, ended=False)
+                site.broadcast(name, large_journal.reference(number), time.time() - 20, 20, ended=False)
         parent.send((site.url, site.token))
         while parent.recv():
             parent.send(time.process_time())

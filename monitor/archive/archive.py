@@ -11,10 +11,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from monitor.archive.format import Block, Head, Reader, block_bytes, head_bytes
-from monitor.archive.reels import Reel, reel_name, reels_in
-from monitor.archive.shelves import Shelf, stream_folder, stream_folders
-from monitor.archive.spans import SEAM_S, Span, merged, seconds, within
+from monitor.archive.air_files import AirFile, air_file_name, air_files_in
+from monitor.archive.folders import AirFolder, stream_folder, stream_folders
+from monitor.archive.format import AirBlock, Head, Reader, block_bytes, head_bytes
+from monitor.base.intervals import SEAM_S, Interval, merged, seconds, within
 from store.errors import AirtallyError, UsageError
 from store.index.environment import flush
 
@@ -38,9 +38,9 @@ class NotHeldError(AirtallyError):
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class RecordedBlock:
     head: Head
-    block: Block
+    block: AirBlock
     joined: bool
     """Whether it goes on from the passage before it, with no gap and no new connection."""
 
@@ -50,57 +50,66 @@ class Archive:
 
     def __init__(self, data_dir: Path) -> None:
         self._data_dir = data_dir
-        self._shelves = cache(self._shelves_of)
-        self._listed = lru_cache(_REMEMBERED_DAYS)(lambda day: [reel.measured() for reel in reels_in(day)])
+        self._air_folders = cache(self._air_folders_of)
+        self._listed = lru_cache(_REMEMBERED_DAYS)(lambda day: [air_file.measured() for air_file in air_files_in(day)])
 
     def streams(self) -> Iterator[str]:
         """Those of which there is rolling air."""
         for folder in stream_folders(self._data_dir):
-            days = Shelf(folder, clips=False).days()
-            for reel in (reel for day in reversed(days) for reel in reels_in(day)):
-                with reel.reading() as reader:
+            days = AirFolder(folder, clips=False).days()
+            for air_file in (air_file for day in reversed(days) for air_file in air_files_in(day)):
+                with air_file.reading() as reader:
                     if reader.head:
                         yield reader.head.stream
                         break
 
     def holds(self, stream: str, start: float, end: float) -> bool:
         """Whether any of a stretch of time is held."""
-        return any(self._reels(stream, start + SEAM_S, end - SEAM_S))
+        return any(self._air_files(stream, start + SEAM_S, end - SEAM_S))
 
-    def spans(self, stream: str, start: float = -inf, end: float = inf) -> list[Span]:
+    def spans(self, stream: str, start: float = -inf, end: float = inf) -> list[Interval]:
         """What is held of a stretch of time, clips included."""
-        return within(merged((reel.start, reel.end) for reel in self._reels(stream, start, end)), start, end)
+        return within(
+            merged((air_file.start, air_file.end) for air_file in self._air_files(stream, start, end)), start, end
+        )
 
-    def rolling_spans(self, stream: str) -> list[Span]:
+    def rolling_spans(self, stream: str) -> list[Interval]:
         """All that is held apart from clips."""
-        days = self._shelves(stream)[0].days()
-        return merged((reel.start, reel.end) for day in days for reel in self._listed(day) if reel.end > reel.start)
+        days = self._air_folders(stream)[0].days()
+        return merged(
+            (air_file.start, air_file.end)
+            for day in days
+            for air_file in self._listed(day)
+            if air_file.end > air_file.start
+        )
 
     def hours_held(self, stream: str) -> float:
         """Of the rolling air. Outages do not count."""
-        tallies = self._shelves(stream)[0].tallies()
-        unsealed = [reel.measured() for tally in tallies for reel in tally.unsealed]
-        return (sum(tally.held_s for tally in tallies) + seconds((reel.start, reel.end) for reel in unsealed)) / 3600
+        tallies = self._air_folders(stream)[0].tallies()
+        unsealed = [air_file.measured() for tally in tallies for air_file in tally.unsealed]
+        return (
+            sum(tally.held_s for tally in tallies) + seconds((air_file.start, air_file.end) for air_file in unsealed)
+        ) / 3600
 
     def is_recording(self, stream: str, at: float) -> bool:
         """Whether the file that holds an instant is still being written."""
-        return any(reel.is_growing() for reel in self._reels(stream, at - SEAM_S, at + SEAM_S))
+        return any(air_file.is_growing() for air_file in self._air_files(stream, at - SEAM_S, at + SEAM_S))
 
-    def passages(self, stream: str, start: float, end: float = inf) -> Iterator[Passage]:
+    def passages(self, stream: str, start: float, end: float = inf) -> Iterator[RecordedBlock]:
         """The blocks that reach into a stretch of time, in order. Air that is held twice comes once."""
         reached = -inf
-        for reel in sorted(self._reels(stream, start, end)):
-            with reel.reading() as reader:
+        for air_file in sorted(self._air_files(stream, start, end)):
+            with air_file.reading() as reader:
                 if head := reader.head:
                     for block in reader.blocks(max(start, reached + SEAM_S), end):
-                        follows = head.follows or block.start > reel.start + SEAM_S
-                        yield Passage(head, block, follows and abs(block.start - reached) <= SEAM_S)
+                        follows = head.follows or block.start > air_file.start + SEAM_S
+                        yield RecordedBlock(head, block, follows and abs(block.start - reached) <= SEAM_S)
                         reached = block.end
 
     def export(self, stream: str, start: float, end: float) -> Iterator[bytes]:
-        """Excerpts that cover a stretch of time, for `keep` here or on another machine. None is longer than a reel."""
-        for reel in sorted(self._reels(stream, start, end)):
-            if content := excerpt(reel, start, end):
+        """Excerpts that cover a stretch of time, for `keep` on any machine. None is longer than an air file."""
+        for air_file in sorted(self._air_files(stream, start, end)):
+            if content := excerpt(air_file, start, end):
                 yield content
 
     def keep(self, content: bytes) -> int:
@@ -108,8 +117,8 @@ class Archive:
         reader = Reader(BytesIO(content))
         if not reader.head or not (span := reader.span()):
             raise AirtallyError("this is no excerpt of recorded air, or it is damaged")
-        folder = self._shelves(reader.head.stream)[1].folder_for(span[0])
-        path = folder / reel_name(span[0], (span[1], len(content)))
+        folder = self._air_folders(reader.head.stream)[1].folder_for(span[0])
+        path = folder / air_file_name(span[0], (span[1], len(content)))
         if path.exists():
             return 0
         folder.mkdir(parents=True, exist_ok=True)
@@ -126,13 +135,13 @@ class Archive:
         self._listed.cache_clear()
         return len(content)
 
-    def _shelves_of(self, stream: str) -> tuple[Shelf, Shelf]:
+    def _air_folders_of(self, stream: str) -> tuple[AirFolder, AirFolder]:
         folder = stream_folder(self._data_dir, stream)
-        return Shelf(folder, clips=False), Shelf(folder, clips=True)
+        return AirFolder(folder, clips=False), AirFolder(folder, clips=True)
 
-    def _reels(self, stream: str, start: float, end: float) -> Iterator[Reel]:
-        for shelf in self._shelves(stream):
-            for day in shelf.days(start, end):
+    def _air_files(self, stream: str, start: float, end: float) -> Iterator[AirFile]:
+        for air_folder in self._air_folders(stream):
+            for day in air_folder.days(start, end):
                 yield from (r for r in self._listed(day) if r.start < end and r.end > start and r.end > r.start)
 
 
@@ -141,10 +150,10 @@ def check_clip_length(start: float, end: float) -> None:
         raise UsageError(f"a clip must end after it starts, and within {LONGEST_CLIP_S // 3600} hours")
 
 
-def excerpt(reel: Reel, start: float, end: float) -> bytes | None:
-    """The part of a reel that reaches into a stretch of time, as the content of a reel of its own."""
-    with reel.reading() as reader:
+def excerpt(air_file: AirFile, start: float, end: float) -> bytes | None:
+    """The part of an air file that reaches into a stretch of time, as the content of an air file of its own."""
+    with air_file.reading() as reader:
         if not reader.head or not (blocks := list(reader.blocks(start, end))):
             return None
-        head = replace(reader.head, follows=reader.head.follows or blocks[0].start > reel.start + SEAM_S)
+        head = replace(reader.head, follows=reader.head.follows or blocks[0].start > air_file.start + SEAM_S)
     return b"".join([head_bytes(head), *map(block_bytes, blocks)])

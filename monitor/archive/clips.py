@@ -17,9 +17,9 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
-from monitor.archive.archive import RUN_UP_S, Archive, NotHeldError, Passage, check_clip_length
+from monitor.archive.archive import RUN_UP_S, Archive, NotHeldError, RecordedBlock, check_clip_length
 from monitor.archive.playback import decoder_for, layout_of
-from monitor.codec import Codec
+from monitor.base.codec import Codec
 from store.errors import AirtallyError
 
 _SLIP_S = 0.1  # Less than this, missing or too much, is left as it is.
@@ -87,7 +87,7 @@ def write_clip(data_dir: Path, stream: str, start: float, end: float, path: Path
         draft.unlink(missing_ok=True)
 
 
-def _sole_codec(passages: Iterable[Passage]) -> Codec | None:
+def _sole_codec(passages: Iterable[RecordedBlock]) -> Codec | None:
     """Unless the air has several, or a gap."""
     last = None
     for passage in passages:
@@ -104,7 +104,7 @@ def _suffix_as_received(codec: Codec, first: _Sound) -> str | None:
     return _SUFFIX_AS_RECEIVED.get(codec.name)
 
 
-def _sounds(passages: Iterable[Passage]) -> Iterator[_Sound]:
+def _sounds(passages: Iterable[RecordedBlock]) -> Iterator[_Sound]:
     """Damaged packets are left out, and so is what a server sent again after a restart."""
     codec, reached = None, -inf
     for passage in passages:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from monitor.codec import Codec
+from monitor.base.codec import Codec
 from store.errors import AirtallyError
 
 _MAGIC = b"airtally air"
@@ -28,7 +28,7 @@ class Head(msgspec.Struct, frozen=True):
     """Whether the connection that brought the air before this file went on."""
 
 
-class Block(msgspec.Struct, frozen=True, array_like=True):
+class AirBlock(msgspec.Struct, frozen=True, array_like=True):
     """About a second of air. `start` is where the block before it ended."""
 
     start: float
@@ -48,14 +48,14 @@ class _Entry:
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_head = msgspec.msgpack.Decoder(Head).decode
-_decode_block = msgspec.msgpack.Decoder(Block).decode
+_decode_block = msgspec.msgpack.Decoder(AirBlock).decode
 
 
 def head_bytes(head: Head) -> bytes:
     return _MAGIC + bytes([_VERSION]) + _framed(0, 0, _encode(head))
 
 
-def block_bytes(block: Block) -> bytes:
+def block_bytes(block: AirBlock) -> bytes:
     return _framed(block.start, block.end, _encode(block))
 
 
@@ -86,7 +86,7 @@ class Reader:
         last = next((entry for entry in reversed(entries) if self._content(entry)), None)
         return (entries[0].start, last.end) if last else None
 
-    def blocks(self, start: float, end: float) -> Iterator[Block]:
+    def blocks(self, start: float, end: float) -> Iterator[AirBlock]:
         """Those that reach into a stretch of time. A damaged one is left out."""
         for entry in self._entries():
             if entry.start >= end:

@@ -1,4 +1,4 @@
-"""Keeping the archive within its bounds: sealing finished reels, and dropping old ones once their spots are saved."""
+"""Keeping the archive within its bounds: it seals finished files, and drops old ones once their spots are saved."""
 
 import asyncio
 import heapq
@@ -12,10 +12,10 @@ from pathlib import Path
 
 import structlog
 
+from monitor.archive.air_files import AirFile, air_file_name
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
-from monitor.archive.reels import Reel, reel_name
-from monitor.archive.shelves import DAY_S, Shelf, air_folder, remove, stream_folders
-from monitor.archive.spans import Span, merged
+from monitor.archive.folders import DAY_S, AirFolder, archive_folder, remove, stream_folders
+from monitor.base.intervals import Interval, merged
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
 from store.errors import AirtallyError
@@ -23,7 +23,7 @@ from store.index.environment import flush
 
 log = structlog.get_logger()
 
-Spots = Callable[[str, float, float], Iterable[Span]]
+SpotsPlayed = Callable[[str, float, float], Iterable[Interval]]
 """Takes a stream and a stretch of time, and gives when spots played in it."""
 
 CLIP_MARGIN_S = 3.0
@@ -36,9 +36,9 @@ _COMPLAINT_S = 3600.0
 
 
 class Janitor:
-    def __init__(self, data_dir: Path, config: ArchiveConfig, spots: Spots) -> None:
+    def __init__(self, data_dir: Path, config: ArchiveConfig, spots: SpotsPlayed) -> None:
         self._data_dir, self._config, self._spots = data_dir, config, spots
-        self._folder = air_folder(data_dir)
+        self._folder = archive_folder(data_dir)
         self._said_at: dict[str, float] = {}
         self._stopping = False
 
@@ -60,73 +60,75 @@ class Janitor:
         folders = stream_folders(self._data_dir)
         if not folders:
             return
-        rolling = [Shelf(folder, clips=False) for folder in folders]
-        clips = [Shelf(folder, clips=True) for folder in folders]
-        for reel in self._each(reel for shelf in rolling for day in shelf.tallies() for reel in day.unsealed):
-            self._attend(_seal, reel)
+        rolling = [AirFolder(folder, clips=False) for folder in folders]
+        clips = [AirFolder(folder, clips=True) for folder in folders]
+        for air_file in self._each(
+            air_file for air_folder in rolling for day in air_folder.tallies() for air_file in day.unsealed
+        ):
+            self._attend(_seal, air_file)
         for draft in self._folder.glob(f"*/*{DRAFT_SUFFIX}"):
             _remove_if_abandoned(draft)
-        for reel in self._oldest(rolling, now - self._config.days * DAY_S):
-            self._attend(lambda expired: self._retire(expired, now), reel)
-        for reel in self._oldest(clips, now - self._config.clip_days * DAY_S):
-            self._attend(remove, reel)
+        for air_file in self._oldest(rolling, now - self._config.days * DAY_S):
+            self._attend(lambda expired: self._retire(expired, now), air_file)
+        for air_file in self._oldest(clips, now - self._config.clip_days * DAY_S):
+            self._attend(remove, air_file)
         self._make_room(rolling, clips, now)
 
-    def _make_room(self, rolling: list[Shelf], clips: list[Shelf], now: float) -> None:
+    def _make_room(self, rolling: list[AirFolder], clips: list[AirFolder], now: float) -> None:
         air_size, clips_size, disk = _size_on(rolling), _size_on(clips), shutil.disk_usage(self._folder)
         room = air_size + clips_size + disk.free - self._config.reserve_bytes(disk.total)
         room = min(room, self._config.budget_bytes(disk.total))
         oldest_air, oldest_clips = self._oldest(rolling, inf), self._oldest(clips, inf)
         while air_size + clips_size > room:
-            reel = next(oldest_air, None) if air_size > _AIR_SHARE * room else None
-            if not reel and (reel := next(oldest_clips, None)):
-                remove(reel)
-                what, clips_size = "clips are", clips_size - reel.size
-            elif reel := reel or next(oldest_air, None):
-                what, air_size, clips_size = "air is", air_size - reel.size, clips_size + self._evict(reel, now)
+            air_file = next(oldest_air, None) if air_size > _AIR_SHARE * room else None
+            if not air_file and (air_file := next(oldest_clips, None)):
+                remove(air_file)
+                what, clips_size = "clips are", clips_size - air_file.size
+            elif air_file := air_file or next(oldest_air, None):
+                what, air_size, clips_size = "air is", air_size - air_file.size, clips_size + self._evict(air_file, now)
             else:
                 return
-            self._warn(f"{what} dropped early, for want of disk space", age_hours=round((now - reel.end) / 3600, 1))
+            self._warn(f"{what} dropped early, for want of disk space", age_hours=round((now - air_file.end) / 3600, 1))
 
-    def _retire(self, reel: Reel, now: float) -> None:
+    def _retire(self, air_file: AirFile, now: float) -> None:
         """It stays for another round unless its spots are safe."""
-        for clip in self._clips_of(reel, now):
+        for clip in self._clips_of(air_file, now):
             Archive(self._data_dir).keep(clip)
-        remove(reel)
+        remove(air_file)
 
-    def _evict(self, reel: Reel, now: float) -> int:
+    def _evict(self, air_file: AirFile, now: float) -> int:
         """It goes in any case, and first, since its clips may need the room. Returns the bytes that those take."""
         kept = 0
         try:
             try:
-                clips = self._clips_of(reel, now)
+                clips = self._clips_of(air_file, now)
             finally:
-                remove(reel)
+                remove(air_file)
             for clip in clips:
                 kept += Archive(self._data_dir).keep(clip)
         except (AirtallyError, OSError) as error:
             self._warn("air was dropped without saving its spots", cause=error)
         return kept
 
-    def _clips_of(self, reel: Reel, now: float) -> list[bytes]:
-        with reel.reading() as reader:
+    def _clips_of(self, air_file: AirFile, now: float) -> list[bytes]:
+        with air_file.reading() as reader:
             head = reader.head
-        if not head or reel.end < now - self._config.clip_days * DAY_S:
+        if not head or air_file.end < now - self._config.clip_days * DAY_S:
             return []
-        spots = self._spots(head.stream, reel.start - CLIP_MARGIN_S, reel.end + CLIP_MARGIN_S)
+        spots = self._spots(head.stream, air_file.start - CLIP_MARGIN_S, air_file.end + CLIP_MARGIN_S)
         spans = merged((start - CLIP_MARGIN_S, end + CLIP_MARGIN_S) for start, end in spots)
-        return [clip for span in spans if (clip := excerpt(reel, *span))]
+        return [clip for span in spans if (clip := excerpt(air_file, *span))]
 
-    def _oldest(self, shelves: list[Shelf], before: float) -> Iterator[Reel]:
-        return self._each(heapq.merge(*(shelf.sealed(before) for shelf in shelves)))
+    def _oldest(self, air_folders: list[AirFolder], before: float) -> Iterator[AirFile]:
+        return self._each(heapq.merge(*(air_folder.sealed(before) for air_folder in air_folders)))
 
-    def _each(self, reels: Iterable[Reel]) -> Iterator[Reel]:
+    def _each(self, air_files: Iterable[AirFile]) -> Iterator[AirFile]:
         """A long round must not hold up the daemon's end."""
-        return takewhile(lambda _: not self._stopping, reels)
+        return takewhile(lambda _: not self._stopping, air_files)
 
-    def _attend(self, chore: Callable[[Reel], None], reel: Reel) -> None:
+    def _attend(self, task: Callable[[AirFile], None], air_file: AirFile) -> None:
         try:
-            chore(reel)
+            task(air_file)
         except (AirtallyError, OSError) as error:
             self._warn("cannot tidy the recorded air", cause=error)
 
@@ -136,25 +138,25 @@ class Janitor:
             log.warning(message, **details)
 
 
-def _seal(reel: Reel) -> None:
-    if not _size(reel):  # Its recorder may be just about to lock it.
-        _remove_if_abandoned(reel.path)
-    elif not reel.is_growing():
-        whole = reel.measured()
+def _seal(air_file: AirFile) -> None:
+    if not _size(air_file):  # Its recorder may be just about to lock it.
+        _remove_if_abandoned(air_file.path)
+    elif not air_file.is_growing():
+        whole = air_file.measured()
         if whole.end > whole.start:
-            flush(reel.path)  # The name must not promise what a power cut can still take.
-            reel.path.rename(reel.path.with_name(reel_name(whole.start, (whole.end, whole.size))))
+            flush(air_file.path)  # The name must not promise what a power cut can still take.
+            air_file.path.rename(air_file.path.with_name(air_file_name(whole.start, (whole.end, whole.size))))
         else:
-            remove(reel)
+            remove(air_file)
 
 
-def _size_on(shelves: list[Shelf]) -> int:
-    return sum(day.size + sum(map(_size, day.unsealed)) for shelf in shelves for day in shelf.tallies())
+def _size_on(air_folders: list[AirFolder]) -> int:
+    return sum(day.size + sum(map(_size, day.unsealed)) for air_folder in air_folders for day in air_folder.tallies())
 
 
-def _size(reel: Reel) -> int:
+def _size(air_file: AirFile) -> int:
     try:
-        return reel.path.stat().st_size
+        return air_file.path.stat().st_size
     except FileNotFoundError:
         return 0
 

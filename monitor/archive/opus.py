@@ -3,7 +3,7 @@
 import av
 import numpy as np
 
-from monitor.codec import Codec
+from monitor.base.codec import Codec
 from monitor.sources.events import Pcm
 
 _RATE_HZ = 48_000

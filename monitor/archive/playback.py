@@ -2,7 +2,7 @@
 
 import av
 
-from monitor.codec import Codec
+from monitor.base.codec import Codec
 from store.errors import AirtallyError
 
 

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import structlog
 
-from monitor.archive.format import Block, Head, block_bytes, head_bytes
+from monitor.archive.air_files import air_file_name
+from monitor.archive.folders import AirFolder, archive_folder, stream_folder
+from monitor.archive.format import AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
-from monitor.archive.reels import reel_name
-from monitor.archive.shelves import Shelf, air_folder, stream_folder
-from monitor.archive.spans import SEAM_S
-from monitor.codec import Codec
+from monitor.base.codec import Codec
+from monitor.base.intervals import SEAM_S
 from monitor.config.archive import ArchiveConfig
-from monitor.sources.events import Audio, Down, Gap, Packets, Pcm, SourceEvent
+from monitor.sources.events import Audio, Gap, Packets, Pcm, SourceDown, SourceEvent
 
 log = structlog.get_logger()
 
@@ -47,7 +47,7 @@ class Recorder:
         self._data_dir, self._config = data_dir, config
         self._waiting: deque[tuple[str, _Packed | Audio | None]] = deque()
         self._queued_bytes = self._done_bytes = 0  # Each is written by one thread only.
-        self._tapes: dict[str, _Tape] = {}
+        self._writers: dict[str, _StreamWriter] = {}
         self._complained_at = -inf
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
@@ -55,7 +55,7 @@ class Recorder:
             self._thread.start()
 
     def take(self, stream: str, event: SourceEvent) -> None:
-        if isinstance(event, Down | Gap):
+        if isinstance(event, SourceDown | Gap):
             self.stop(stream)
         elif isinstance(event, Audio) and self._config.enabled:
             if self._queued_bytes - self._done_bytes > _MOST_WAITING_BYTES:
@@ -80,8 +80,8 @@ class Recorder:
         while not self._closing.wait(_WRITE_EVERY_S):
             self._write_waiting()
         self._write_waiting()
-        for tape in self._tapes.values():
-            tape.close()
+        for writer in self._writers.values():
+            writer.close()
 
     def _write_waiting(self) -> None:
         refusal = self._refusal() if self._waiting else None
@@ -98,16 +98,16 @@ class Recorder:
 
     def _write(self, stream: str, item: _Packed | Audio | None) -> None:
         if item is None:
-            if tape := self._tapes.pop(stream, None):
-                tape.close()
+            if writer := self._writers.pop(stream, None):
+                writer.close()
             return
-        if stream not in self._tapes:
-            self._tapes[stream] = _Tape(self._data_dir, stream, self._config.file_s)
-        self._tapes[stream].write(item)
+        if stream not in self._writers:
+            self._writers[stream] = _StreamWriter(self._data_dir, stream, self._config.file_s)
+        self._writers[stream].write(item)
 
     def _refusal(self) -> str | None:
         """The janitor keeps the whole reserve free. This holds even when that is behind, or finds nothing to drop."""
-        folder = air_folder(self._data_dir)
+        folder = archive_folder(self._data_dir)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             disk = shutil.disk_usage(folder)
@@ -123,11 +123,11 @@ class Recorder:
             log.error("air is not being recorded; monitoring goes on", cause=cause)
 
 
-class _Tape:
-    """One connection's way into reels."""
+class _StreamWriter:
+    """One connection's way into air files."""
 
     def __init__(self, data_dir: Path, stream: str, file_s: float) -> None:
-        self._shelf = Shelf(stream_folder(data_dir, stream), clips=False)
+        self._air_folder = AirFolder(stream_folder(data_dir, stream), clips=False)
         self._stream, self._file_s = stream, file_s
         self._encoder: OpusEncoder | None = None
         self._file: FileIO | None = None
@@ -140,7 +140,7 @@ class _Tape:
             assert isinstance(item.original, Pcm)
             self._encoder = self._encoder or OpusEncoder(item.original)
             early_s, packets = self._encoder.encode(item.original)
-            item = _packed(self._encoder.codec, Block(item.start, item.end, item.original_start - early_s, packets))
+            item = _packed(self._encoder.codec, AirBlock(item.start, item.end, item.original_start - early_s, packets))
         content, follows = item.content, abs(item.start - self._end) <= SEAM_S
         full = item.start - self._start >= self._file_s or self._size >= _LARGEST_FILE_BYTES
         if self._file is None or full or not follows or item.codec != self._codec:
@@ -159,18 +159,18 @@ class _Tape:
                 self._file.close()
 
     def _create(self, start: float) -> FileIO:
-        folder = self._shelf.folder_for(start)
+        folder = self._air_folder.folder_for(start)
         folder.mkdir(parents=True, exist_ok=True)
-        file = FileIO(folder / reel_name(start), "x")
+        file = FileIO(folder / air_file_name(start), "x")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file
 
 
 def _as_received(audio: Audio, original: Packets) -> _Packed:
-    return _packed(original.codec, Block(audio.start, audio.end, audio.original_start, original.packets))
+    return _packed(original.codec, AirBlock(audio.start, audio.end, audio.original_start, original.packets))
 
 
-def _packed(codec: Codec, block: Block) -> _Packed:
+def _packed(codec: Codec, block: AirBlock) -> _Packed:
     return _Packed(codec, block.start, block.end, block_bytes(block))
 
 

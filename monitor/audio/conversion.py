@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from monitor.audio.downmix import BLOCK_FRAMES, Downmix
 from monitor.audio.errors import AudioError
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
 
 _RATES_HZ = (1000, 1_536_000)
 _MAX_CHANNELS = 64

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from monitor.audio.conversion import Converter
 from monitor.audio.errors import AudioError
-from monitor.samples import Samples
+from monitor.base.samples import Samples
 
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}
 _MAX_PACKET_S = 2  # A damaged packet that claims to be longer is not believed.

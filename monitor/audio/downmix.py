@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.samples import Samples
+from monitor.base.samples import Samples
 
 BLOCK_FRAMES = 2048
 """Polarity is decided for fixed blocks of the input, so that chunking cannot change it."""

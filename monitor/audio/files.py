@@ -24,7 +24,7 @@ from monitor.audio.decoding import Decoder
 from monitor.audio.errors import AudioError, CutOffError
 from monitor.audio.links import open_links
 from monitor.audio.truncation import check_whole
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
 
 _HEAD_BYTES = 4096
 _BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.

@@ -7,14 +7,14 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from monitor.base.processes import in_order
+from monitor.catalogue.change import CatalogueChange
 from monitor.catalogue.copies import Copies
-from monitor.catalogue.filing import Filing
 from monitor.catalogue.methods import Models, schemes_of
 from monitor.catalogue.overlaps import Overlaps
 from monitor.catalogue.preparing import Prepared, Preparer
 from monitor.catalogue.records import Added, Source
 from monitor.catalogue.sheet import MetadataSheet
-from monitor.parallel import in_order
 from store.errors import AirtallyError
 from store.index import Index
 from store.journal import Journal
@@ -90,7 +90,7 @@ class Adding:
             if writer.snapshot.models != self._preparer.models:  # It was reindexed meanwhile.
                 self._preparer = replace(self._preparer, models=writer.snapshot.models)
                 return [], [prepared.source for prepared in batch]
-            filing = Filing(writer, self._copies, self._replace_audio)
+            filing = CatalogueChange(writer, self._copies, self._replace_audio)
             for prepared in batch:
                 source = prepared.source
                 try:

@@ -9,15 +9,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.errors import UnknownReferenceError
 from monitor.catalogue.finding import Recording, printable
 from monitor.catalogue.metadata import checked_kind, cleaned
 from monitor.catalogue.records import Added, Source
-from monitor.samples import RATE_HZ
 from store.errors import AirtallyError
 from store.index import Index, Snapshot
-from store.index.records import Entry, Kind, Reference
+from store.index.records import IndexEntry, Kind, Reference
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class CataloguePage:
     references: list[Reference]
     total: int
     """How many match, on all pages."""
@@ -55,12 +55,14 @@ class Catalogue:
         """The catalogue's own copy of a reference's audio, which is a FLAC file."""
         return self._copies.path(_entry(self.index.snapshot(), reference_id).origin.copy)
 
-    def page(self, text: str = "", kind: Kind | None = None, after: str | None = None, limit: int | None = 50) -> Page:
+    def page(
+        self, text: str = "", kind: Kind | None = None, after: str | None = None, limit: int | None = 50
+    ) -> CataloguePage:
         """The references whose id or metadata hold every word of `text`, in the order of their ids, after this id."""
         snapshot = self.index.snapshot()
         numbers = snapshot.search(text, kind)
         first = 0 if after is None else bisect_right(numbers, after, key=lambda number: snapshot.reference(number).id)
-        return Page([snapshot.reference(number) for number in numbers[first:][:limit]], len(numbers))
+        return CataloguePage([snapshot.reference(number) for number in numbers[first:][:limit]], len(numbers))
 
     def update(
         self, reference_id: str, *, kind: Kind | None = None, metadata: Mapping[str, str] | None = None
@@ -160,7 +162,7 @@ class Catalogue:
         reindex(self.data_dir, renewed_models(stored, self._methods, self._model_files), workers, progress)
 
 
-def _entry(snapshot: Snapshot, reference_id: str) -> Entry:
+def _entry(snapshot: Snapshot, reference_id: str) -> IndexEntry:
     entry = snapshot.find(reference_id)
     if entry is None:
         raise UnknownReferenceError(f"there is no reference {reference_id!r}")

@@ -11,8 +11,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit import kernel
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
+from monitor.kernels.jit import kernel
 from store.errors import AirtallyError
 from store.index.environment import flush
 

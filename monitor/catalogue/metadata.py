@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from monitor.catalogue.records import Source
 from monitor.sheets import column_key
 from store.errors import AirtallyError
-from store.index.records import Entry, Kind, Reference
+from store.index.records import IndexEntry, Kind, Reference
 
 FIELDS = {
     "title": ("track title", "song title", "song", "track name", "spot title"),
@@ -69,7 +69,7 @@ def checked_kind(kind: str) -> Kind:
     raise AirtallyError(f"the kind is {kind!r}, and must be music or spot")
 
 
-def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, known: Entry | None) -> Reference:
+def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, known: IndexEntry | None) -> Reference:
     """What the user says now wins over tags that have changed, and those win over what the catalogue holds.
 
     So adding a folder again, without its sheet, undoes neither the sheet nor any later edit.

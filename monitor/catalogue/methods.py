@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from monitor.fingerprint import registry
-from monitor.fingerprint.method import Method
+from monitor.recognition.fingerprint import registry
+from monitor.recognition.fingerprint.method import Method
 from store.errors import UsageError
 from store.index.records import Scheme
 

@@ -11,14 +11,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint import waveform
-from monitor.fingerprint.method import Frames, Method
-from monitor.fingerprint.waveform import Waveform
-from monitor.matching.candidates import score_leaders
-from monitor.matching.scoring import Rulers, rulers_of
-from monitor.matching.votes import Votes
-from monitor.samples import RATE_HZ
-from monitor.tracking.kinship import Kinship, kinship
+from monitor.base.samples import RATE_HZ
+from monitor.recognition.fingerprint import waveform
+from monitor.recognition.fingerprint.method import Frames, Method
+from monitor.recognition.fingerprint.waveform import Waveform
+from monitor.recognition.search.candidates import score_leaders
+from monitor.recognition.search.scoring import PackedWeights, pack_weights
+from monitor.recognition.search.votes import Votes
+from monitor.recognition.verification.shared_sound import SharedSound, shared_sound
 from store.index import Snapshot
 from store.index.records import Reference
 
@@ -42,13 +42,13 @@ class Query:
 
     method: str
     frame_samples: int
-    rulers: Rulers
+    packed: PackedWeights
     probes: NDArray[np.int32]
 
     @classmethod
     def of(cls, method: Method, frames: Frames) -> Self:
         probes = np.ascontiguousarray(frames.probes[:, :_PROBES])
-        return cls(method.name, method.hop_samples * method.stride, rulers_of(frames), probes)
+        return cls(method.name, method.hop_samples * method.stride, pack_weights(frames), probes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class Overlaps:
         matches = self._matches(number, query)
         matched = Counter({other: sum(each.end - each.first for each in found) for other, found in matches.items()})
         for other, frames in matched.most_common(_MOST_COMPARED):
-            shorter = min(len(query.rulers), self._snapshot.reference(other).duration_s / frame_s)
+            shorter = min(len(query.packed), self._snapshot.reference(other).duration_s / frame_s)
             if frames >= _LEAST_MATCHED * shorter and (note := self._compare(number, other, matches[other], query)):
                 yield note
 
@@ -85,14 +85,14 @@ class Overlaps:
         for segment in self._snapshot.segments:
             postings, earlier = segment.postings[query.method], segment.alive & (segment.numbers < number)
             references = postings.codes, postings.reference_starts, segment.numbers, earlier
-            for first in range(0, len(query.rulers) if earlier.any() else 0, step):
-                rulers = query.rulers[first : first + step]
+            for first in range(0, len(query.packed) if earlier.any() else 0, step):
+                packed = query.packed[first : first + step]
                 self._tick += 64  # The votes of the last step have faded away by then.
                 probes = query.probes[first : first + step]
                 leaders = self._votes.cast(
-                    postings, probes, rulers, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS
+                    postings, probes, packed, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS
                 )
-                found = score_leaders(leaders, rulers, first, 1, *references, _LEAST_SCORE)
+                found = score_leaders(leaders, packed, first, 1, *references, _LEAST_SCORE)
                 for _, other, offset, start, end in found:
                     matches[other].append(_Match(offset, start, end))
         return matches
@@ -100,10 +100,10 @@ class Overlaps:
     def _compare(self, number: int, other: int, matches: Collection[_Match], query: Query) -> str | None:
         new, old = (Waveform.from_bytes(self._snapshot.waveform(each)) for each in (number, other))
         hops = query.frame_samples / waveform.HOP_SAMPLES
-        best, best_offset = Kinship(0, 0), 0
+        best, best_offset = SharedSound(0, 0), 0
         for offset, _ in Counter(match.offset for match in matches).most_common(_OFFSETS_TRIED):
             match = max((match for match in matches if match.offset == offset), key=lambda each: each.end - each.first)
-            shared = kinship(new, old, int(match.first * hops), int(match.end * hops), offset * hops)
+            shared = shared_sound(new, old, int(match.first * hops), int(match.end * hops), offset * hops)
             if shared and shared.share > best.share:
                 best, best_offset = shared, offset
             if max(best.share, best.other_share) >= _WHOLE:
@@ -112,7 +112,7 @@ class Overlaps:
         return _note(*references, best, abs(best_offset) * query.frame_samples / RATE_HZ)
 
 
-def _note(new: Reference, old: Reference, shared: Kinship, offset_s: float) -> str | None:
+def _note(new: Reference, old: Reference, shared: SharedSound, offset_s: float) -> str | None:
     all_new, all_old = _is_all(shared.share, new), _is_all(shared.other_share, old)
     place = "{}:{:02}".format(*divmod(round(offset_s), 60))
     if all_new:

@@ -10,6 +10,7 @@ import numpy as np
 
 from monitor.audio import AudioError, read_tags, stream_file
 from monitor.audio.files import check_length
+from monitor.base.samples import RATE_HZ, Samples
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.finding import printable
 from monitor.catalogue.flac import copied
@@ -17,9 +18,8 @@ from monitor.catalogue.metadata import from_tags
 from monitor.catalogue.methods import Models, load_methods
 from monitor.catalogue.overlaps import Query
 from monitor.catalogue.records import Source
-from monitor.fingerprint.describe import describe_with_frames
-from monitor.fingerprint.method import Method
-from monitor.samples import RATE_HZ, Samples
+from monitor.recognition.fingerprint.describe import describe_with_frames
+from monitor.recognition.fingerprint.method import Method
 from store.index import Index
 from store.index.records import Fingerprints, Origin
 

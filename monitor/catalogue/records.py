@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from monitor.samples import Samples
+from monitor.base.samples import Samples
 from store.index.records import Kind, Reference
 
 Change = Literal["added", "replaced", "updated", "unchanged"]

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from monitor.audio import AudioError, stream_file
+from monitor.base.processes import in_order
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.methods import Models, load_methods, schemes_of
-from monitor.fingerprint.describe import descriptions_of, frames_of
-from monitor.fingerprint.method import Method
-from monitor.parallel import in_order
+from monitor.recognition.fingerprint.describe import descriptions_of, frames_of
+from monitor.recognition.fingerprint.method import Method
 from store.errors import AirtallyError
 from store.index import Index
-from store.index.records import Entry
+from store.index.records import IndexEntry
 from store.index.segments import Described
 
 _BATCH_S = 20 * 3600  # Of audio, whose descriptions wait in memory.
@@ -30,7 +30,7 @@ class _Describer:
     def _methods(self) -> list[Method]:
         return load_methods(self.models)
 
-    def __call__(self, entry: Entry) -> Described | None:
+    def __call__(self, entry: IndexEntry) -> Described | None:
         path = Copies(self.data_dir).path(entry.origin.copy)
         try:
             kept = frames_of(stream_file(path), self._methods)

@@ -10,7 +10,7 @@ from pathlib import Path
 from monitor.catalogue.finding import Recording, printable
 from monitor.catalogue.metadata import FIELDS, checked_kind, isrc_code
 from monitor.catalogue.records import Source
-from monitor.sheets import Row, column_key, read_sheet
+from monitor.sheets import SheetRow, column_key, read_sheet
 from store.errors import AirtallyError
 
 _COLUMNS = {
@@ -26,9 +26,9 @@ class MetadataSheet:
         self._path = path
         rows = read_sheet(path, _COLUMNS, [["file", "isrc"]]).rows
         self._unmatched = {row.line: row for row in rows}
-        self._by_file: dict[Path, list[Row]] = defaultdict(list)
-        self._by_isrc: dict[str | None, list[Row]] = defaultdict(list)
-        self._ambiguous: dict[Path, Row] = {}
+        self._by_file: dict[Path, list[SheetRow]] = defaultdict(list)
+        self._by_isrc: dict[str | None, list[SheetRow]] = defaultdict(list)
+        self._ambiguous: dict[Path, SheetRow] = {}
         names = _Names(recordings)
         for row in rows:
             files = names.lookup(row.cells["file"], path.parent) if "file" in row.cells else set()
@@ -73,7 +73,7 @@ class MetadataSheet:
         ]
 
 
-def _said(row: Row) -> dict[str, str]:
+def _said(row: SheetRow) -> dict[str, str]:
     return {column: cell for column, cell in row.cells.items() if column != "file"}
 
 

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from monitor.base.processes import cores
 from monitor.catalogue import Catalogue, Source
 from monitor.catalogue.finding import Found, find_recordings, printable
 from monitor.catalogue.methods import choose_models
@@ -12,8 +13,7 @@ from monitor.catalogue.sheet import MetadataSheet
 from monitor.cli.methods import add_method_options
 from monitor.cli.progress import showing_progress
 from monitor.config import load_config
-from monitor.fingerprint.registry import DEFAULT_METHODS
-from monitor.parallel import cores
+from monitor.recognition.fingerprint.registry import DEFAULT_METHODS
 from store.errors import AirtallyError
 
 

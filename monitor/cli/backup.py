@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from monitor.backup import back_up
 from monitor.config import load_config
+from monitor.daemon.backup import back_up
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from monitor.archive.holder import holder_of
-from monitor.archive.shelves import air_folder
+from monitor.archive.folders import archive_folder
+from monitor.base.logs import configure_logging
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
 from monitor.config.section import suggestion
 from monitor.config.streams import StreamConfig
+from monitor.daemon.air_store import air_store_of
 from monitor.delivery.sender import Sender
-from monitor.logs import configure_logging
 from monitor.sources.probe import probe
 from store.errors import AirtallyError, UsageError
 from store.index import Index
@@ -69,7 +69,7 @@ def _at_rest(config: Config) -> Iterator[_Finding]:
         yield _Finding("catalogue", str(config.data), True, held if len(snapshot) else "empty; see `airtally add`")
     except AirtallyError as error:
         yield _Finding("catalogue", str(config.data), False, str(error))
-    yield _Finding("archive", str(air_folder(config.data)), True, _air_held(config))
+    yield _Finding("archive", str(archive_folder(config.data)), True, _air_held(config))
     if config.cluster:
         from monitor.cluster.inspection import inspect_cluster
 
@@ -77,7 +77,7 @@ def _at_rest(config: Config) -> Iterator[_Finding]:
 
 
 def _air_held(config: Config) -> str:
-    hours = sorted((held, name) for name, held in holder_of(config).hours(s.name for s in config.streams).items())
+    hours = sorted((held, name) for name, held in air_store_of(config).hours(s.name for s in config.streams).items())
     text = f"hours held: {sum(held for held, _ in hours):.2f}"
     if len(hours) > 1:
         text += f", from {hours[0][0]:.2f} of {hours[0][1]} to {hours[-1][0]:.2f} of {hours[-1][1]}"

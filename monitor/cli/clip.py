@@ -9,12 +9,12 @@ from pathlib import Path
 
 from monitor.archive import MEDIA_TYPES, Archive, NotHeldError
 from monitor.archive.clips import write_clip
-from monitor.archive.holder import holder_of
-from monitor.archive.spans import seconds
+from monitor.base.instants import instant_of, local, parse_moment, rfc3339, sole_instant_of
+from monitor.base.intervals import seconds
 from monitor.catalogue.finding import printable
 from monitor.config import Config, load_config
 from monitor.config.section import suggestion
-from monitor.instants import instant_of, local, parse_moment, rfc3339, sole_instant_of
+from monitor.daemon.air_store import air_store_of
 from store.errors import AirtallyError, UsageError
 from store.journal import Journal
 from store.journal.streams import Zone
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     path, suffix = _target(arguments.output, name)
     start, end = start - arguments.margin, end + arguments.margin
     try:
-        with holder_of(config).gathered(stream, start, end) as data:
+        with air_store_of(config).gathered(stream, start, end) as data:
             print(printable(str(write_clip(data, stream, start, end, path, suffix))))
             held = Archive(data).spans(stream, start, end)
     except NotHeldError as error:
@@ -96,6 +96,6 @@ def _target(output: Path, name: str) -> tuple[Path, str | None]:
 
 
 def _what_is_held(config: Config, stream: str, zone: Zone) -> str:
-    if held := holder_of(config).spans(stream):
+    if held := air_store_of(config).spans(stream):
         return f"its air reaches from {rfc3339(held[0][0], zone)} to {rfc3339(held[-1][1], zone)}"
     return "none of its air is" if config.archive.enabled else "recording is turned off in [archive]"

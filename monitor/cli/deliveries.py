@@ -4,10 +4,10 @@ import argparse
 import itertools
 import sys
 
+from monitor.base.instants import rfc3339
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import load_config
 from monitor.config.section import suggestion
-from monitor.instants import rfc3339
 from store.errors import AirtallyError, UsageError
 from store.journal import Journal
 from store.journal.records import Delivery

@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from monitor.cli.output import add_format_option, print_rows
+from monitor.sheets.tabular import Row
 from monitor.sources.devices import list_devices
-from monitor.tabular import Row
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from monitor.base.processes import cores, in_order
 from monitor.catalogue import Catalogue
 from monitor.catalogue.finding import Recording, find_recordings, printable
 from monitor.cli.output import add_format_option, print_rows
@@ -15,11 +16,10 @@ from monitor.cli.progress import showing_progress
 from monitor.config import load_config
 from monitor.evaluation.findings import ERROR_COLUMNS, advice, advice_in_words, error_rows
 from monitor.evaluation.scoring import Airings, Score
-from monitor.evaluation.trials import SWEEP_THRESHOLD, Rereading, Scanning, Setting, Trial
+from monitor.evaluation.trials import SWEEP_THRESHOLD, Rereading, Scanning, ScanResult, Setting
 from monitor.evaluation.truth import Names, TruePlay, read_truth
-from monitor.parallel import cores, in_order
-from monitor.scanning import catalogue_snapshot
-from monitor.tabular import BYTE_ORDER_MARK, Row, render
+from monitor.pipeline.files import catalogue_snapshot
+from monitor.sheets.tabular import BYTE_ORDER_MARK, Row, render
 from store.errors import AirtallyError, UsageError
 from store.index import Snapshot
 
@@ -135,7 +135,7 @@ def _truth(path: Path, recordings: list[Recording], snapshot: Snapshot) -> dict[
     return {name: Airings(plays[name]) for name in spellings}
 
 
-def _trials(job: Scanning | Rereading, recordings: list[Recording], truth: Mapping[str, Airings]) -> list[Trial]:
+def _trials(job: Scanning | Rereading, recordings: list[Recording], truth: Mapping[str, Airings]) -> list[ScanResult]:
     size = sum(recording.path.stat().st_size for recording in recordings)
     workers = min(cores(), len(recordings), 1 + size // _BYTES_WORTH_A_WORKER)
     trials = []

@@ -4,8 +4,8 @@ import argparse
 import sys
 from datetime import time
 
+from monitor.base.instants import parse_day_start, parse_moment
 from monitor.catalogue.finding import printable
-from monitor.instants import parse_day_start, parse_moment
 from monitor.queries import Filter, Selection
 
 

@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+from monitor.api import Fingerprinter, Frame
 from monitor.audio import stream_file
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue.methods import choose_models
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import load_config
-from monitor.fingerprint.registry import METHODS
-from monitor.samples import RATE_HZ
-from monitor.words import Fingerprinter, Frame
+from monitor.recognition.fingerprint.registry import METHODS
 from store.index import Index
 
 

@@ -6,8 +6,8 @@ from monitor.catalogue import Catalogue
 from monitor.catalogue.metadata import FIELDS
 from monitor.cli.data import data_to_read
 from monitor.cli.output import add_format_option, print_rows
-from monitor.tabular import Row
-from store.index.records import Entry
+from monitor.sheets.tabular import Row
+from store.index.records import IndexEntry
 
 _TABLE_FIELDS = ("title", "artist", "isrc", "advertiser", "ad_id")
 
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _row(entry: Entry) -> Row:
+def _row(entry: IndexEntry) -> Row:
     reference = entry.reference
     own = {"id": reference.id, "kind": reference.kind, "duration": round(reference.duration_s, 3)}
     return own | dict.fromkeys(FIELDS) | reference.metadata | own | {"metadata": reference.metadata}

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from monitor import kernel_cache
+from monitor.kernels import cache
 from store.errors import AirtallyError, UsageError
 
 _COMMANDS = {
@@ -48,7 +48,7 @@ class _PrintVersion(argparse.Action):
 
 
 def _command_module(name: str) -> ModuleType:
-    kernel_cache.provide_folder()
+    cache.provide_folder()
     gc.disable()  # Importing makes many objects, and next to no garbage.
     try:
         return importlib.import_module(f"monitor.cli.{name}")

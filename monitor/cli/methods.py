@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from monitor.fingerprint.registry import METHODS
+from monitor.recognition.fingerprint.registry import METHODS
 
 
 def add_method_options(parser: argparse.ArgumentParser, default: str) -> None:

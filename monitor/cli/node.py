@@ -7,13 +7,13 @@ from contextlib import closing
 import msgspec
 from msgspec.structs import replace
 
+from monitor.base.logs import configure_logging
+from monitor.base.secrets import plain, typed
+from monitor.base.task_groups import ungrouped
 from monitor.cluster import require_nats
 from monitor.config import load_config
 from monitor.config.cluster import ClusterConfig
-from monitor.config.secrets import plain, typed
-from monitor.daemon.groups import ungrouped
 from monitor.daemon.lock import sole_daemon
-from monitor.logs import configure_logging
 from store.errors import UsageError
 
 

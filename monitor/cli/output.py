@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Iterable, Sequence
 
-from monitor.tabular import BYTE_ORDER_MARK, FORMATS, Format, Row, render
+from monitor.sheets.tabular import BYTE_ORDER_MARK, FORMATS, Format, Row, render
 
 
 def add_format_option(

@@ -9,24 +9,24 @@ from typing import get_args
 from monitor.cli.data import data_to_read
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter, note_unknown_streams
 from monitor.cli.output import add_format_option, print_rows
-from monitor.play_data import PLAY_COLUMNS
+from monitor.ledger.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
 from monitor.queries.columns import projected, resolve_columns
-from monitor.tabular import Row
+from monitor.sheets.tabular import Row
 from store.journal import Journal
-from store.journal.records import Status
+from store.journal.records import PlayStatus
 
 _TABLE_COLUMNS = ("start", "seconds", "stream", "reference", "title", "artist", "kind", "complete", "interrupted", "id")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_filter_options(parser)
-    parser.add_argument("--status", choices=[*get_args(Status), "all"], default="final", help="default: final")
+    parser.add_argument("--status", choices=[*get_args(PlayStatus), "all"], default="final", help="default: final")
     add_format_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    statuses = get_args(Status) if arguments.status == "all" else (arguments.status,)
+    statuses = get_args(PlayStatus) if arguments.status == "all" else (arguments.status,)
     filter = replace(chosen_filter(arguments), statuses=statuses)
     with Journal(data_to_read(arguments), create=False) as journal:
         selection = Selection(journal, filter)

@@ -3,11 +3,11 @@
 import argparse
 from functools import partial
 
+from monitor.base.processes import cores
 from monitor.catalogue import Catalogue
 from monitor.cli.methods import add_method_options
 from monitor.cli.progress import showing_progress
 from monitor.config import load_config
-from monitor.parallel import cores
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from monitor.cli.output import print_rows, use_utf8
 from monitor.reports import KINDS, Options, make_report, printable_page
 from monitor.reports.dates import DateOrder
 from monitor.reports.report import By
-from monitor.tabular import FORMATS, plain_line
+from monitor.sheets.tabular import FORMATS, plain_line
 from store.errors import UsageError
 from store.journal import Journal
 

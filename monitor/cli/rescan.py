@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
-from monitor.archive.holder import Holder, holder_of
-from monitor.archive.look_back import FRESH_S, Findings, Job, enter, plan
-from monitor.archive.spans import seconds, within
+from monitor.base.instants import parse_moment
+from monitor.base.intervals import seconds, within
+from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import printable
 from monitor.cli.filters import note_unknown_streams
 from monitor.cli.output import add_format_option, print_rows
 from monitor.cli.progress import showing_progress
 from monitor.config import load_config
-from monitor.instants import parse_moment
-from monitor.parallel import cores, in_order
-from monitor.play_data import PLAY_COLUMNS
+from monitor.daemon.air_store import air_store_of
+from monitor.ledger.play_data import PLAY_COLUMNS
+from monitor.pipeline.air_store import AirStore
+from monitor.pipeline.look_back import FRESH_S, Findings, Job, enter, plan
 from monitor.queries import Filter, Selection
 from store.errors import AirtallyError
 from store.index import Index
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("airtally: the catalogue is empty, so there is nothing to search for", file=sys.stderr)
         return 0
     os.nice(_NICENESS)  # Live monitoring goes first.
-    holder, failures = holder_of(config), list[AirtallyError]()
+    air_store, failures = air_store_of(config), list[AirtallyError]()
     with Journal(config.data) as journal:
         for stream in config.streams:
             journal.streams.declare(stream.name, stream.timezone)
@@ -57,11 +58,11 @@ def run(arguments: argparse.Namespace) -> int:
         note_unknown_streams(selection)
         jobs, held_s = [], 0.0
         for name, window in selection.windows.items():
-            held = within(holder.spans(name), window.start, min(window.end, until))
+            held = within(air_store.spans(name), window.start, min(window.end, until))
             jobs += plan(journal, name, held, newest, unheard=True, again=arguments.again)
             held_s += seconds(held)
         jobs.sort(key=lambda job: -job.end)
-        plays = {play.id: play for play in _search(journal, holder, jobs, failures)}
+        plays = {play.id: play for play in _search(journal, air_store, jobs, failures)}
         rows = map(selection.data, sorted(plays.values(), key=lambda play: play.start))
         print_rows(rows, _TABLE_COLUMNS if arguments.format == "table" else PLAY_COLUMNS, arguments.format)
     due_s = seconds((job.start, job.end) for job in jobs)
@@ -70,9 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
-def _search(journal: Journal, holder: Holder, jobs: list[Job], failures: list[AirtallyError]) -> Iterator[Play]:
+def _search(journal: Journal, air_store: AirStore, jobs: list[Job], failures: list[AirtallyError]) -> Iterator[Play]:
     workers = min(cores(), 1 + int(seconds((job.start, job.end) for job in jobs) // _AIR_WORTH_A_WORKER_S))
-    with showing_progress() as progress, closing(in_order(partial(_try, holder), jobs, workers)) as outcomes:
+    with showing_progress() as progress, closing(in_order(partial(_try, air_store), jobs, workers)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):
             if isinstance(outcome, AirtallyError):
                 print(f"airtally: {outcome}", file=sys.stderr)
@@ -82,8 +83,8 @@ def _search(journal: Journal, holder: Holder, jobs: list[Job], failures: list[Ai
             progress("searching", done, len(jobs))
 
 
-def _try(holder: Holder, job: Job) -> list[Findings] | AirtallyError:
+def _try(air_store: AirStore, job: Job) -> list[Findings] | AirtallyError:
     try:
-        return holder.search(job)
+        return air_store.search(job)
     except (AirtallyError, OSError) as error:
         return AirtallyError(f"{job.stream}: {error}")

@@ -4,12 +4,12 @@ import argparse
 import asyncio
 from functools import partial
 
+from monitor.base.logs import configure_logging
 from monitor.config import load_config
 from monitor.daemon.daemon import Daemon
-from monitor.daemon.keeper import Keeper
 from monitor.daemon.lock import sole_daemon
 from monitor.delivery.sender import Sender
-from monitor.logs import configure_logging
+from monitor.runtime.journal_thread import JournalThread
 from store.index import Index
 from store.journal import Journal
 
@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     for webhook in config.webhooks:  # Refuse a bad secret or catalogue before anything is stored.
         Sender(webhook)
     Index(config.data).snapshot()
-    with sole_daemon(config.data), Journal(config.data) as journal, Keeper(journal) as keeper:
+    with sole_daemon(config.data), Journal(config.data) as journal, JournalThread(journal) as journal_thread:
         configure_logging(config.log_level)
-        asyncio.run(Daemon(config, load, keeper).run())
+        asyncio.run(Daemon(config, load, journal_thread).run())
     return 0

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import msgspec
 
+from monitor.base.instants import parse_moment, sole_instant_of
+from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import find_recordings, printable
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
-from monitor.instants import parse_moment, sole_instant_of
-from monitor.parallel import cores, in_order
-from monitor.play_data import PLAY_COLUMNS, play_data
-from monitor.recognizer import Matcher
-from monitor.scanning import catalogue_snapshot, finished_plays, record, scan_events
-from monitor.tabular import Format, Row
+from monitor.ledger.play_data import PLAY_COLUMNS, play_data
+from monitor.pipeline.files import catalogue_snapshot, finished_plays, record, scan_events
+from monitor.recognition.recognizer import Matcher
+from monitor.sheets.tabular import Format, Row
 from store.errors import AirtallyError, UsageError
 from store.journal import Journal
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from monitor.catalogue.finding import find_recordings
 from monitor.cli.progress import showing_progress
-from monitor.fingerprint.model_file import ModelFile
+from monitor.recognition.fingerprint.model_file import ModelFile
 from monitor.training.trainers import TRAINERS, train
 from store.errors import AirtallyError
 

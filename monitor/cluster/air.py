@@ -15,14 +15,21 @@ from nats.aio.client import Client
 
 from monitor.archive import Archive, NotHeldError
 from monitor.archive.archive import RUN_UP_S, check_clip_length
-from monitor.archive.look_back import Findings, Job
-from monitor.archive.spans import Span, gaps, merged
+from monitor.base.intervals import Interval, gaps, merged
 from monitor.cluster.calls import call
 from monitor.cluster.link import FAILURES, Link
 from monitor.cluster.protocol import AIR_SUBJECT, Timing
-from monitor.cluster.questions import Export, Held, Hours, Inventory, Question, Search
+from monitor.cluster.questions import (
+    ExportQuestion,
+    HeldQuestion,
+    HoursQuestion,
+    InventoryQuestion,
+    Question,
+    SearchQuestion,
+)
 from monitor.cluster.roster import live_nodes
 from monitor.config.cluster import ClusterConfig
+from monitor.pipeline.look_back import Findings, Job
 from store.errors import AirtallyError
 from store.index import Index
 
@@ -54,9 +61,9 @@ async def fetch(client: Client, nodes: Mapping[str, str], data: Path, stream: st
             return
         try:
             for gap in lacking:
-                for low, high in await ask(client, node, Held(stream, *gap), list[Span]):
+                for low, high in await ask(client, node, HeldQuestion(stream, *gap), list[Interval]):
                     for step in range(math.ceil((high - low) / _EXPORT_S)):
-                        part = Export(stream, low + step * _EXPORT_S, min(high, low + (step + 1) * _EXPORT_S))
+                        part = ExportQuestion(stream, low + step * _EXPORT_S, min(high, low + (step + 1) * _EXPORT_S))
                         for excerpt in await ask(client, node, part, list[bytes]):
                             await asyncio.to_thread(Archive(data).keep, excerpt)
         except AirtallyError as error:
@@ -66,18 +73,18 @@ async def fetch(client: Client, nodes: Mapping[str, str], data: Path, stream: st
         raise failure
 
 
-def lacking_in(data: Path, stream: str, start: float, end: float) -> list[Span]:
+def lacking_in(data: Path, stream: str, start: float, end: float) -> list[Interval]:
     return gaps(Archive(data).spans(stream, start, end), start, end)
 
 
 @dataclass(frozen=True, slots=True)
-class Nodes:
-    """A `Holder`. The clips of spots are on the hub itself."""
+class ClusterAir:
+    """A `AirStore`. The clips of spots are on the hub itself."""
 
     data_dir: Path
     config: ClusterConfig
 
-    def spans(self, stream: str) -> list[Span]:
+    def spans(self, stream: str) -> list[Interval]:
         """All streams' are asked for at once, and remembered for the next few calls."""
         return merged(self._remembered("spans", self._inventory).get(stream, ()))
 
@@ -86,17 +93,21 @@ class Nodes:
 
     async def search_in_background(self, job: Job, processes: object = None) -> list[Findings]:
         """Each node searches what it holds."""
-        question = Search(job, Index(self.data_dir).snapshot().next_number)
+        question = SearchQuestion(job, Index(self.data_dir).snapshot().next_number)
         return [found for findings in await self._ask_all(question, list[Findings]) for found in findings]
 
-    def held(self, stream: str, start: float, end: float) -> list[Span]:
+    def held(self, stream: str, start: float, end: float) -> list[Interval]:
         here = Archive(self.data_dir).spans(stream, start, end)
-        answers = asyncio.run(self._glance(Held(stream, start, end), list[Span])) if gaps(here, start, end) else []
+        answers = (
+            asyncio.run(self._glance(HeldQuestion(stream, start, end), list[Interval]))
+            if gaps(here, start, end)
+            else []
+        )
         return merged([*here, *(span for spans in answers for span in spans)])
 
     def hours(self, streams: Iterable[str]) -> dict[str, float]:
         total: dict[str, float] = defaultdict(float)
-        for hours in self._remembered("hours", lambda: self._glance(Hours(), dict[str, float])):
+        for hours in self._remembered("hours", lambda: self._glance(HoursQuestion(), dict[str, float])):
             for stream, held in hours.items():
                 total[stream] += held
         return {stream: total[stream] for stream in streams}
@@ -121,9 +132,9 @@ class Nodes:
         async with self._link().connection() as client:
             await fetch(client, await self._nodes(client), folder, stream, start, end)
 
-    async def _inventory(self) -> dict[str, list[Span]]:
-        everything: dict[str, list[Span]] = defaultdict(list)
-        for inventory in await self._ask_all(Inventory(), dict[str, list[Span]]):
+    async def _inventory(self) -> dict[str, list[Interval]]:
+        everything: dict[str, list[Interval]] = defaultdict(list)
+        for inventory in await self._ask_all(InventoryQuestion(), dict[str, list[Interval]]):
             for stream, spans in inventory.items():
                 everything[stream] += spans
         return everything

@@ -5,47 +5,47 @@ from pathlib import Path
 
 import structlog
 
+from monitor.cluster.objects import CATALOGUE, SharedObjects
 from monitor.cluster.protocol import decode, encode
-from monitor.cluster.shelf import CATALOGUE, Shelf
 from store.index import Index
 from store.index.environment import flush
-from store.index.replica import Cutter, Edition, Replica, content
+from store.index.replica import Edition, PieceLister, Replica, content
 
 log = structlog.get_logger()
 
 
-class Shipper:
+class CataloguePublisher:
     """The hub's end."""
 
     def __init__(self, data: Path) -> None:
         self._index = Index(data)
-        self._cutter = Cutter()
+        self._cutter = PieceLister()
         self._generation = -1
         self.name: str | None = None
-        """Of the edition that is on the shelf."""
+        """Of the edition that is on the object store."""
         self._published: list[str] = []
         self.objects: list[str] = []
-        """All that must stay on the shelf."""
+        """All that must stay on the object store."""
 
-    def is_current(self, shelf: Shelf) -> bool:
-        return self._generation == self._index.generation() and all(map(shelf.has, self.objects))
+    def is_current(self, objects: SharedObjects) -> bool:
+        return self._generation == self._index.generation() and all(map(objects.has, self.objects))
 
-    async def ship(self, shelf: Shelf) -> None:
-        """Put up the pieces that the shelf lacks, and only then point at them."""
+    async def ship(self, objects: SharedObjects) -> None:
+        """Put up the pieces that the object store lacks, and only then point at them."""
         snapshot = await asyncio.to_thread(self._index.snapshot)
         edition = await asyncio.to_thread(self._cutter.edition, snapshot)
         self._generation, self.objects = -1, [*filter(None, [self.name]), *self._published, *edition.names()]
         for name in edition.names():
-            if not shelf.has(name):
+            if not objects.has(name):
                 with await asyncio.to_thread(content, self._index, snapshot, edition, name) as file:
-                    await shelf.put(name, file)
-        self.name = await shelf.publish(CATALOGUE, encode(edition))
+                    await objects.put(name, file)
+        self.name = await objects.publish(CATALOGUE, encode(edition))
         self._published = edition.names()
         self._generation, self.objects = snapshot.generation, [self.name, *self._published]
         log.info("catalogue published", references=len(snapshot))
 
 
-class Fetcher:
+class CatalogueFetcher:
     """A node's end."""
 
     def __init__(self, data: Path) -> None:
@@ -54,17 +54,17 @@ class Fetcher:
         """Of the edition that was adopted last, with the `generation` that it has here."""
         self.generation = 0
 
-    async def fetch(self, shelf: Shelf) -> None:
-        name = await shelf.current(CATALOGUE)
+    async def fetch(self, objects: SharedObjects) -> None:
+        name = await objects.current(CATALOGUE)
         if name is None or name == self.name:
             return
-        edition: Edition = decode(await shelf.read(name), Edition)
+        edition: Edition = decode(await objects.read(name), Edition)
         fetched_bytes = 0
         while lacking := await asyncio.to_thread(self._replica.lacking, edition):
             for piece in lacking:
                 partial = self._replica.incoming / "partial"
                 with partial.open("wb") as file:
-                    await shelf.download(piece, file)
+                    await objects.download(piece, file)
                     fetched_bytes += file.tell()
                 await asyncio.to_thread(flush, partial)
                 partial.rename(self._replica.incoming / piece)

@@ -9,10 +9,10 @@ import msgspec
 import structlog
 from nats.aio.client import Client
 
+from monitor.archive.folders import DAY_S
 from monitor.archive.janitor import CLIP_MARGIN_S
-from monitor.archive.shelves import DAY_S
 from monitor.cluster.air import fetch, lacking_in
-from monitor.cluster.protocol import Status
+from monitor.cluster.protocol import NodeReport
 from monitor.config import Config
 from store.errors import AirtallyError
 from store.journal import Journal
@@ -53,7 +53,7 @@ class Collector:
         with contextlib.suppress(OSError, msgspec.DecodeError):
             self._progress = msgspec.json.decode(self._file.read_bytes(), type=_Progress)
 
-    async def collect(self, client: Client, live: Callable[[], list[Status]]) -> None:
+    async def collect(self, client: Client, live: Callable[[], list[NodeReport]]) -> None:
         last_event, news = await asyncio.to_thread(self._read_on)
         now, nodes, before = time.time(), live(), self._progress
         oldest, ids = now - self._config.archive.days * DAY_S, {node.id for node in nodes}
@@ -72,7 +72,7 @@ class Collector:
         if self._progress != before:
             await asyncio.to_thread(self._save, msgspec.json.encode(self._progress))
 
-    async def _fetch(self, client: Client, nodes: list[Status], spot: _Wanted) -> bool:
+    async def _fetch(self, client: Client, nodes: list[NodeReport], spot: _Wanted) -> bool:
         """Whether the spot is whole now, with or without its margins."""
         likeliest = sorted(nodes, key=lambda node: spot.stream not in node.holds)
         names = {node.id: node.name for node in likeliest if node.id not in spot.asked}

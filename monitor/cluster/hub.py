@@ -16,25 +16,25 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from monitor.cluster import protocol, tickets
-from monitor.cluster.accounts import Accounts
-from monitor.cluster.catalogue import Shipper
-from monitor.cluster.chores import Chores
+from monitor.cluster.catalogue import CataloguePublisher
 from monitor.cluster.collector import Collector
 from monitor.cluster.inbox import Inbox
 from monitor.cluster.layout import lay_out
 from monitor.cluster.link import Link, RefusedError
+from monitor.cluster.merger import StreamMerger
+from monitor.cluster.objects import PLAN, SharedObjects
 from monitor.cluster.plans import make_plan
-from monitor.cluster.protocol import HubAnswer, Parcel, Status, Timing
+from monitor.cluster.protocol import HubAnswer, MessageBatch, NodeReport, Timing
+from monitor.cluster.retrier import Retrier
 from monitor.cluster.roster import Roster, ask_hub
-from monitor.cluster.shelf import PLAN, Shelf
 from monitor.config import Config
 from monitor.config.cluster import ClusterConfig
 from monitor.config.streams import StreamConfig
-from monitor.daemon.backlog import Backlog
-from monitor.daemon.intake import enter
-from monitor.daemon.messages import Message
-from monitor.daemon.status import StatusBoard
-from monitor.web.live import NodeStatus, WorkerStatus
+from monitor.pipeline.messages import Message
+from monitor.runtime.intake import enter
+from monitor.runtime.message_buffer import MessageBuffer
+from monitor.runtime.status import NodeStatus, WorkerStatus
+from monitor.runtime.status_board import StatusBoard
 from store.journal import Journal, JournalError
 
 log = structlog.get_logger()
@@ -53,10 +53,10 @@ class Hub:
         self._config, self._cluster, self._board, self._write = config, cluster, board, write
         self._timing = Timing(cluster.lease_s)
         self._link = Link(cluster, "airtally hub")
-        self._chores = Chores()
+        self._retrier = Retrier()
         self._roster = Roster(_greet)
-        self._accounts = Accounts(self._timing)
-        self._shipper = Shipper(config.data)
+        self._merger = StreamMerger(self._timing)
+        self._shipper = CataloguePublisher(config.data)
         self._collector = Collector(config)
         self._plan = make_plan(config, self._timing, config.streams)
         self._plan_name: str | None = None
@@ -93,9 +93,9 @@ class Hub:
 
     def troubles(self) -> list[str]:
         starting = None if self._plan_name else "setting up JetStream"
-        return [self._link.trouble] if self._link.trouble else self._chores.troubles() or [*filter(None, [starting])]
+        return [self._link.trouble] if self._link.trouble else self._retrier.troubles() or [*filter(None, [starting])]
 
-    def _live(self) -> list[Status]:
+    def _live(self) -> list[NodeReport]:
         return self._roster.live(self._timing.patience_s)
 
     def _is_informed(self) -> bool:
@@ -111,8 +111,8 @@ class Hub:
     async def _session(self, client: Client) -> None:
         await self._be_the_only_hub(client)
         await self._roster.listen(client)
-        shelf = await self._chores.achieve("set up JetStream", partial(self._set_up, client))
-        repeat = self._chores.repeat
+        objects = await self._retrier.achieve("set up JetStream", partial(self._set_up, client))
+        repeat = self._retrier.repeat
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(
                 repeat("enter the nodes' events", partial(self._enter, Inbox(client)), _POLL_S, self._behind)
@@ -120,10 +120,10 @@ class Hub:
             if self._config.archive.enabled and self._config.archive.clip_days:
                 collect = partial(self._collector.collect, client, self._live)
                 tasks.create_task(repeat("collect the clips of spots", collect, _SWEEP_S))
-            tasks.create_task(repeat("tidy the object store", partial(self._tidy, shelf), _AUDIT_S))
-            tasks.create_task(repeat("publish the catalogue", partial(self._ship, shelf), _POLL_S))
+            tasks.create_task(repeat("tidy the object store", partial(self._tidy, objects), _AUDIT_S))
+            tasks.create_task(repeat("publish the catalogue", partial(self._ship, objects), _POLL_S))
             tasks.create_task(
-                repeat("hand out the streams", partial(self._hand_out, client, shelf), _AUDIT_S, self._replanned)
+                repeat("hand out the streams", partial(self._hand_out, client, objects), _AUDIT_S, self._replanned)
             )
 
     async def _be_the_only_hub(self, client: Client) -> None:
@@ -137,33 +137,33 @@ class Hub:
             raise RefusedError("another hub is running on this NATS account")
         await client.subscribe(protocol.HUB_SUBJECT, cb=answer)
 
-    async def _set_up(self, client: Client) -> Shelf:
+    async def _set_up(self, client: Client) -> SharedObjects:
         await lay_out(client.jetstream(), self._cluster)
-        shelf = await Shelf.open(client)
-        await shelf.take_stock()
-        return shelf
+        objects = await SharedObjects.open(client)
+        await objects.take_stock()
+        return objects
 
-    async def _hand_out(self, client: Client, shelf: Shelf) -> None:
+    async def _hand_out(self, client: Client, objects: SharedObjects) -> None:
         """Also now and then, which mends whatever NATS has lost."""
         plan = replace(self._plan, queue=await lay_out(client.jetstream(), self._cluster))
-        self._plan_name = await shelf.publish(PLAN, await asyncio.to_thread(protocol.encode, plan))
+        self._plan_name = await objects.publish(PLAN, await asyncio.to_thread(protocol.encode, plan))
         await tickets.issue(client, plan)
 
-    async def _ship(self, shelf: Shelf) -> None:
-        if not self._shipper.is_current(shelf):
-            await self._shipper.ship(shelf)
+    async def _ship(self, objects: SharedObjects) -> None:
+        if not self._shipper.is_current(objects):
+            await self._shipper.ship(objects)
 
-    async def _tidy(self, shelf: Shelf) -> None:
+    async def _tidy(self, objects: SharedObjects) -> None:
         """What it finds missing is then put up again."""
-        await shelf.take_stock()
+        await objects.take_stock()
         if self._plan_name and self._shipper.name:
-            await shelf.clear_out({self._plan_name, *self._shipper.objects})
+            await objects.clear_out({self._plan_name, *self._shipper.objects})
 
     async def _enter(self, inbox: Inbox) -> None:
         writing_s = 0.0
-        if parcels := await inbox.read():
+        if batches := await inbox.read():
             began = time.monotonic()
-            await self._record(await self._write(partial(_unentered, parcels=parcels)))
+            await self._record(await self._write(partial(_unentered, batches=batches)))
             writing_s = time.monotonic() - began
         await inbox.clear()
         if inbox.unread:
@@ -173,46 +173,46 @@ class Hub:
             await self._sweep()
         await asyncio.sleep(min(writing_s, _LONGEST_REST_S))  # The webhooks need their turn at the journal.
 
-    async def _record(self, parcels: list[Parcel]) -> None:
-        messages = Backlog(sys.maxsize)
-        for parcel in parcels:
-            messages.extend(self._accounts.take(parcel, time.monotonic()))
-        await self._commit(list(messages), parcels)
+    async def _record(self, batches: list[MessageBatch]) -> None:
+        messages = MessageBuffer(sys.maxsize)
+        for batch in batches:
+            messages.extend(self._merger.take(batch, time.monotonic()))
+        await self._commit(list(messages), batches)
 
     async def _sweep(self) -> None:
         live, names = self._live(), self._names()
         self._board.set_nodes({stream: names[status.id] for status in live for stream in status.holds})
         streams = ((name, stream.node) for name, stream in self._plan.streams.items())
-        if downs := list(self._accounts.sweep(streams, live, time.monotonic())):
+        if downs := list(self._merger.sweep(streams, live, time.monotonic())):
             await self._commit(downs, [])
 
-    async def _commit(self, messages: Sequence[Message], parcels: list[Parcel]) -> None:
+    async def _commit(self, messages: Sequence[Message], batches: list[MessageBatch]) -> None:
         try:
-            await self._write(partial(_enter_once, messages=messages, parcels=parcels))
+            await self._write(partial(_enter_once, messages=messages, batches=batches))
         except JournalError:
-            self._accounts = Accounts(self._timing)  # They believe that the journal was told.
+            self._merger = StreamMerger(self._timing)  # They believe that the journal was told.
             raise
         self._board.take(messages)
 
 
-def _greet(status: Status) -> None:
+def _greet(status: NodeReport) -> None:
     log.info("node joined", node=status.name, capacity=status.capacity)
     if abs(error_s := status.at - time.time()) > _CLOCK_ERROR_S:
         log.warning("a node's clock differs from the hub's", node=status.name, ahead_s=round(error_s, 1))
 
 
-def _unentered(journal: Journal, parcels: list[Parcel]) -> list[Parcel]:
-    last = {sender: journal.receipts.last(sender) for sender in {parcel.sender for parcel in parcels}}
+def _unentered(journal: Journal, batches: list[MessageBatch]) -> list[MessageBatch]:
+    last = {sender: journal.receipts.last(sender) for sender in {batch.sender for batch in batches}}
     new = []
-    for parcel in parcels:
-        if parcel.number > last[parcel.sender]:
-            last[parcel.sender] = parcel.number
-            new.append(parcel)
+    for batch in batches:
+        if batch.number > last[batch.sender]:
+            last[batch.sender] = batch.number
+            new.append(batch)
     return new
 
 
-def _enter_once(journal: Journal, messages: Sequence[Message], parcels: list[Parcel]) -> None:
+def _enter_once(journal: Journal, messages: Sequence[Message], batches: list[MessageBatch]) -> None:
     with journal.transaction():
         enter(journal, messages)
-        for parcel in parcels:
-            journal.receipts.save(parcel.sender, parcel.number)
+        for batch in batches:
+            journal.receipts.save(batch.sender, batch.number)

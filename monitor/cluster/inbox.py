@@ -13,7 +13,7 @@ from nats.aio.client import Client
 
 from monitor.cluster import protocol
 from monitor.cluster.layout import delete_message
-from monitor.cluster.protocol import Parcel, UnreadableError
+from monitor.cluster.protocol import MessageBatch, UnreadableError
 
 log = structlog.get_logger()
 
@@ -30,23 +30,23 @@ class Inbox:
         self._jetstream = client.jetstream()
         self._read: list[int] = []
         self.unread = 0
-        """How many parcels the last `read` left waiting."""
+        """How many batches the last `read` left waiting."""
 
-    async def read(self) -> list[Parcel]:
-        """The oldest parcels, in order. They come again until `clear` is called."""
+    async def read(self) -> list[MessageBatch]:
+        """The oldest batches, in order. They come again until `clear` is called."""
         state = (await self._jetstream.stream_info(protocol.EVENTS_STREAM)).state
         most = min(_AT_ONCE, _BYTES_AT_ONCE * state.messages // max(1, state.bytes))
         places = range(state.first_seq, state.last_seq + 1)[:most]
         get = partial(self._jetstream.get_msg, protocol.EVENTS_STREAM, subject=protocol.EVENTS_SUBJECT, next=True)
         found = {message.seq or 0: message.data or b"" for message in await _for_each(get, places)}
-        parcels: list[Parcel] = []
+        batches: list[MessageBatch] = []
         for _, data in sorted(found.items()):
             try:
-                parcels.append(protocol.decode(data, Parcel))
+                batches.append(protocol.decode(data, MessageBatch))
             except UnreadableError as error:
                 log.error("event skipped", cause=error)
         self._read, self.unread = sorted(found), state.messages - len(found)
-        return parcels
+        return batches
 
     async def clear(self) -> None:
         """Delete what was read."""

@@ -15,10 +15,10 @@ import structlog
 from nats.aio.client import Client
 from nats.js.errors import NoStreamResponseError, ServiceUnavailableError
 
+from monitor.base.secrets import Secret
+from monitor.base.task_groups import ungrouped
 from monitor.cluster.protocol import MOST_BYTES
 from monitor.config.cluster import ClusterConfig
-from monitor.config.secrets import Secret
-from monitor.daemon.groups import ungrouped
 from store.errors import AirtallyError, UsageError
 
 log = structlog.get_logger()

@@ -13,24 +13,24 @@ import structlog
 from nats.aio.client import Client
 from nats.js import JetStreamContext
 
+from monitor.base.processes import cores
+from monitor.base.systemd import notify
 from monitor.cluster import protocol, tickets
 from monitor.cluster.calls import answer_calls
-from monitor.cluster.catalogue import Fetcher
-from monitor.cluster.chores import Chores
-from monitor.cluster.crew import Crew
-from monitor.cluster.holdings import Answer, Holdings
+from monitor.cluster.catalogue import CatalogueFetcher
+from monitor.cluster.leases import Answer, Leases
 from monitor.cluster.link import FAILURES, Link, until
+from monitor.cluster.node_workers import NodeWorkers
+from monitor.cluster.objects import PLAN, SharedObjects
 from monitor.cluster.plans import localised
-from monitor.cluster.protocol import Plan, Status
+from monitor.cluster.protocol import NodeReport, Plan
 from monitor.cluster.questions import Answers, Question
+from monitor.cluster.retrier import Retrier
 from monitor.cluster.roster import Roster
-from monitor.cluster.shelf import PLAN, Shelf
 from monitor.cluster.spool import Spool
 from monitor.config import Config
 from monitor.config.cluster import ClusterConfig
-from monitor.daemon.messages import REMOVED, Message
-from monitor.daemon.notify import notify
-from monitor.parallel import cores
+from monitor.pipeline.messages import REMOVED, Message
 
 log = structlog.get_logger()
 
@@ -52,13 +52,13 @@ class Node:
         self._id = hashlib.sha256(repr((socket.gethostname(), self._name, config.data)).encode()).hexdigest()[:16]
         self._capacity = cluster.capacity or _STREAMS_A_CORE * (config.workers or cores())
         self._link = Link(cluster, f"airtally node {self._name}")
-        self._chores = Chores()
+        self._retrier = Retrier()
         self._roster = Roster()
-        self._holdings = Holdings(self._id, self._name, self._capacity)
+        self._leases = Leases(self._id, self._name, self._capacity)
         self._spool = Spool(config.data, self._id, self._name)
-        self._fetcher = Fetcher(config.data)
-        self._crew = Crew(config, self._capacity, self._consume)
-        self._answers = Answers(self._crew)
+        self._fetcher = CatalogueFetcher(config.data)
+        self._workers = NodeWorkers(config, self._capacity, self._consume)
+        self._answers = Answers(self._workers)
         self._client: Client | None = None
         self._plan: Plan | None = None
         self._plan_name: str | None = None
@@ -77,31 +77,31 @@ class Node:
         log.info("starting", node=self._name, capacity=self._capacity, data=self._data)
         notify("READY=1")  # Fetching a catalogue can take longer than systemd would wait.
         async with asyncio.TaskGroup() as tasks:
-            crew = tasks.create_task(self._crew.run())
+            workers = tasks.create_task(self._workers.run())
             link = tasks.create_task(self._link.keep(self._session))
             beat = tasks.create_task(self._keep_beating())
-            store = tasks.create_task(self._chores.repeat(_STORING, self._spool.store, 1, self._spool.submitted))
+            store = tasks.create_task(self._retrier.repeat(_STORING, self._spool.store, 1, self._spool.submitted))
             await signals.get()
             notify("STOPPING=1")
             await self._hand_over(signals)
             beat.cancel()
-            self._crew.close()
-            await crew
+            self._workers.close()
+            await workers
             await self._say_last_words()
             link.cancel()
             store.cancel()
         await self._spool.store()
-        log.info("stopped", parcels_unsent=len(self._spool))
+        log.info("stopped", batches_unsent=len(self._spool))
 
     def close(self) -> None:
         self._answers.close()
         self._spool.close()
 
     def _consume(self, messages: Sequence[Message]) -> None:
-        self._holdings.note(messages)
+        self._leases.note(messages)
         self._spool.submit(messages)
 
-    def _peers(self, patience_s: float | None = None) -> list[Status]:
+    def _peers(self, patience_s: float | None = None) -> list[NodeReport]:
         live = self._roster.live(patience_s or self._plan.timing.patience_s) if self._plan else []
         return [status for status in live if status.id != self._id]
 
@@ -109,33 +109,33 @@ class Node:
         await self._roster.listen(client)
         self._client = client
         self._news.set()
-        repeat = self._chores.repeat
+        repeat = self._retrier.repeat
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(
                 answer_calls(client, f"{protocol.AIR_SUBJECT}.{self._id}", Question, self._answers.answer)
             )
             tasks.create_task(repeat("send events", partial(self._spool.send, client), 1, self._spool.stored))
-            shelf = await self._chores.achieve("find the hub's plan", partial(Shelf.open, client))
+            objects = await self._retrier.achieve("find the hub's plan", partial(SharedObjects.open, client))
             queue = await tickets.join_queue(client)
-            tasks.create_task(repeat("read the hub's plan", partial(self._read_plan, shelf), _POLL_S))
-            tasks.create_task(repeat("fetch the catalogue", partial(self._fetcher.fetch, shelf), _POLL_S))
-            tasks.create_task(repeat("take streams", partial(self._draw, queue, shelf), _STEP_S))
+            tasks.create_task(repeat("read the hub's plan", partial(self._read_plan, objects), _POLL_S))
+            tasks.create_task(repeat("fetch the catalogue", partial(self._fetcher.fetch, objects), _POLL_S))
+            tasks.create_task(repeat("take streams", partial(self._draw, queue, objects), _STEP_S))
 
-    async def _read_plan(self, shelf: Shelf) -> None:
+    async def _read_plan(self, objects: SharedObjects) -> None:
         async with self._planning:
-            name = await shelf.current(PLAN)
+            name = await objects.current(PLAN)
             if name and name != self._plan_name:
-                plan: Plan = await asyncio.to_thread(protocol.decode, await shelf.read(name), Plan)
+                plan: Plan = await asyncio.to_thread(protocol.decode, await objects.read(name), Plan)
                 self._plan, self._plan_name = localised(plan, self._data / "files"), name
                 self._news.set()
 
-    async def _draw(self, queue: JetStreamContext.PullSubscription, shelf: Shelf) -> None:
-        if self._plan and self._is_informed(self._plan) and (room := self._holdings.room()) > 0:
+    async def _draw(self, queue: JetStreamContext.PullSubscription, objects: SharedObjects) -> None:
+        if self._plan and self._is_informed(self._plan) and (room := self._leases.room()) > 0:
             drawn = await tickets.draw(queue, room, _POLL_S)
             if not all(ticket.fits(self._plan) for ticket in drawn):
-                await self._read_plan(shelf)  # The ticket may be newer than the plan.
+                await self._read_plan(objects)  # The ticket may be newer than the plan.
             peers = self._peers()
-            await self._publish(filter(None, [self._holdings.take(ticket, self._plan, peers) for ticket in drawn]))
+            await self._publish(filter(None, [self._leases.take(ticket, self._plan, peers) for ticket in drawn]))
             if drawn:
                 self._news.set()
 
@@ -145,8 +145,8 @@ class Node:
             self._news.clear()
             if self._plan:
                 await self._beat(self._plan)
-            troubles = [*filter(None, [self._link.trouble]), *self._chores.troubles()]
-            summary = "; ".join([f"{len(self._holdings.holds)} of {self._capacity} streams", *troubles])
+            troubles = [*filter(None, [self._link.trouble]), *self._retrier.troubles()]
+            summary = "; ".join([f"{len(self._leases.holds)} of {self._capacity} streams", *troubles])
             notify(f"WATCHDOG=1\nSTATUS={' '.join(summary.split())}")
             await asyncio.sleep(_STEP_S)
             with contextlib.suppress(TimeoutError):
@@ -155,17 +155,17 @@ class Node:
 
     async def _beat(self, plan: Plan) -> None:
         if self._fetcher.name:
-            self._crew.configure(plan.settings)
+            self._workers.configure(plan.settings)
         answers: list[Answer] = []
-        if self._crew.generation() is not None:
+        if self._workers.generation() is not None:
             self._able_until = time.monotonic() + _LEASES_FOR_A_WORKER * plan.timing.lease_s
             if not self._ready and self._is_informed(plan):
                 self._ready = True
                 log.info("ready")
         if self._ready:
-            answers = self._holdings.review(plan, self._peers(), time.monotonic(), willing=self._is_willing())
-            streams = {name: plan.streams[name] for name in self._holdings.holds}
-            self._crew.listen(streams, lambda name: HANDED_OVER if name in plan.streams else REMOVED)
+            answers = self._leases.review(plan, self._peers(), time.monotonic(), willing=self._is_willing())
+            streams = {name: plan.streams[name] for name in self._leases.holds}
+            self._workers.listen(streams, lambda name: HANDED_OVER if name in plan.streams else REMOVED)
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status())), *answers])
 
     def _is_informed(self, plan: Plan) -> bool:
@@ -173,13 +173,13 @@ class Node:
         return self._roster.listened_s() > plan.timing.roll_call_s
 
     def _is_willing(self) -> bool:
-        able = time.monotonic() < self._able_until and not self._chores.is_failing(_STORING)
+        able = time.monotonic() < self._able_until and not self._retrier.is_failing(_STORING)
         return self._ready and able and not self._stopping
 
-    def _status(self, *, gone: bool = False) -> Status:
-        catalogue = self._fetcher.name if self._crew.generation() == self._fetcher.generation else None
-        state = (self._capacity, self._is_willing(), self._holdings.holds, self._crew.load(), catalogue, gone)
-        return Status(self._id, self._name, time.time(), *state)
+    def _status(self, *, gone: bool = False) -> NodeReport:
+        catalogue = self._fetcher.name if self._workers.generation() == self._fetcher.generation else None
+        state = (self._capacity, self._is_willing(), self._leases.holds, self._workers.load(), catalogue, gone)
+        return NodeReport(self._id, self._name, time.time(), *state)
 
     async def _publish(self, messages: Iterable[Answer]) -> None:
         """What is lost is said again at the next beat."""
@@ -193,10 +193,10 @@ class Node:
         self._stopping = True
         self._news.set()
         if self._plan:
-            log.info("handing over; signal again to stop at once", streams=len(self._holdings.holds))
+            log.info("handing over; signal again to stop at once", streams=len(self._leases.holds))
             most_s = _LEASES_FOR_HAND_OVER * self._plan.timing.lease_s
             peers = partial(self._peers, most_s)  # One that has missed some beats may only be held up.
-            await until(lambda: signals.qsize() or not self._holdings.is_awaiting_relief(peers()), most_s)
+            await until(lambda: signals.qsize() or not self._leases.is_awaiting_relief(peers()), most_s)
 
     async def _say_last_words(self) -> None:
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status(gone=True)))])

@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from monitor.base.secrets import typed
 from monitor.config.archive import ArchiveConfig
-from monitor.config.secrets import typed
 from monitor.config.streams import StreamConfig
-from monitor.daemon.messages import Down, Message
-from monitor.daemon.wire import sendable
+from monitor.pipeline.messages import Down, Message
+from monitor.runtime.channel import sendable
 from store.errors import AirtallyError
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Plan(msgspec.Struct, frozen=True):
         return stream in self.streams and not self.streams[stream].node
 
 
-class Hold(msgspec.Struct, array_like=True):
+class Lease(msgspec.Struct, array_like=True):
     """A node's claim to a stream."""
 
     delivery: tuple[float, int] = (0, 0)
@@ -86,14 +86,14 @@ class Hold(msgspec.Struct, array_like=True):
     down: Down | None = None
 
 
-class Status(msgspec.Struct, frozen=True):
+class NodeReport(msgspec.Struct, frozen=True):
     id: str
     name: str
     at: float
     capacity: int
     willing: bool
     """Whether it takes streams."""
-    holds: dict[str, Hold]
+    holds: dict[str, Lease]
     load: float = 0.0
     catalogue: str | None = None
     """The name of the edition that it matches against."""
@@ -107,7 +107,7 @@ class HubAnswer(msgspec.Struct, frozen=True):
     """The names of the live nodes by their ids, once the hub has listened long enough to know."""
 
 
-class Parcel(msgspec.Struct, frozen=True):
+class MessageBatch(msgspec.Struct, frozen=True):
     """A node's messages of one moment."""
 
     sender: str

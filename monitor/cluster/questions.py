@@ -5,27 +5,27 @@ import asyncio
 import msgspec
 
 from monitor.archive import Archive
-from monitor.archive.holder import STRAINED_LOAD, ThisMachine
-from monitor.archive.look_back import Findings, Job
-from monitor.cluster.crew import Crew
+from monitor.base.jobs import Jobs
+from monitor.base.processes import cores
 from monitor.cluster.link import until
-from monitor.parallel import cores
-from monitor.web.jobs import Jobs
+from monitor.cluster.node_workers import NodeWorkers
+from monitor.pipeline.air_store import STRAINED_LOAD, LocalAir
+from monitor.pipeline.look_back import Findings, Job
 from store.errors import AirtallyError
 from store.index import Index
 
 _CATALOGUE_WAIT_S = 30.0
 
 
-class Hours(msgspec.Struct, tag=True):
+class HoursQuestion(msgspec.Struct, tag="Hours"):
     """The hours held of each stream."""
 
 
-class Inventory(msgspec.Struct, tag=True):
+class InventoryQuestion(msgspec.Struct, tag="Inventory"):
     """The spans held of each stream."""
 
 
-class Held(msgspec.Struct, tag=True):
+class HeldQuestion(msgspec.Struct, tag="Held"):
     """The spans held of a stretch of time."""
 
     stream: str
@@ -33,11 +33,11 @@ class Held(msgspec.Struct, tag=True):
     end: float
 
 
-class Export(Held):
-    """Its excerpts."""
+class ExportQuestion(HeldQuestion, tag="Export"):
+    """The audio of a stretch of time, as excerpts of air files."""
 
 
-class Search(msgspec.Struct, tag=True):
+class SearchQuestion(msgspec.Struct, tag="Search"):
     """What a look-back finds."""
 
     job: Job
@@ -45,13 +45,13 @@ class Search(msgspec.Struct, tag=True):
     """Of the hub's catalogue."""
 
 
-Question = Hours | Inventory | Held | Export | Search
+Question = HoursQuestion | InventoryQuestion | HeldQuestion | ExportQuestion | SearchQuestion
 
 
 class Answers:
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        self._data = crew.config.data
+    def __init__(self, workers: NodeWorkers) -> None:
+        self._workers = workers
+        self._data = workers.config.data
         self._processes = Jobs()
         self._turns = asyncio.Semaphore(max(1, cores() // 2))
 
@@ -59,23 +59,23 @@ class Answers:
         self._processes.close()
 
     async def answer(self, question: Question) -> object:
-        if isinstance(question, Search):
+        if isinstance(question, SearchQuestion):
             return await self._search(question)
         return await asyncio.to_thread(self._read, question)
 
-    def _read(self, question: Hours | Inventory | Held) -> object:
+    def _read(self, question: HoursQuestion | InventoryQuestion | HeldQuestion) -> object:
         archive = Archive(self._data)
         match question:
-            case Hours():
+            case HoursQuestion():
                 return {stream: archive.hours_held(stream) for stream in archive.streams()}
-            case Inventory():
+            case InventoryQuestion():
                 return {stream: archive.rolling_spans(stream) for stream in archive.streams()}
-            case Export(stream, start, end):
+            case ExportQuestion(stream, start, end):
                 return list(archive.export(stream, start, end))
-            case Held(stream, start, end):
+            case HeldQuestion(stream, start, end):
                 return archive.spans(stream, start, end)
 
-    async def _search(self, question: Search) -> list[Findings]:
+    async def _search(self, question: SearchQuestion) -> list[Findings]:
         job, index = question.job, Index(self._data)
         if not await asyncio.to_thread(Archive(self._data).holds, job.stream, job.start, job.end):
             return []
@@ -83,6 +83,6 @@ class Answers:
         if index.snapshot().next_number < question.next_number:
             raise AirtallyError("it does not have the newest references yet; is the hub running?")
         async with self._turns:
-            await until(lambda: self._crew.load() < STRAINED_LOAD)
-            here = ThisMachine(self._data, self._crew.config.threshold)
+            await until(lambda: self._workers.load() < STRAINED_LOAD)
+            here = LocalAir(self._data, self._workers.config.threshold)
             return await here.search_in_background(job, self._processes)

@@ -11,7 +11,7 @@ from nats.aio.msg import Msg
 from nats.errors import NoRespondersError
 
 from monitor.cluster import protocol
-from monitor.cluster.protocol import HubAnswer, Status, Timing
+from monitor.cluster.protocol import HubAnswer, NodeReport, Timing
 from store.errors import AirtallyError
 
 _FORGET_S = 86_400
@@ -20,7 +20,7 @@ _HUB_ANSWER_S = 2
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    status: Status
+    status: NodeReport
     at: float
     """On the monotonic clock."""
 
@@ -46,7 +46,7 @@ async def live_nodes(client: Client, timing: Timing) -> dict[str, str]:
 class Roster:
     """`greet` is called with the first status of a node."""
 
-    def __init__(self, greet: Callable[[Status], None] = lambda status: None) -> None:
+    def __init__(self, greet: Callable[[NodeReport], None] = lambda status: None) -> None:
         self.seen: dict[str, Seen] = {}
         self._greet = greet
         self._listening_since = float("inf")
@@ -59,14 +59,14 @@ class Roster:
         """On this connection."""
         return time.monotonic() - self._listening_since
 
-    def live(self, patience_s: float) -> list[Status]:
+    def live(self, patience_s: float) -> list[NodeReport]:
         now = time.monotonic()
         self.seen = {id: seen for id, seen in self.seen.items() if now - seen.at < _FORGET_S}
         return [seen.status for seen in self.seen.values() if now - seen.at < patience_s]
 
     async def _take(self, message: Msg) -> None:
         with contextlib.suppress(AirtallyError):  # The events and the plan tell of another version.
-            status: Status = protocol.decode(message.data, Status)
+            status: NodeReport = protocol.decode(message.data, NodeReport)
             if status.gone:
                 self.seen.pop(status.id, None)
                 return

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from monitor.config.secrets import Secret, Url
+from monitor.base.secrets import Secret, Url
 from monitor.config.section import Section
 
 

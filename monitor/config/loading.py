@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from monitor.base.secrets import redact, typed
 from monitor.config.root import Config
-from monitor.config.secrets import redact, typed
 from monitor.config.section import suggestion
 from store.errors import UsageError
 

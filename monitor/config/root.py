@@ -12,7 +12,7 @@ from monitor.config.http import Http
 from monitor.config.section import Section, suggestion
 from monitor.config.streams import StreamConfig
 from monitor.config.webhooks import WebhookConfig
-from monitor.sighting import DEFAULT_THRESHOLD
+from monitor.recognition.sighting import DEFAULT_THRESHOLD
 
 
 class Config(Section, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from monitor.config.secrets import Secret, Url
+from monitor.base.secrets import Secret, Url
 from monitor.config.section import Section
 from store.index.records import Kind
 from store.journal.records import EventType

@@ -1,1 +1,1 @@
-"""The running monitor: worker processes that listen, and a main process that keeps the books."""
+"""Wiring: it joins the runtime, delivery and the web, and chooses one machine or a cluster."""

@@ -1,4 +1,4 @@
-"""The main process: it joins the listeners, the journal, the webhooks and the HTTP server, and obeys signals."""
+"""The main process: it joins the workers or the hub to the journal, webhooks and HTTP, and obeys signals."""
 
 import asyncio
 import contextlib
@@ -14,22 +14,23 @@ from typing import Protocol, Self, TypeVar
 import structlog
 from msgspec.structs import replace
 
+from monitor.base.systemd import notify
+from monitor.base.task_groups import ungrouped
 from monitor.cluster import require_nats
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
-from monitor.daemon.archivist import look_after_the_air
-from monitor.daemon.event_log import EventLog
-from monitor.daemon.groups import ungrouped
-from monitor.daemon.intake import Intake
-from monitor.daemon.keeper import Keeper
-from monitor.daemon.messages import Message
-from monitor.daemon.notify import notify
-from monitor.daemon.pool import WorkerPool
-from monitor.daemon.status import StatusBoard
+from monitor.daemon.air_store import air_store_of
 from monitor.delivery.dispatcher import Dispatcher
 from monitor.delivery.sender import Sender
-from monitor.ledger import Ledger, Logbook
-from monitor.web.live import NodeStatus, StreamStatus, WorkerStatus
+from monitor.ledger import AirLog, Ledger
+from monitor.pipeline.messages import Message
+from monitor.runtime.air_tasks import run_air_tasks
+from monitor.runtime.event_log import EventLog
+from monitor.runtime.intake import Intake
+from monitor.runtime.journal_thread import JournalThread
+from monitor.runtime.pool import WorkerPool
+from monitor.runtime.status import NodeStatus, StreamStatus, WorkerStatus
+from monitor.runtime.status_board import StatusBoard
 from monitor.web.server import serve
 from store.errors import AirtallyError
 from store.journal import Journal, JournalError
@@ -43,7 +44,7 @@ _PRUNE_EVERY_BEATS = 2400
 _LEAST_FREE_BYTES = 1 << 20  # SQLite reuses its log's pages, so it notices a full disk only later.
 
 
-class Listeners(Protocol):
+class StreamHost(Protocol):
     """Where streams are listened to. Leaving the context stops that, and hands over the last messages."""
 
     async def __aenter__(self) -> Self: ...
@@ -62,18 +63,19 @@ class Listeners(Protocol):
 class Daemon:
     """`load` reads the config anew, for SIGHUP."""
 
-    def __init__(self, config: Config, load: Callable[[], Config], keeper: Keeper) -> None:
+    def __init__(self, config: Config, load: Callable[[], Config], journal_thread: JournalThread) -> None:
         self.config = config
+        self.air = air_store_of(config)
         self._load = load
-        self._keeper = keeper
+        self._journal_thread = journal_thread
         self._board = StatusBoard()
-        self._dispatcher = Dispatcher(keeper.call)
-        self._intake = Intake(keeper, self._dispatcher.wake)
-        self._listeners = self._choose_listeners()
+        self._dispatcher = Dispatcher(journal_thread.call)
+        self._intake = Intake(journal_thread, self._dispatcher.wake)
+        self._host = self._choose_host()
         self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         self._rejection: str | None = None
 
-    def _choose_listeners(self) -> Listeners:
+    def _choose_host(self) -> StreamHost:
         if self.config.cluster is None:
             return WorkerPool(self.config, self._consume)
         require_nats()
@@ -89,14 +91,14 @@ class Daemon:
         return list(self._board.streams.values())
 
     def workers(self) -> Sequence[WorkerStatus]:
-        return self._listeners.workers()
+        return self._host.workers()
 
     def nodes(self) -> Sequence[NodeStatus]:
-        return self._listeners.nodes()
+        return self._host.nodes()
 
     def troubles(self) -> list[str]:
         """What keeps the daemon itself from doing its job. A station that is down is not among them."""
-        found = [*filter(None, [self._intake.trouble]), *self._listeners.troubles()]
+        found = [*filter(None, [self._intake.trouble]), *self._host.troubles()]
         if self.config.streams and not self._board.streams:
             found.append("starting")
         try:
@@ -107,7 +109,7 @@ class Daemon:
         return found
 
     async def write(self, change: Callable[[Journal], T]) -> T:
-        result = await self._keeper.call(change)
+        result = await self._journal_thread.call(change)
         self._dispatcher.wake()
         return result
 
@@ -115,7 +117,9 @@ class Daemon:
         """Until SIGTERM or SIGINT."""
         for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
             asyncio.get_running_loop().add_signal_handler(number, self._signals.put_nowait, number)
-        events = EventLog(self._keeper, await self._keeper.call(lambda journal: journal.events.last_number()))
+        events = EventLog(
+            self._journal_thread, await self._journal_thread.call(lambda journal: journal.events.last_number())
+        )
         async with serve(self) as url:
             log.info("listening", url=url, data=self.config.data, streams=len(self.config.streams))
             with ungrouped():
@@ -126,18 +130,20 @@ class Daemon:
         log.info("stopped")
 
     async def _monitor(self, events: EventLog) -> None:
-        await self._keeper.call(partial(_declare, config=self.config))  # Webhooks must not miss what recovery raises.
-        await self._keeper.call(partial(_recover, config=self.config))
+        await self._journal_thread.call(
+            partial(_declare, config=self.config)
+        )  # Webhooks must not miss what recovery raises.
+        await self._journal_thread.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
             intake = tasks.create_task(self._intake.run())
-            async with self._listeners:
+            async with self._host:
                 await self._apply(self.config)
                 housekeeping = tasks.create_task(self._keep_house(events))
-                archivist = tasks.create_task(look_after_the_air(self))
+                air_tasks = tasks.create_task(run_air_tasks(self))
                 while await self._signals.get() == signal.SIGHUP:
                     await self._reload()
                 housekeeping.cancel()
-                archivist.cancel()
+                air_tasks.cancel()
                 notify("STOPPING=1")
             self._intake.close()
             await intake
@@ -147,12 +153,12 @@ class Daemon:
     async def _apply(self, config: Config) -> None:
         """Whatever can fail comes before anything changes."""
         senders = [Sender(webhook) for webhook in config.webhooks]
-        await self._keeper.call(partial(_declare, config=config))
+        await self._journal_thread.call(partial(_declare, config=config))
         self.config = config
         if not config.streams:
             log.warning("there is nothing to monitor: add a [[stream]] to the config, and send SIGHUP")
         self._board.set_streams(stream.name for stream in config.streams)
-        self._listeners.set_streams(config.streams)
+        self._host.set_streams(config.streams)
         await self._dispatcher.set_senders(senders)
 
     async def _reload(self) -> None:
@@ -176,7 +182,7 @@ class Daemon:
                 await events.show()
                 if beat % _PRUNE_EVERY_BEATS == 0:
                     await events.prune()
-            if not ready and not self._listeners.troubles():
+            if not ready and not self._host.troubles():
                 ready = True
                 notify("READY=1")
                 log.info("ready")
@@ -198,5 +204,5 @@ def _declare(journal: Journal, config: Config) -> None:
 
 
 def _recover(journal: Journal, config: Config) -> None:
-    Logbook(journal).recover()
+    AirLog(journal).recover()
     Ledger(journal).recover(-math.inf if config.cluster else time.time())  # Nodes have listened meanwhile.

@@ -1,10 +1,10 @@
-"""One courier for each webhook, so that a slow receiver delays only itself."""
+"""One delivery loop for each webhook, so that a slow receiver delays only itself."""
 
 import asyncio
 from collections.abc import Iterable
 from typing import Self
 
-from monitor.delivery.courier import Courier, JournalCall
+from monitor.delivery.loop import DeliveryLoop, JournalCall
 from monitor.delivery.sender import Sender
 
 _LAST_CALL_S = 2.0  # What is not delivered by then stays in the outbox.
@@ -13,7 +13,7 @@ _LAST_CALL_S = 2.0  # What is not delivered by then stays in the outbox.
 class Dispatcher:
     def __init__(self, journal: JournalCall) -> None:
         self._journal = journal
-        self._couriers: dict[Courier, asyncio.Task[None]] = {}
+        self._loops: dict[DeliveryLoop, asyncio.Task[None]] = {}
         self._tasks = asyncio.TaskGroup()
 
     async def __aenter__(self) -> Self:
@@ -26,21 +26,21 @@ class Dispatcher:
 
     def wake(self) -> None:
         """There may be new events."""
-        for courier in self._couriers:
-            courier.wake()
+        for loop in self._loops:
+            loop.wake()
 
     async def set_senders(self, senders: Iterable[Sender]) -> None:
         """A webhook whose settings and secret are as before is not touched."""
         new = {(sender.config, sender.key): sender for sender in senders}
         leaving = []
-        for courier in list(self._couriers):
-            if new.pop((courier.sender.config, courier.sender.key), None) is None:
-                courier.close()
-                leaving.append(self._couriers.pop(courier))
+        for loop in list(self._loops):
+            if new.pop((loop.sender.config, loop.sender.key), None) is None:
+                loop.close()
+                leaving.append(self._loops.pop(loop))
         if leaving:
             _, late = await asyncio.wait(leaving, timeout=_LAST_CALL_S)
             for task in late:
                 task.cancel()
         for sender in new.values():
-            courier = Courier(sender, self._journal)
-            self._couriers[courier] = self._tasks.create_task(courier.run())
+            loop = DeliveryLoop(sender, self._journal)
+            self._loops[loop] = self._tasks.create_task(loop.run())

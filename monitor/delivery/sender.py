@@ -11,7 +11,7 @@ from typing import Self
 
 import aiohttp
 
-from monitor.config.secrets import redact
+from monitor.base.secrets import redact
 from monitor.config.webhooks import WebhookConfig
 from store.errors import UsageError
 

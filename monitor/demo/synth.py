@@ -7,9 +7,9 @@ import soxr
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 
-Audio = NDArray[np.float32]
+Sound = NDArray[np.float32]
 
 _STUDIO_HZ = 22050
 _TABLE_SAMPLES = 2048
@@ -18,17 +18,17 @@ _SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 3, 5, 7, 9, 10
 _VOWELS_HZ = ((730, 1090, 2440), (270, 2290, 3010), (300, 870, 2240), (530, 1840, 2480), (570, 840, 2410))
 
 
-def song(seed: int, seconds: float, rate_hz: int = RATE_HZ) -> Audio:
+def song(seed: int, seconds: float, rate_hz: int = RATE_HZ) -> Sound:
     """Melody, chords, bass and drums, with a key, tempo and timbres of their own. No bar comes twice."""
     return _master(_band(np.random.default_rng([1, seed]), seconds), seconds, rate_hz)
 
 
-def voice(seed: int, seconds: float, rate_hz: int = RATE_HZ) -> Audio:
+def voice(seed: int, seconds: float, rate_hz: int = RATE_HZ) -> Sound:
     """Speech-like syllables in phrases, with short pauses between the phrases."""
     return _master(_talk(np.random.default_rng([2, seed]), seconds), seconds, rate_hz)
 
 
-def spot(seed: int, seconds: float, rate_hz: int = RATE_HZ, bed: int | None = None) -> Audio:
+def spot(seed: int, seconds: float, rate_hz: int = RATE_HZ, bed: int | None = None) -> Sound:
     """A voice 8 dB above a bed: the opening of `song(bed)`, or else music that no song has."""
     music = _band(np.random.default_rng([3, seed] if bed is None else [1, bed]), seconds)
     speech = _talk(np.random.default_rng([4, seed]), seconds)
@@ -47,7 +47,7 @@ class _Instrument:
         partials = random.uniform(0.2, 1, 40) / np.arange(1, 41) ** random.uniform(0.7, 1.3)
         return cls(partials, random.uniform(0.004, 0.03), decay_s * random.uniform(0.6, 1.6), vibrato)
 
-    def note(self, random: Generator, pitch: float, seconds: float) -> Audio:
+    def note(self, random: Generator, pitch: float, seconds: float) -> Sound:
         time_s = _clock(seconds)
         frequency_hz = 440 * 2 ** ((pitch - 69) / 12)
         cycles = frequency_hz * (time_s + self.vibrato / 35 * np.sin(35 * time_s))
@@ -56,7 +56,7 @@ class _Instrument:
         return _struck(tone, self.attack_s, self.decay_s)
 
 
-def _band(random: Generator, seconds: float) -> Audio:
+def _band(random: Generator, seconds: float) -> Sound:
     beat_s = 60 / random.uniform(84, 140)
     key, scale = random.uniform(45, 57), _SCALES[random.integers(len(_SCALES))]
     lead = _Instrument.invent(random, 0.6, vibrato=random.uniform(0, 0.008))
@@ -99,7 +99,7 @@ def _rhythm(random: Generator, lengths: tuple[float, ...]) -> list[tuple[float, 
     return notes
 
 
-def _talk(random: Generator, seconds: float) -> Audio:
+def _talk(random: Generator, seconds: float) -> Sound:
     speaker_hz, tract = random.uniform(95, 210), random.uniform(0.9, 1.15)
     mix = np.zeros(round(seconds * _STUDIO_HZ), np.float32)
     at_s = 0.0
@@ -116,7 +116,7 @@ def _talk(random: Generator, seconds: float) -> Audio:
     return mix
 
 
-def _syllable(random: Generator, pitch_hz: float, tract: float, seconds: float) -> Audio:
+def _syllable(random: Generator, pitch_hz: float, tract: float, seconds: float) -> Sound:
     """A glide in pitch, and from one vowel to another."""
     time_s = _clock(seconds)
     progress = time_s / np.float32(seconds)
@@ -127,16 +127,16 @@ def _syllable(random: Generator, pitch_hz: float, tract: float, seconds: float) 
         formants_hz = np.array([*_VOWELS_HZ[vowel], 3700]) * tract * random.uniform(0.9, 1.1, 4)
         resonance = 1 / (1 + ((partials_hz[:, None] - formants_hz) / 110) ** 2) @ (1, 0.7, 0.4, 0.2)
         vowels.append(_oscillate(resonance + 0.01, cycles))
-    syllable: Audio = (vowels[0] + (vowels[1] - vowels[0]) * progress) * _gate(time_s, 0.03)
+    syllable: Sound = (vowels[0] + (vowels[1] - vowels[0]) * progress) * _gate(time_s, 0.03)
     return syllable
 
 
-def _oscillate(partials: NDArray[np.float64], cycles: NDArray[np.floating]) -> Audio:
+def _oscillate(partials: NDArray[np.float64], cycles: NDArray[np.floating]) -> Sound:
     table = _unit(np.fft.irfft(np.concatenate([[0], 1j * partials]), _TABLE_SAMPLES).astype(np.float32))
     return table.take((cycles * _TABLE_SAMPLES).astype(np.int64) & (_TABLE_SAMPLES - 1))
 
 
-def _hiss(random: Generator, centre_hz: float, seconds: float, decay_s: float) -> Audio:
+def _hiss(random: Generator, centre_hz: float, seconds: float, decay_s: float) -> Sound:
     """A burst of noise: a drum, a cymbal or a consonant."""
     time_s = _clock(seconds)
     noise = random.standard_normal(len(time_s) + 3, np.float32)
@@ -144,40 +144,40 @@ def _hiss(random: Generator, centre_hz: float, seconds: float, decay_s: float) -
     return _struck(band, 0.002, decay_s)
 
 
-def _kick() -> Audio:
+def _kick() -> Sound:
     time_s = _clock(0.2)
-    kick: Audio = np.sin(2 * np.pi * (50 * time_s - 3 * np.exp(-35 * time_s))) * np.exp(-22 * time_s)
+    kick: Sound = np.sin(2 * np.pi * (50 * time_s - 3 * np.exp(-35 * time_s))) * np.exp(-22 * time_s)
     return kick
 
 
-def _clock(seconds: float) -> Audio:
+def _clock(seconds: float) -> Sound:
     return np.arange(round(seconds * _STUDIO_HZ), dtype=np.float32) / np.float32(_STUDIO_HZ)
 
 
-def _struck(sound: Audio, attack_s: float, decay_s: float) -> Audio:
+def _struck(sound: Sound, attack_s: float, decay_s: float) -> Sound:
     time_s = _clock(len(sound) / _STUDIO_HZ)
-    struck: Audio = sound * np.exp(-time_s / decay_s) * _gate(time_s, attack_s)
+    struck: Sound = sound * np.exp(-time_s / decay_s) * _gate(time_s, attack_s)
     return struck
 
 
-def _gate(time_s: Audio, attack_s: float) -> Audio:
+def _gate(time_s: Sound, attack_s: float) -> Sound:
     """Fades a sound in and out, so that it does not click."""
-    gate: Audio = np.minimum(np.minimum(time_s / attack_s, time_s[::-1] / 0.02), 1)
+    gate: Sound = np.minimum(np.minimum(time_s / attack_s, time_s[::-1] / 0.02), 1)
     return gate
 
 
-def _place(mix: Audio, at_s: float, sound: Audio, gain: float) -> None:
+def _place(mix: Sound, at_s: float, sound: Sound, gain: float) -> None:
     stretch = mix[round(at_s * _STUDIO_HZ) :][: len(sound)]
     stretch += gain * sound[: len(stretch)]
 
 
-def _unit(audio: Audio) -> Audio:
+def _unit(audio: Sound) -> Sound:
     """Scaled to a root mean square of 1."""
     return audio / np.float32(np.sqrt(np.mean(np.square(audio))))
 
 
-def _master(mix: Audio, seconds: float, rate_hz: int) -> Audio:
+def _master(mix: Sound, seconds: float, rate_hz: int) -> Sound:
     """At -18 dB of full scale, with the rare peak rounded off, and exactly as long as asked."""
     limited = np.pad(0.9 * np.tanh(0.14 * _unit(mix)), (0, 8))
-    audio: Audio = soxr.resample(limited, _STUDIO_HZ, rate_hz)[: round(seconds * rate_hz)]
+    audio: Sound = soxr.resample(limited, _STUDIO_HZ, rate_hz)[: round(seconds * rate_hz)]
     return audio

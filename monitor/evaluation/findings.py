@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from monitor.evaluation.scoring import SLACK_S, Airings, Report, Score
+from monitor.evaluation.scoring import SLACK_S, Airings, ReportedPlay, Score
 from monitor.evaluation.tradeoff import least_cost, lowest_threshold, tradeoff
 from monitor.evaluation.truth import TruePlay
 
@@ -29,7 +29,7 @@ def _errors(score: Score, airings: Airings) -> Iterator[dict[str, Any]]:
         yield _row("false", report, report.confidence, note)
 
 
-def _row(kind: str, span: TruePlay | Report, confidence: float | None, note: str) -> dict[str, Any]:
+def _row(kind: str, span: TruePlay | ReportedPlay, confidence: float | None, note: str) -> dict[str, Any]:
     minutes, seconds = divmod(int(span.start_s), 60)
     at = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     times = [None if time is None else round(time, 2) for time in (span.start_s, span.end_s, span.reference_start_s)]

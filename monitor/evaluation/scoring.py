@@ -19,7 +19,7 @@ BETA = 200.0
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ReportedPlay:
     """A finished play, as a scan gave it."""
 
     recording: str
@@ -35,7 +35,7 @@ class Report:
 @dataclass(frozen=True, slots=True)
 class Hit:
     play: TruePlay
-    reports: list[Report]
+    reports: list[ReportedPlay]
     """The one that overlaps it most, then the splits."""
 
     @property
@@ -58,7 +58,7 @@ class Score:
     hours: float = 0.0
     hits: list[Hit] = field(default_factory=list)
     missed: list[TruePlay] = field(default_factory=list)
-    false: list[Report] = field(default_factory=list)
+    false: list[ReportedPlay] = field(default_factory=list)
 
     @classmethod
     def total(cls, scores: Iterable["Score"]) -> "Score":
@@ -75,7 +75,7 @@ class Score:
         return len(self.hits) + len(self.missed)
 
     @property
-    def splits(self) -> list[Report]:
+    def splits(self) -> list[ReportedPlay]:
         return [report for hit in self.hits for report in hit.reports[1:]]
 
     def ndcr(self, missed: int, false: int, reference_hours: float) -> float:
@@ -98,11 +98,11 @@ class Score:
         }
 
 
-def _overlap_s(play: TruePlay, report: Report) -> float:
+def _overlap_s(play: TruePlay, report: ReportedPlay) -> float:
     return min(play.end_s, report.end_s) - max(play.start_s, report.start_s)
 
 
-def _within_slack(play: TruePlay, report: Report) -> bool:
+def _within_slack(play: TruePlay, report: ReportedPlay) -> bool:
     return max(play.start_s - min(report.start_s, report.alerted_at_s), report.end_s - play.end_s) <= SLACK_S
 
 
@@ -114,13 +114,13 @@ class Airings:
         self._starts_s = [play.start_s for play in self.plays]
         self._longest_s = max((play.end_s - play.start_s for play in self.plays), default=0)
 
-    def under(self, report: Report) -> Iterator[TruePlay]:
+    def under(self, report: ReportedPlay) -> Iterator[TruePlay]:
         first = bisect_left(self._starts_s, report.start_s - self._longest_s)
         near = self.plays[first : bisect_right(self._starts_s, report.end_s)]
         return (play for play in near if _overlap_s(play, report) > 0)
 
-    def score(self, reports: Iterable[Report], seconds: float) -> Score:
-        served: dict[TruePlay, list[Report]] = defaultdict(list)
+    def score(self, reports: Iterable[ReportedPlay], seconds: float) -> Score:
+        served: dict[TruePlay, list[ReportedPlay]] = defaultdict(list)
         false = []
         for report in sorted(reports, key=lambda report: report.start_s):
             fitting = [p for p in self.under(report) if p.reference == report.reference and _within_slack(p, report)]

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from monitor.audio import stream_file
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue.finding import Recording
-from monitor.evaluation.scoring import Report
-from monitor.recognizer import Matcher
-from monitor.samples import RATE_HZ
-from monitor.scanning import PlayEvent, Scanner, catalogue_snapshot, finished_plays
+from monitor.evaluation.scoring import ReportedPlay
+from monitor.pipeline.files import PlayEvent, Scanner, catalogue_snapshot, finished_plays
+from monitor.recognition.recognizer import Matcher
 from store.errors import AirtallyError
 
 SWEEP_THRESHOLD = 0.05
@@ -27,10 +27,10 @@ class Setting:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class ScanResult:
     recording: Recording
     seconds: float
-    reports: dict[Setting, list[Report]]
+    reports: dict[Setting, list[ReportedPlay]]
 
 
 class _Play(msgspec.Struct):
@@ -44,8 +44,8 @@ class _Play(msgspec.Struct):
     reference_start: float
     reference_end: float
 
-    def report(self, recording: Recording) -> Report:
-        return Report(recording.id, *msgspec.structs.astuple(self))
+    def report(self, recording: Recording) -> ReportedPlay:
+        return ReportedPlay(recording.id, *msgspec.structs.astuple(self))
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Scanning:
         snapshot = catalogue_snapshot(self.data)
         return {methods: Matcher(snapshot, methods) for methods in {setting.methods for setting in self.settings}}
 
-    def __call__(self, recording: Recording) -> Trial | AirtallyError:
+    def __call__(self, recording: Recording) -> ScanResult | AirtallyError:
         scanners = {
             each: Scanner(self._matchers[each.methods], recording.id, each.threshold, verify=each.verify)
             for each in self.settings
@@ -81,7 +81,7 @@ class Scanning:
             setting: [msgspec.convert(play, _Play).report(recording) for play in finished_plays(own)]
             for setting, own in events.items()
         }
-        return Trial(recording, count / RATE_HZ, reports)
+        return ScanResult(recording, count / RATE_HZ, reports)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +91,10 @@ class Rereading:
     folder: Path
     setting: Setting
 
-    def __call__(self, recording: Recording) -> Trial | AirtallyError:
+    def __call__(self, recording: Recording) -> ScanResult | AirtallyError:
         try:
             reports = [play.report(recording) for play in _saved_plays(self.folder / f"{recording.id}.jsonl")]
-            return Trial(recording, sum(map(len, stream_file(recording.path))) / RATE_HZ, {self.setting: reports})
+            return ScanResult(recording, sum(map(len, stream_file(recording.path))) / RATE_HZ, {self.setting: reports})
         except AirtallyError as error:
             return error
 

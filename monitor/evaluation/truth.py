@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from monitor.catalogue.finding import AUDIO_SUFFIXES
-from monitor.sheets import Row, read_sheet
+from monitor.sheets import SheetRow, read_sheet
 from store.errors import AirtallyError
 
 COLUMNS = {
@@ -77,7 +77,7 @@ def read_truth(path: Path, recordings: Names, references: Names) -> list[TruePla
     return list(dict.fromkeys(plays))
 
 
-def _true_play(row: Row, recordings: Names, references: Names, thousands_mark: str | None) -> TruePlay:
+def _true_play(row: SheetRow, recordings: Names, references: Names, thousands_mark: str | None) -> TruePlay:
     for column in _REQUIRED:
         if column not in row.cells:
             raise AirtallyError(f"its {column} is empty")
@@ -94,7 +94,7 @@ def _true_play(row: Row, recordings: Names, references: Names, thousands_mark: s
     )
 
 
-def _thousands_mark(rows: Iterable[Row]) -> str | None:
+def _thousands_mark(rows: Iterable[SheetRow]) -> str | None:
     """The mark that is not this sheet's decimal mark, if any of its times shows which that is."""
     times = [row.cells[column] for row in rows for column in _TIMES if column in row.cells]
     decimal = {mark[0] for text in times if not _GROUPED.fullmatch(text) for mark in re.findall(r"[.,]\d*\D*$", text)}

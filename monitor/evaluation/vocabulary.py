@@ -9,7 +9,7 @@ from scipy.stats import entropy
 from monitor.audio import stream_file
 from monitor.catalogue import Catalogue
 from monitor.catalogue.methods import load_methods
-from monitor.fingerprint.describe import frames_of
+from monitor.recognition.fingerprint.describe import frames_of
 
 BUCKETS = 128
 _WORDS = 1 << 16

@@ -3,8 +3,8 @@
 import time
 from dataclasses import replace
 
-from monitor.ledger.announcer import Announcer
 from monitor.ledger.joining import overlap_s
+from monitor.ledger.play_writer import PlayWriter
 from store.errors import AirtallyError
 from store.index.records import Reference
 from store.journal import Journal
@@ -26,7 +26,7 @@ class UnknownPlayError(CorrectionError):
 class Corrections:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._announcer = Announcer(journal)
+        self._writer = PlayWriter(journal)
 
     def mark_false(self, id: str, reason: str) -> Play:
         with self._journal.transaction():
@@ -65,7 +65,7 @@ class Corrections:
                 raise CorrectionError(f"no stream is named {stream!r}")
             play = _by_ear(stream, reference, round(start, 3), round(end, 3))
             self._refuse_a_double(play)
-            absent = replace(play, id=self._announcer.new_id(play), status="false", corrected=False, revision=0)
+            absent = replace(play, id=self._writer.new_id(play), status="false", corrected=False, revision=0)
             return self._amend(absent, play, "entered", reason)
 
     def undo(self, id: str, reason: str) -> Play:
@@ -84,7 +84,7 @@ class Corrections:
     def _amend(self, before: Play, after: Play, action: Action, reason: str) -> Play:
         if not reason.strip():
             raise CorrectionError("a correction needs a reason")
-        return self._announcer.amend(before, after, action, reason.strip())
+        return self._writer.amend(before, after, action, reason.strip())
 
     def _get(self, id: str) -> Play:
         if play := self._journal.plays.get(id):

@@ -21,7 +21,6 @@ from functools import reduce
 from itertools import combinations
 from math import inf
 
-from monitor.ledger.announcer import Announcer
 from monitor.ledger.joining import (
     CLOCK_ERROR_S,
     EDGE_S,
@@ -36,7 +35,8 @@ from monitor.ledger.joining import (
     same_recording,
     spans,
 )
-from monitor.sighting import Sighting
+from monitor.ledger.play_writer import PlayWriter
+from monitor.recognition.sighting import Sighting
 from store.journal import Journal
 from store.journal.records import Monitored, Piece, Play
 
@@ -75,7 +75,7 @@ class Ledger:
         self._plays = journal.plays
         self._hold_s = hold_s
         self._clock = clock
-        self._announcer = Announcer(journal, in_recording=in_recording)
+        self._writer = PlayWriter(journal, in_recording=in_recording)
 
     def observe(self, run: Run, sightings: Iterable[Sighting], *, stopped_at: float | None = None) -> None:
         """Take in placed sightings. For those from `finish()` at a gap, `stopped_at` is where the audio stopped."""
@@ -161,8 +161,8 @@ class Ledger:
         if waiting := next((play for play in matches if play.status == "open"), None):
             self._continue(waiting.id, piece)
         elif not matches:
-            id = self._announcer.new_id(heard)
-            self._announcer.announce("play.started", replace(heard, id=id, interrupted=self._joined_late(piece)))
+            id = self._writer.new_id(heard)
+            self._writer.announce("play.started", replace(heard, id=id, interrupted=self._joined_late(piece)))
             self._continue(id, piece)
         elif piece.state != "sounding":
             self._improve(matches, piece)
@@ -211,7 +211,7 @@ class Ledger:
             if others := self._plays.pieces(piece.heard.id):
                 self._review(others)
             else:
-                self._announcer.announce("play.retracted", replace(heard, id=piece.heard.id, status="retracted"))
+                self._writer.announce("play.retracted", replace(heard, id=piece.heard.id, status="retracted"))
             return
         for play in self._plays.overlapping(heard.stream, heard.start, heard.end):  # It ended for lack of news.
             if (play.run, play.sighting, play.status, play.revision) == (
@@ -220,7 +220,7 @@ class Ledger:
                 "final",
                 1,
             ) and spans(heard, play):
-                self._announcer.amend(play, replace(play, status="retracted"), "improved", "it turned out to be none")
+                self._writer.amend(play, replace(play, status="retracted"), "improved", "it turned out to be none")
 
     def _end(self, pieces: list[Piece]) -> None:
         play = self._sum(pieces)
@@ -233,7 +233,7 @@ class Ledger:
             interrupted = self._touches_an_outage(play)
         self._plays.drop_pieces(play.id)
         self._journal.streams.count_ended_play(play.stream)
-        self._announcer.announce("play.ended", replace(play, status="final", interrupted=interrupted))
+        self._writer.announce("play.ended", replace(play, status="final", interrupted=interrupted))
 
     def _sum(self, pieces: list[Piece]) -> Play:
         play = reduce(joined, (piece.heard for piece in pieces))
@@ -257,7 +257,7 @@ class Ledger:
             mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)
             if not others and not mended and spans(known, heard) and (known.complete or not heard.complete):
                 if (copies := all_copies(known, heard)) != known.copies:
-                    self._announcer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
+                    self._writer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
                 return
             better, reason = reduce(joined, [heard, *others], known), "more of it was heard"
         elif as_part_of(known, heard) and not spans(heard, known):
@@ -268,9 +268,9 @@ class Ledger:
         else:
             return
         interrupted = (piece.state == "cut" and lacks_its_end(better)) or self._touches_an_outage(better)
-        self._announcer.amend(known, replace(better, interrupted=interrupted), "improved", reason)
+        self._writer.amend(known, replace(better, interrupted=interrupted), "improved", reason)
         for other in others:
-            self._announcer.amend(other, replace(other, status="retracted"), "improved", f"it is part of {known.id}")
+            self._writer.amend(other, replace(other, status="retracted"), "improved", f"it is part of {known.id}")
 
     def _mark_its_bed(self, spot: Play) -> None:
         """Music that was billed before its spot was known."""
@@ -278,7 +278,7 @@ class Ledger:
             billed = play.status == "final" and play.reference.kind == "music" and not play.corrected
             if billed and play.within is None and spans(spot, play):
                 reason = f"it is the music of {spot.reference.id}"
-                self._announcer.amend(play, replace(play, within=spot.reference.id), "improved", reason)
+                self._writer.amend(play, replace(play, within=spot.reference.id), "improved", reason)
 
     def _joined_late(self, piece: Piece) -> bool:
         """Whether it was already sounding when the audio came back after an outage."""

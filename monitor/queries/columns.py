@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from monitor.play_data import STANDARD_METADATA
+from monitor.ledger.play_data import STANDARD_METADATA
 from monitor.sheets import column_key
-from monitor.tabular import Row
+from monitor.sheets.tabular import Row
 from store.errors import UsageError
 from store.journal import Journal
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from math import inf
 
-from monitor.instants import instant_of
+from monitor.base.instants import instant_of
 from store.errors import UsageError
 from store.index.records import Kind
-from store.journal.records import Status
+from store.journal.records import PlayStatus
 from store.journal.streams import Zone
 
 
@@ -37,7 +37,7 @@ class Filter:
     """Words that must all be in the reference's id or metadata, whatever their case and accents."""
     advertiser: str | None = None
     campaign: str | None = None
-    statuses: tuple[Status, ...] = ("final",)
+    statuses: tuple[PlayStatus, ...] = ("final",)
 
     def __post_init__(self) -> None:
         zoned = {isinstance(moment, datetime) and moment.tzinfo is not None for moment in (self.start, self.end)}

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import msgspec
 
-from monitor.play_data import PlayData, play_data
+from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries import editions
 from monitor.queries.editions import Editions, listed
 from monitor.queries.filter import Filter, Window
@@ -35,7 +35,7 @@ _Key = tuple[float, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class SelectionPage:
     plays: list[Play]
     next_cursor: str | None
     """Where the next page begins, if there is one."""
@@ -54,10 +54,10 @@ class Selection:
         window_of = {zone: filter.window(zone) for zone in set(self.zones.values())}
         self.windows = {name: window_of[zone] for name, zone in self.zones.items()}
 
-    def page(self, limit: int, cursor: str | None = None, *, newest_first: bool = False) -> Page:
+    def page(self, limit: int, cursor: str | None = None, *, newest_first: bool = False) -> SelectionPage:
         keys = self._keys(limit + 1, _key(cursor) if cursor else None, newest_first)
         plays = self._load(keys[:limit])
-        return Page(plays, f"{keys[limit - 1][0]!r}_{plays[-1].id}" if len(keys) > limit and plays else None)
+        return SelectionPage(plays, f"{keys[limit - 1][0]!r}_{plays[-1].id}" if len(keys) > limit and plays else None)
 
     def __iter__(self) -> Iterator[Play]:
         """All of them, oldest first, in constant memory and without holding a transaction open."""

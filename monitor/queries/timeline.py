@@ -15,7 +15,7 @@ Content = Literal["unidentified", "silence", "outage", "music", "spot"]
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class TimelineItem:
     content: Content
     start: float
     end: float
@@ -33,7 +33,7 @@ def outages(journal: Journal, stream: str, start: float, end: float) -> list[Out
     return [outage for outage in found if outage.cause != NOT_YET_MONITORED]
 
 
-def timeline(journal: Journal, stream: str, start: float, end: float) -> list[Stretch]:
+def timeline(journal: Journal, stream: str, start: float, end: float) -> list[TimelineItem]:
     """Clipped to the stretch of time, and from the bottom layer to the top."""
 
     def end_of(silence: Silence) -> float:
@@ -41,21 +41,21 @@ def timeline(journal: Journal, stream: str, start: float, end: float) -> list[St
 
     plays = [play for play in journal.plays.overlapping(stream, start, end) if play.status in ("open", "final")]
     stretches = [
-        *(Stretch("unidentified", span.start, span.end) for span in journal.air.monitored(stream, start, end)),
-        *(Stretch("silence", span.start, end_of(span)) for span in journal.air.silences(stream, start, end)),
-        *(Stretch("outage", gap.start, gap.end, cause=gap.cause) for gap in outages(journal, stream, start, end)),
-        *(Stretch("music", play.start, play.end, play) for play in plays if play.reference.kind == "music"),
-        *(Stretch("spot", play.start, play.end, play) for play in plays if play.reference.kind == "spot"),
+        *(TimelineItem("unidentified", span.start, span.end) for span in journal.air.monitored(stream, start, end)),
+        *(TimelineItem("silence", span.start, end_of(span)) for span in journal.air.silences(stream, start, end)),
+        *(TimelineItem("outage", gap.start, gap.end, cause=gap.cause) for gap in outages(journal, stream, start, end)),
+        *(TimelineItem("music", play.start, play.end, play) for play in plays if play.reference.kind == "music"),
+        *(TimelineItem("spot", play.start, play.end, play) for play in plays if play.reference.kind == "spot"),
     ]
     return clipped(stretches, start, end)
 
 
-def clipped(stretches: list[Stretch], start: float, end: float) -> list[Stretch]:
+def clipped(stretches: list[TimelineItem], start: float, end: float) -> list[TimelineItem]:
     inside = (s for s in stretches if s.start < end and s.end > start)
-    return [Stretch(s.content, max(s.start, start), min(s.end, end), s.play, s.cause) for s in inside]
+    return [TimelineItem(s.content, max(s.start, start), min(s.end, end), s.play, s.cause) for s in inside]
 
 
-def seconds_of(stretches: list[Stretch]) -> dict[Content, float]:
+def seconds_of(stretches: list[TimelineItem]) -> dict[Content, float]:
     """Each second counts once, for what is on top."""
     layers: tuple[Content, ...] = get_args(Content)[::-1]
     seconds = dict.fromkeys(layers, 0.0)

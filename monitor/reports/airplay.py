@@ -10,7 +10,7 @@ from monitor.reports.coverage import Coverage
 from monitor.reports.periods import periods
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
-from monitor.tabular import Batch, ByColumn
+from monitor.sheets.tabular import Batch, ByColumn
 from store.journal.tallies import CATEGORIES, sums_by_edition
 
 _APART = CATEGORIES[1:]

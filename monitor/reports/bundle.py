@@ -16,7 +16,7 @@ from monitor.archive.clips import write_clip
 from monitor.queries.columns import projected
 from monitor.reports import Options, make_report, printable_page
 from monitor.reports.wording import counted
-from monitor.tabular import BYTE_ORDER_MARK, Row, render
+from monitor.sheets.tabular import BYTE_ORDER_MARK, Row, render
 from store.errors import AirtallyError
 from store.journal import Journal
 

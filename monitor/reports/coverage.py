@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from math import inf
 
-from monitor.instants import day_of, instant_of
+from monitor.base.instants import day_of, instant_of
 from monitor.queries import Selection, Window
 from monitor.reports.wording import counted, length
 from store.journal.records import Outage

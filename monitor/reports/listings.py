@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import Any, cast
 
 from monitor.archive import Archive
-from monitor.archive.spans import SEAM_S, Span
-from monitor.play_data import PLAY_COLUMNS
+from monitor.base.intervals import SEAM_S, Interval
+from monitor.ledger.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
@@ -47,7 +47,7 @@ class _Listing:
 
 def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]:
     """The plays come in order, so one look at the archive serves a stream for some hours."""
-    ahead: dict[str, tuple[float, list[Span]]] = {}
+    ahead: dict[str, tuple[float, list[Interval]]] = {}
     for play, row in listing.rows(CATEGORIES):
         until, spans = ahead.get(play.stream, (-inf, []))
         if play.end > until:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
 
-from monitor.instants import local
+from monitor.base.instants import local
 from monitor.reports.report import Report
-from monitor.tabular import cell_text
+from monitor.sheets.tabular import cell_text
 
 _INSTANT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?([+-]\d\d:\d\d)")
 _HEADINGS = {"ad_id": "Ad-ID", "isrc": "ISRC", "stream": "Station", "aired_reference": "Aired", "coverage": "Heard"}

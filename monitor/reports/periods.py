@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from monitor.instants import day_of, instant_of
+from monitor.base.instants import day_of, instant_of
 from monitor.queries import Selection, Window
 from monitor.reports.report import By
 

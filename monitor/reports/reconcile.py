@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import get_args
 
-from monitor.instants import local, rfc3339
+from monitor.base.instants import local, rfc3339
 from monitor.queries import Filter, Selection, Window
 from monitor.queries.editions import is_selective
 from monitor.reports.coverage import Coverage
@@ -17,7 +17,7 @@ from monitor.reports.spots import Spots
 from monitor.reports.verdicts import Order, Result, Station, Verdict, placed_windows
 from monitor.reports.wording import counted
 from monitor.sheets import column_key
-from monitor.tabular import Row
+from monitor.sheets.tabular import Row
 from store.errors import UsageError
 from store.index import Index
 from store.index.manifest import folded

@@ -7,7 +7,7 @@ from typing import Literal
 
 from monitor.queries import Filter
 from monitor.reports.dates import DateOrder
-from monitor.tabular import Row
+from monitor.sheets.tabular import Row
 from store.errors import UsageError
 from store.journal import Journal
 from store.journal.tallies import MIN_MUSIC_S

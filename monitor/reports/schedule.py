@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from monitor.reports.dates import Clock, DateOrder, readings, split_cell, weekdays
-from monitor.sheets import Row, read_sheet
+from monitor.sheets import SheetRow, read_sheet
 from store.errors import AirtallyError
 
 MAX_AIRINGS = 500_000
@@ -114,7 +114,7 @@ def _at(path: Path, line: int) -> Iterator[None]:
         raise AirtallyError(f"{path}: line {line}: {error}") from None
 
 
-def _is_total(row: Row) -> bool:
+def _is_total(row: SheetRow) -> bool:
     says_so = re.match(r"(grand |sub-?)?totals?\b", next(iter(row.cells.values())), re.IGNORECASE)
     return bool(says_so) and not all(row.cells.keys() & set(group) for group in _REQUIRED)
 
@@ -235,7 +235,7 @@ def _count(text: str) -> int:
     raise ValueError(f"{text!r} is not a number of spots")
 
 
-def _line(row: Row, windows: tuple[tuple[datetime, datetime], ...]) -> OrderLine:
+def _line(row: SheetRow, windows: tuple[tuple[datetime, datetime], ...]) -> OrderLine:
     cells = row.cells
     names = tuple(cells[column] for column in _SPOT_COLUMNS if column in cells)
     if "stream" not in cells or not names:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from monitor.instants import rfc3339
+from monitor.base.instants import rfc3339
 from monitor.queries import Selection, Window
 from monitor.reports.coverage import Coverage
 from monitor.reports.periods import periods
 from monitor.reports.report import By, Report, Request
 from monitor.reports.wording import length
-from monitor.tabular import Row
+from monitor.sheets.tabular import Row
 
 _DETAIL_COLUMNS = ("stream", "type", "start", "end", "seconds", "cause")
 _AMOUNTS = ("monitored_seconds", "monitored_percent", "outages", "outage_seconds", "silences", "dead_air_seconds")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import time, timedelta
 from typing import Literal
 
-from monitor.instants import day_of, instant_of, local
+from monitor.base.instants import day_of, instant_of, local
 from monitor.queries import Window
 from monitor.reports.assignment import Pairing, best_assignment
 from monitor.reports.schedule import OrderLine

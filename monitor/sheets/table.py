@@ -13,7 +13,7 @@ _HEADER_WITHIN_ROWS = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SheetRow:
     line: int
     cells: dict[str, str]
     """By column, without the empty ones. A workbook's dates and times are in ISO 8601."""
@@ -23,7 +23,7 @@ class Row:
 class Sheet:
     columns: tuple[str, ...]
     """Known columns under their own names, and others under their headings."""
-    rows: tuple[Row, ...]
+    rows: tuple[SheetRow, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +94,7 @@ def _find_header(grid: Grid, names: Mapping[str, str], required: Collection[Coll
     return None
 
 
-def _rows(table: _Table, names: Mapping[str, str]) -> Iterator[Row]:
+def _rows(table: _Table, names: Mapping[str, str]) -> Iterator[SheetRow]:
     if any(table.columns[MAX_COLUMNS:]):
         raise AirtallyError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
     for line, cells in table.body:
@@ -107,7 +107,7 @@ def _rows(table: _Table, names: Mapping[str, str]) -> Iterator[Row]:
             if cell and named.setdefault(column or f"column {position}", cell) != cell:
                 raise AirtallyError(f"line {line} has different values in the two columns named {column!r}")
         if named and not all(_is_heading(cell, column, names) for column, cell in named.items()):
-            yield Row(line, named)
+            yield SheetRow(line, named)
 
 
 def _is_heading(cell: str, column: str, names: Mapping[str, str]) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from monitor.audio.conversion import Converter
 from monitor.sources.devices import Device, find_device, list_devices, portaudio
 from monitor.sources.events import Pcm
-from monitor.sources.transport import Attempt, Block, Loss, Pieces, SourceError
+from monitor.sources.transport import Attempt, Loss, Pieces, SourceError, UndatedAudio
 
 _READ_S = 0.1
 _BUFFER_S = 0.5  # The card's own buffer rides out a thread that is held up for this long.
@@ -53,7 +53,7 @@ async def card_pieces(attempt: Attempt) -> Pieces:
                     held_s, rate_hz = held_s if unsent else converter.held_s, reads[0].rate_hz
                     unsent.append(np.concatenate([read.frames for read in reads]))
                     if len(samples := converter.feed(unsent[-1], rate_hz)):
-                        yield Block(samples, Pcm(np.concatenate(unsent), rate_hz), held_s)
+                        yield UndatedAudio(samples, Pcm(np.concatenate(unsent), rate_hz), held_s)
                         unsent = []
                 if tap.reads and not isinstance(fault := tap.reads[0], Pcm):
                     if isinstance(fault, SourceError):

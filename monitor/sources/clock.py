@@ -8,7 +8,7 @@ that was caught up then keeps its true times, and audio that the sender never se
 from collections import deque
 from dataclasses import dataclass
 
-from monitor.sources.transport import POLL_S, Block
+from monitor.sources.transport import POLL_S, UndatedAudio
 
 JUMP_S = 1.5
 """A smaller error is worked off gradually. A larger one means that audio is missing."""
@@ -28,7 +28,7 @@ _RECORDING_SQUEEZE = 0.002  # so it is squeezed no more than a fast clock would 
 
 @dataclass(frozen=True, slots=True)
 class Dated:
-    block: Block
+    block: UndatedAudio
     start: float
     end: float
 
@@ -47,7 +47,7 @@ class StreamClock:
         self._dated_s = 0.0
         self._most_squeeze = _MOST_SLEW
         self._origin: float | None = None
-        self._held: list[Block] = []
+        self._held: list[UndatedAudio] = []
         self._unsettled: list[_Arrival] = []
         self._promptest: deque[_Arrival] = deque()  # Rising in origin, so that the first is the window's least.
 
@@ -57,7 +57,7 @@ class StreamClock:
         origins = [arrival.origin for arrival in self._unsettled]
         return len(origins) > 1 and origins[-1] < min(origins[:-1])
 
-    def push(self, block: Block, now: float) -> list[Dated]:
+    def push(self, block: UndatedAudio, now: float) -> list[Dated]:
         """Take a block that has just arrived, and give those whose times are now known."""
         self._received_s += block.duration_s
         self._held.append(block)

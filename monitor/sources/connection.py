@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from monitor.config.secrets import redact
+from monitor.base.secrets import redact
 from monitor.sources.cards import card_pieces
 from monitor.sources.http import http_pieces
 from monitor.sources.realtime import realtime_pieces

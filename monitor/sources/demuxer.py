@@ -13,7 +13,7 @@ from monitor.audio.containers import packets_of
 from monitor.audio.errors import AudioError
 from monitor.audio.links import open_links
 from monitor.sources.framing import JOINABLE_FORMATS, first_frame
-from monitor.sources.tracks import LIVE_OPTIONS, Choice, Run, Track
+from monitor.sources.tracks import LIVE_OPTIONS, AudioTrack, PacketRun, TrackChoice
 from monitor.sources.transport import RUBBISH, SourceError
 
 _ID3_HEADER_BYTES = 10
@@ -34,11 +34,11 @@ def id3_bytes(head: bytes) -> int:
 class Demuxer:
     """Must be closed, and used from one thread."""
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: TrackChoice) -> None:
         self._choice = choice
         self._unread = memoryview(b"")
         self._head: bytearray | None = bytearray()
-        self._runs: list[Run] = []
+        self._runs: list[PacketRun] = []
         self._closed = False
         self.failure: str | None = None
         """Why it has stopped, if it has. An exception would keep FFmpeg's buffers alive in a cycle."""
@@ -52,11 +52,11 @@ class Demuxer:
     def opened(self) -> bool:
         return self._head is None
 
-    def feed(self, data: bytes) -> list[Run]:
+    def feed(self, data: bytes) -> list[PacketRun]:
         """The packets that these bytes complete."""
         return self._turn(data) if data else []
 
-    def close(self) -> list[Run]:
+    def close(self) -> list[PacketRun]:
         """The packets that were held back."""
         return self._turn(b"")
 
@@ -67,10 +67,10 @@ class Demuxer:
         data, self._unread = bytes(self._unread[:size]), self._unread[size:]
         return data
 
-    def _turn(self, data: bytes) -> list[Run]:
+    def _turn(self, data: bytes) -> list[PacketRun]:
         if not self._worker.dead:
             self._worker.switch(data)
-        runs, self._runs = self._runs, [Run(run.track) for run in self._runs[-1:]]
+        runs, self._runs = self._runs, [PacketRun(run.track) for run in self._runs[-1:]]
         return runs
 
     def _more(self) -> bytes:
@@ -88,8 +88,8 @@ class Demuxer:
             self._unread = memoryview(head)
             for container in open_links(self, head, LIVE_OPTIONS, format_name):
                 self.joinable = container.format.name in JOINABLE_FORMATS
-                track, self._head = Track(container, self._choice, bytes(self._head or b"")), None
-                self._runs.append(Run(track))
+                track, self._head = AudioTrack(container, self._choice, bytes(self._head or b"")), None
+                self._runs.append(PacketRun(track))
                 for packet in packets_of(container, track.stream):
                     self._runs[-1].packets.append(packet)
             self.failure = "the stream ended"

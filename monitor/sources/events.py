@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from monitor.codec import Codec
-    from monitor.samples import Samples
+    from monitor.base.codec import Codec
+    from monitor.base.samples import Samples
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Pcm:
 
 @dataclass(frozen=True, slots=True)
 class Audio:
-    """About a second of audio. It starts where the last one ended, unless an `Up` or a `Gap` came between.
+    """About a second of audio. It starts where the last one ended, unless an `SourceUp` or a `Gap` came between.
 
     `end - start` differs a little from the samples' length, which is how the sender's clock is kept to ours.
     """
@@ -47,8 +47,8 @@ class Audio:
 
 
 @dataclass(frozen=True, slots=True)
-class Up:
-    """Audio follows from `at` on: the first, or the first since a `Down`."""
+class SourceUp:
+    """Audio follows from `at` on: the first, or the first since a `SourceDown`."""
 
     at: float
     source: str
@@ -58,7 +58,7 @@ class Up:
 
 
 @dataclass(frozen=True, slots=True)
-class Down:
+class SourceDown:
     """There is no audio from `at` on. Comes once an outage, however many retries fail."""
 
     at: float
@@ -75,11 +75,11 @@ class Gap:
 
 
 @dataclass(frozen=True, slots=True)
-class Title:
+class SourceTitle:
     """The station's own now-playing text changed."""
 
     at: float
     text: str
 
 
-SourceEvent = Audio | Up | Down | Gap | Title
+SourceEvent = Audio | SourceUp | SourceDown | Gap | SourceTitle

@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator, Iterable
 from typing import Self
 
 from monitor.sources.demuxer import Demuxer
-from monitor.sources.tracks import BlockDecoder, Choice, Run
-from monitor.sources.transport import RUBBISH, STALLED, Attempt, Block, SourceError
+from monitor.sources.tracks import PacketDecoder, PacketRun, TrackChoice
+from monitor.sources.transport import RUBBISH, STALLED, Attempt, SourceError, UndatedAudio
 
 _MOST_UNHEARD_BYTES = 16 << 20  # Over three seconds of a whole television multiplex.
 _SUSPECT_BYTES = 8 << 10
@@ -14,7 +14,7 @@ _SUSPECT_S = 3  # Audio in MPEG-TS comes at least every 0.7 s.
 _TURN_BLOCKS = 24  # About 20 ms of work.
 
 
-async def decode(decoder: BlockDecoder, runs: Iterable[Run]) -> AsyncGenerator[Block, None]:
+async def decode(decoder: PacketDecoder, runs: Iterable[PacketRun]) -> AsyncGenerator[UndatedAudio, None]:
     """Lets other streams take turns, since a few bytes can hold hours of silence."""
     for count, block in enumerate((block for run in runs for block in decoder.blocks(run)), 1):
         yield block
@@ -25,14 +25,14 @@ async def decode(decoder: BlockDecoder, runs: Iterable[Run]) -> AsyncGenerator[B
 class Feed:
     """When the bytes stop making sense, their format is probed afresh: a server may have switched to another codec."""
 
-    def __init__(self, attempt: Attempt, choice: Choice | None = None) -> None:
+    def __init__(self, attempt: Attempt, choice: TrackChoice | None = None) -> None:
         self._attempt = attempt
-        self._choice = choice or Choice(attempt.stream.programme, attempt.stream.track)
+        self._choice = choice or TrackChoice(attempt.stream.programme, attempt.stream.track)
         self._demuxer = Demuxer(self._choice)
         self._unheard = bytearray()
         self._unheard_since = 0.0
         self._rejoinable = False
-        self.decoder = BlockDecoder()
+        self.decoder = PacketDecoder()
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +45,7 @@ class Feed:
         """Whether bytes are held until their format is known."""
         return bool(self._unheard) and not self._demuxer.opened
 
-    async def blocks(self, data: bytes) -> AsyncGenerator[Block, None]:
+    async def blocks(self, data: bytes) -> AsyncGenerator[UndatedAudio, None]:
         now = self._attempt.timebase.steady()
         if not self._unheard:
             self._unheard_since = now
@@ -67,13 +67,13 @@ class Feed:
         if suspect:
             self._attempt.symptom = RUBBISH
 
-    async def drain(self) -> AsyncGenerator[Block, None]:
+    async def drain(self) -> AsyncGenerator[UndatedAudio, None]:
         """The container has ended. Any further bytes start a new one."""
         async for block in decode(self.decoder, self._renew()):
             yield block
         self._unheard.clear()
 
-    def _renew(self) -> list[Run]:
+    def _renew(self) -> list[PacketRun]:
         runs = self._demuxer.close()
         self._demuxer, self._rejoinable = Demuxer(self._choice), False
         return runs

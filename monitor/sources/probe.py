@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.codec import Codec
+from monitor.base.codec import Codec
 from monitor.config.streams import StreamConfig
 from monitor.sources.connection import Watchdog, pieces_of
 from monitor.sources.events import Packets
 from monitor.sources.timebase import Timebase
-from monitor.sources.transport import Attempt, Block
+from monitor.sources.transport import Attempt, UndatedAudio
 
 _ENOUGH_S = 1
 _FLOOR_DB = -120
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class ProbeResult:
     source: str
     """The URL, without its secrets, or the device."""
     failure: str | None
@@ -29,32 +29,32 @@ class Trial:
     title: str | None = None
 
 
-async def probe(stream: StreamConfig, timebase: Timebase | None = None) -> list[Trial]:
+async def probe(stream: StreamConfig, timebase: Timebase | None = None) -> list[ProbeResult]:
     """One trial for the url or device, and then one for each fallback. They run at the same time."""
     attempts = [Attempt(stream, url, timebase or Timebase()) for url in stream.urls or (None,)]
     return await asyncio.gather(*map(_try, attempts))
 
 
-async def _try(attempt: Attempt) -> Trial:
-    blocks: list[Block] = []
+async def _try(attempt: Attempt) -> ProbeResult:
+    blocks: list[UndatedAudio] = []
 
     async def collect() -> None:
         async with aclosing(pieces_of(attempt)) as pieces:
             async for piece in pieces:
-                if isinstance(piece, Block):
+                if isinstance(piece, UndatedAudio):
                     blocks.append(piece)
                     if sum(block.duration_s for block in blocks) >= _ENOUGH_S:
                         return
 
     if failure := await Watchdog(attempt).run(collect()):
-        return Trial(attempt.source, failure)
+        return ProbeResult(attempt.source, failure)
     original = blocks[-1].original
     if isinstance(original, Packets):
         codec = original.codec
     else:
         codec = original.decoded_from or Codec("pcm", original.rate_hz, original.frames.shape[1], None)
     power = float(np.mean(np.concatenate([block.samples for block in blocks]) ** 2))
-    return Trial(
+    return ProbeResult(
         attempt.source,
         None,
         f"{codec.name}, {codec.rate_hz} Hz, {codec.channel_count} channel{'s' * (codec.channel_count > 1)}",

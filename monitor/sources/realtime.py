@@ -16,7 +16,7 @@ from av.container import InputContainer
 from monitor.audio.containers import packets_of
 from monitor.sources.feed import Feed, decode
 from monitor.sources.pump import pumped
-from monitor.sources.tracks import LIVE_OPTIONS, BlockDecoder, Choice, Run, Track
+from monitor.sources.tracks import LIVE_OPTIONS, AudioTrack, PacketDecoder, PacketRun, TrackChoice
 from monitor.sources.transport import RUBBISH, STALLED, Attempt, Pieces, SourceError
 
 _PROTOCOLS = "rtmp,rtmps,rtp,udp,tcp,tls"  # Neither a file nor HTTP, wherever a server redirects.
@@ -47,11 +47,13 @@ async def _from_datagrams(attempt: Attempt) -> Pieces:
 
 
 async def _from_packets(attempt: Attempt) -> Pieces:
-    decoder = BlockDecoder()
+    decoder = PacketDecoder()
     async with aclosing(pumped(attempt, _packets(attempt))) as batches:
         async for batch in batches:
             attempt.symptom = RUBBISH
-            runs = [Run(track, [item[1] for item in items]) for track, items in groupby(batch, lambda item: item[0])]
+            runs = [
+                PacketRun(track, [item[1] for item in items]) for track, items in groupby(batch, lambda item: item[0])
+            ]
             async for block in decode(decoder, runs):
                 attempt.symptom = STALLED
                 yield block
@@ -72,10 +74,10 @@ def _without_rtp_header(datagram: bytes) -> bytes:
     return datagram[start:]
 
 
-def _packets(attempt: Attempt) -> Generator[tuple[Track, av.Packet[Any]], None, None]:
+def _packets(attempt: Attempt) -> Generator[tuple[AudioTrack, av.Packet[Any]], None, None]:
     assert attempt.url is not None
     with _opened(attempt, _FORMATS[attempt.url.scheme]) as container:
-        track = Track(container, Choice(track=attempt.stream.track))
+        track = AudioTrack(container, TrackChoice(track=attempt.stream.track))
         for packet in packets_of(container, track.stream):
             yield track, packet
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from monitor.sources.clock import MOST_BACKLOG_S, Dated
-from monitor.sources.events import Audio, Down, Gap, Packets, SourceEvent, Title, Up
+from monitor.sources.events import Audio, Gap, Packets, SourceDown, SourceEvent, SourceTitle, SourceUp
 
 _ROUNDING_S = 1e-3
 _MOST_TITLE_CHARACTERS = 500
@@ -35,13 +35,13 @@ class Timeline:
             audio = _from(self._end, audio)
         events: list[SourceEvent] = []
         if not self._up:
-            events.append(Up(audio.start, source, self._connected_at if greets else None))
+            events.append(SourceUp(audio.start, source, self._connected_at if greets else None))
         elif self._end is not None and (self._loss or abs(audio.start - self._end) > _ROUNDING_S):
             cause = "the sender left out some audio" if audio.start > self._end else "the sender's clock was set back"
             events.append(Gap(min(self._end, audio.start), audio.start, self._loss or cause))
         if self._stated_title != self._title:
             self._title = self._stated_title
-            events.append(Title(audio.start, self._title))
+            events.append(SourceTitle(audio.start, self._title))
         self._up, self._end, self._loss = True, audio.end, None
         return [*events, audio]
 
@@ -51,7 +51,7 @@ class Timeline:
 
     def disconnect(self, cause: str) -> list[SourceEvent]:
         was_up, self._up, self._connected_at = self._up, False, None
-        return [] if was_up is False else [Down(self._began_at if self._end is None else self._end, cause)]
+        return [] if was_up is False else [SourceDown(self._began_at if self._end is None else self._end, cause)]
 
     def forget(self) -> None:
         """Our own clock was stepped, so audio with earlier times than before is not a replay."""

@@ -13,11 +13,11 @@ from av.container import InputContainer
 
 from monitor.audio.containers import choose_track, tags_of
 from monitor.audio.decoding import Decoder
-from monitor.codec import Codec
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.codec import Codec
+from monitor.base.samples import RATE_HZ, Samples
 from monitor.sources import mpegts
 from monitor.sources.events import Packets, Pcm
-from monitor.sources.transport import Block, SourceError
+from monitor.sources.transport import SourceError, UndatedAudio
 
 LIVE_OPTIONS = {
     "analyzeduration": "500000",
@@ -30,17 +30,17 @@ _BLOCK_PACKETS = 40  # One poll's worth of any usual codec. The resampler keeps 
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class TrackChoice:
     """Which audio the user wants. By default it is the first track."""
 
     programme: int | None = None
     track: int | str | None = None
 
 
-class Track:
+class AudioTrack:
     """The chosen track of a container, usable after that has closed. `head` is the container's first bytes."""
 
-    def __init__(self, container: InputContainer, choice: Choice, head: bytes = b"") -> None:
+    def __init__(self, container: InputContainer, choice: TrackChoice, head: bytes = b"") -> None:
         self.stream = choose_track(container, _chosen(container, choice, head))
         self.context = context = self.stream.codec_context
         self.codec, self.extradata = context.codec.canonical_name, context.extradata
@@ -52,27 +52,27 @@ class Track:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class PacketRun:
     """Consecutive packets of one track."""
 
-    track: Track
+    track: AudioTrack
     packets: list[av.Packet[Any]] = field(default_factory=list)
 
 
-class BlockDecoder:
+class PacketDecoder:
     """Keeps one decoder going from container to container, for as long as the codec's set-up stays the same."""
 
     def __init__(self) -> None:
         self._decoder: Decoder | None = None
-        self._track: Track | None = None
-        self._decoded: Track | None = None
+        self._track: AudioTrack | None = None
+        self._decoded: AudioTrack | None = None
         self._unsent: list[bytes] = []
         """A few short packets can vanish into the resampler. They go out with the next block."""
         self._held_s = 0.0
         self.title: str | None = None
         """Goes out with the next block."""
 
-    def blocks(self, run: Run) -> Iterator[Block]:
+    def blocks(self, run: PacketRun) -> Iterator[UndatedAudio]:
         """Packets that are mostly damaged give no block: they are no audio, and must not count as time monitored."""
         decoder, track = self._prepare(run.track)
         size = math.ceil(len(run.packets) / math.ceil(len(run.packets) / _BLOCK_PACKETS)) if run.packets else 1
@@ -86,14 +86,14 @@ class BlockDecoder:
             elif len(samples):
                 yield self._block(samples, track, more_came=at + size < len(run.packets))
 
-    def _block(self, samples: Samples, track: Track, more_came: bool) -> Block:
+    def _block(self, samples: Samples, track: AudioTrack, more_came: bool) -> UndatedAudio:
         codec = Codec(track.codec, track.context.sample_rate, track.context.channels, track.extradata)
         packets, title, self._unsent, self.title = self._unsent, self.title, [], None
         if codec.replayable:
-            return Block(samples, Packets(codec, packets), self._held_s, title, more_came)
-        return Block(samples, Pcm(samples[:, None], RATE_HZ, codec), 0, title, more_came)
+            return UndatedAudio(samples, Packets(codec, packets), self._held_s, title, more_came)
+        return UndatedAudio(samples, Pcm(samples[:, None], RATE_HZ, codec), 0, title, more_came)
 
-    def _prepare(self, track: Track) -> tuple[Decoder, Track]:
+    def _prepare(self, track: AudioTrack) -> tuple[Decoder, AudioTrack]:
         if track is not self._track and track.title is not None:
             self.title = track.title
         self._track = track
@@ -114,7 +114,7 @@ def pick(wanted: int | str, labels: list[set[str]]) -> int:
     raise SourceError(f"there is no audio track {wanted!r}; there are: {known}")
 
 
-def _chosen(container: InputContainer, choice: Choice, head: bytes) -> AudioStream:
+def _chosen(container: InputContainer, choice: TrackChoice, head: bytes) -> AudioStream:
     tracks = list(container.streams.audio)
     if choice.programme is not None:
         programmes = mpegts.programmes(head) if container.format.name == "mpegts" else {}

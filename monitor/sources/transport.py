@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from monitor.config.secrets import Url
+from monitor.base.samples import RATE_HZ, Samples
+from monitor.base.secrets import Url
 from monitor.config.streams import StreamConfig
-from monitor.samples import RATE_HZ, Samples
 from monitor.sources.events import Packets, Pcm
 from monitor.sources.timebase import Timebase
 from store.errors import AirtallyError
@@ -25,7 +25,7 @@ class SourceError(AirtallyError):
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class UndatedAudio:
     """Decoded audio that has no time yet."""
 
     samples: Samples
@@ -51,7 +51,7 @@ class Loss:
     cause: str
 
 
-Pieces = AsyncGenerator[Block | Loss, None]
+Pieces = AsyncGenerator[UndatedAudio | Loss, None]
 
 
 @dataclass

@@ -7,9 +7,9 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.boosted import FILTERS
-from monitor.fingerprint.centroids import WINDOW_HOP_SAMPLES
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
+from monitor.recognition.fingerprint.boosted import FILTERS
+from monitor.recognition.fingerprint.centroids import WINDOW_HOP_SAMPLES
 from monitor.training.boosting import SCALES, Booster, Code, Discrete, Real, Rule
 from monitor.training.channel import Channel, Metric
 from monitor.training.degradation import Broadcast, Degradation, as_in_the_paper

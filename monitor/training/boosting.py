@@ -7,13 +7,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.boosted import FILTERS, LEVELS
-from monitor.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS, filter_images, quantise
+from monitor.recognition.fingerprint.boosted import FILTERS, LEVELS
+from monitor.recognition.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS, filter_images, quantise
 from monitor.training.quantisers import QuantiserSearch
 from monitor.training.snippets import Pairs, Snippets
 from monitor.training.viola_jones import candidate_masks
 
-Table = NDArray[np.float64]
+LevelTable = NDArray[np.float64]
 _TINY = 1e-12
 
 # Equation 8 is printed with β = 1. But the loss is least at half the log-odds (section 6), and at less still once the
@@ -39,10 +39,10 @@ class Code:
 class Rule(Protocol):
     """What tells the two boosters apart. Tables of shape (2, 4, 4) are by match, original's level and copy's level."""
 
-    costs: Table
+    costs: LevelTable
     multiply: bool
 
-    def confidences(self, weights: Table) -> Table:
+    def confidences(self, weights: LevelTable) -> LevelTable:
         """The weak classifier's output for each pair of levels, given the weight that falls on each."""
 
 
@@ -54,7 +54,7 @@ class Discrete:
     def __init__(self) -> None:
         self.costs = np.array([[np.eye(LEVELS), 1 - np.eye(LEVELS)]])
 
-    def confidences(self, weights: Table) -> Table:
+    def confidences(self, weights: LevelTable) -> LevelTable:
         error = np.clip((weights * self.costs).sum(), _TINY, 1 - _TINY)
         alpha = float(np.log((1 - error) / error) / 2)
         return alpha * (2 * np.eye(LEVELS) - 1)
@@ -68,14 +68,14 @@ class Real:
 
     multiply = True
 
-    def __init__(self, log_channel: Table, scales: Sequence[float] = SCALES) -> None:
+    def __init__(self, log_channel: LevelTable, scales: Sequence[float] = SCALES) -> None:
         self._shapes = np.multiply.outer(scales, log_channel)
         self.costs = np.exp(np.stack([self._shapes, -self._shapes], axis=1))
 
-    def confidences(self, weights: Table) -> Table:
+    def confidences(self, weights: LevelTable) -> LevelTable:
         of_others, of_matching = (weights * self.costs).sum(axis=(2, 3)).T
         best = np.argmin(of_others * of_matching)
-        confidences: Table = self._shapes[best] + np.log(of_matching[best] / of_others[best]) / 2
+        confidences: LevelTable = self._shapes[best] + np.log(of_matching[best] / of_others[best]) / 2
         return confidences
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from monitor.fingerprint.bands import HOP_SAMPLES, band_energies
-from monitor.fingerprint.block import PAST_SAMPLES, Block
-from monitor.fingerprint.ce_edf import BANDS_BY_SCALE, MULTISCALE_FILTERS
-from monitor.fingerprint.ordinal import WORD_BITS
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
+from monitor.recognition.fingerprint.bands import HOP_SAMPLES, band_energies
+from monitor.recognition.fingerprint.block import PAST_SAMPLES, Block
+from monitor.recognition.fingerprint.ce_edf import BANDS_BY_SCALE, MULTISCALE_FILTERS
+from monitor.recognition.fingerprint.ordinal import WORD_BITS
 from monitor.training.material import Material, require_audio
 from monitor.training.trainers import Trained
 

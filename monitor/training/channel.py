@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.boosted import LEVELS
+from monitor.recognition.fingerprint.boosted import LEVELS
 
 Levels = NDArray[np.uint8]
 Table = NDArray[np.float64]

@@ -9,7 +9,7 @@ import soxr
 from av.audio.codeccontext import AudioCodecContext
 from scipy.signal import correlate
 
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
 
 _FASTEST = {
     "libmp3lame": {"compression_level": "7"},
@@ -20,7 +20,7 @@ _LONGEST_DELAY_S = 0.4  # A whole number of samples at every rate.
 
 
 @dataclass(frozen=True, slots=True)
-class Codec:
+class LossyCodec:
     encoder: str
     """FFmpeg's name for it."""
     rate_hz: int
@@ -64,7 +64,7 @@ class Codec:
 
 
 @cache
-def _delay_samples(codec: Codec) -> int:
+def _delay_samples(codec: LossyCodec) -> int:
     """Measured on noise, at the decoder's rate, because not every codec states its delay."""
     noise = np.random.default_rng(0).normal(0, 0.1, RATE_HZ // 2).astype(np.float32)
     decoded, rate_hz = codec._round_trip(noise)

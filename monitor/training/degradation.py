@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.samples import Samples
+from monitor.base.samples import Samples
 from monitor.training import dynamics, effects
-from monitor.training.codecs import Codec
+from monitor.training.codecs import LossyCodec
 from monitor.training.dynamics import at_level
 
 Degradation = Callable[[Samples, np.random.Generator], Samples]
 """The same samples and the same state of the generator give the same copy."""
 
-WMA = Codec("wmav2", 44100, 64)
+WMA = LossyCodec("wmav2", 44100, 64)
 
 PAPER_DISTORTIONS: dict[str, Degradation] = {
     "equalisation": effects.equalise_octaves,
@@ -25,18 +25,18 @@ PAPER_DISTORTIONS: dict[str, Degradation] = {
 
 # With how often each is drawn: the costly ones less often. At a low sample rate, few bits do the same harm sooner.
 BROADCAST_CODECS = {
-    Codec("libmp3lame", 11025, 16): 4,
-    Codec("libmp3lame", 11025, 24): 2,
-    Codec("libmp3lame", 8000, 8): 1,
-    Codec("libmp3lame", 22050, 32): 1,
-    Codec("aac", 11025, 16): 2,
-    Codec("aac", 11025, 28): 1,
-    Codec("libopus", 12000, 10): 1,
-    Codec("libopus", 12000, 20): 2,
-    Codec("mp2", 16000, 24): 1,
-    Codec("mp2", 16000, 40): 1,
-    Codec("wmav2", 22050, 24): 2,
-    Codec("pcm_mulaw", 8000, 64): 1,
+    LossyCodec("libmp3lame", 11025, 16): 4,
+    LossyCodec("libmp3lame", 11025, 24): 2,
+    LossyCodec("libmp3lame", 8000, 8): 1,
+    LossyCodec("libmp3lame", 22050, 32): 1,
+    LossyCodec("aac", 11025, 16): 2,
+    LossyCodec("aac", 11025, 28): 1,
+    LossyCodec("libopus", 12000, 10): 1,
+    LossyCodec("libopus", 12000, 20): 2,
+    LossyCodec("mp2", 16000, 24): 1,
+    LossyCodec("mp2", 16000, 40): 1,
+    LossyCodec("wmav2", 22050, 24): 2,
+    LossyCodec("pcm_mulaw", 8000, 64): 1,
 }
 
 
@@ -60,7 +60,7 @@ def encode(samples: Samples, rng: np.random.Generator) -> Samples:
 
 @dataclass(frozen=True, slots=True)
 class Broadcast:
-    """A random chain from studio to listener. The numbers are the probabilities of its steps, in their order."""
+    """A random chain from studio to extractor. The numbers are the probabilities of its steps, in their order."""
 
     talk: Samples | None = None
     """Speech to lay on top. Without it, that step is left out."""

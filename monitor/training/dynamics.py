@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.signal import butter, sosfilt
 
-from monitor.jit import kernel
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
+from monitor.kernels.jit import kernel
 
 PROGRAMME_LEVEL_DB = -23.0
 _GAIN_STEP_SAMPLES = 8  # Under the fastest attack, and it saves most of the powers.

@@ -5,7 +5,7 @@ import soxr
 from numpy.typing import NDArray
 from scipy.signal import butter, firwin2, lfilter, oaconvolve, sosfilt
 
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
 from monitor.training.dynamics import level_db
 
 _OCTAVES_HZ = 31.25 * 2.0 ** np.arange(8)

@@ -12,10 +12,10 @@ import scipy.linalg
 import soxr
 from numpy.typing import NDArray
 
-from monitor.fingerprint import ripples
-from monitor.fingerprint.describe import blocks_of
-from monitor.fingerprint.learned import INPUTS, REGION_BANDS, REGIONS, WORD_BITS, Learned
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
+from monitor.recognition.fingerprint import ripples
+from monitor.recognition.fingerprint.describe import blocks_of
+from monitor.recognition.fingerprint.learned import INPUTS, REGION_BANDS, REGIONS, WORD_BITS, Learned
 from monitor.training.degradation import Broadcast
 from monitor.training.material import Material, require_audio
 from monitor.training.trainers import Trained

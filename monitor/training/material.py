@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio import AudioError, read_file
-from monitor.samples import RATE_HZ, Samples
+from monitor.base.samples import RATE_HZ, Samples
 from monitor.training.dynamics import at_level, level_db
 from store.errors import AirtallyError
 

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.boosted import LEVELS
-from monitor.jit import kernel
+from monitor.kernels.jit import kernel
+from monitor.recognition.fingerprint.boosted import LEVELS
 from monitor.training.viola_jones import corner_form, integral_images
 
 # Thresholds are tried a quarter of a standard deviation apart, out to 1.75 on each side of a filter's mean.

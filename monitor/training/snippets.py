@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from monitor.fingerprint.block import PAST_SAMPLES, Block
-from monitor.fingerprint.boosted import Boosted
-from monitor.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS, WINDOW_HOP_SAMPLES, centroids
-from monitor.samples import Samples
+from monitor.base.samples import Samples
+from monitor.recognition.fingerprint.block import PAST_SAMPLES, Block
+from monitor.recognition.fingerprint.boosted import Boosted
+from monitor.recognition.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS, WINDOW_HOP_SAMPLES, centroids
 from monitor.training.degradation import Degradation
 from monitor.training.material import Clip
 

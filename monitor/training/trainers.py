@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from monitor.fingerprint.method import Model
-from monitor.fingerprint.model_file import ModelFile
+from monitor.recognition.fingerprint.method import Model
+from monitor.recognition.fingerprint.model_file import ModelFile
 from store.errors import UsageError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS
+from monitor.recognition.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS
 
 # Signs of equal rectangles, with time down and frequency across.
 _PATTERNS = ([[1]], [[1, -1]], [[1], [-1]], [[1, -1], [-1, 1]], [[-1, 1, -1]], [[-1], [1], [-1]])

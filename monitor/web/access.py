@@ -7,7 +7,7 @@ import time
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from monitor.config.secrets import Secret
+from monitor.base.secrets import Secret
 from monitor.web.problems import Problem, is_for_program
 from monitor.web.rendering import page
 

@@ -5,9 +5,9 @@ from typing import Self
 
 from aiohttp import web
 
+from monitor.base.jobs import Jobs
 from monitor.catalogue import Catalogue
-from monitor.web.jobs import Jobs
-from monitor.web.live import Daemon
+from monitor.runtime.status import RunningDaemon
 from monitor.web.readers import Readers
 from monitor.web.scratch import Scratch
 
@@ -16,7 +16,7 @@ _MOST_UPLOADS = 4
 
 
 class Backend:
-    def __init__(self, daemon: Daemon) -> None:
+    def __init__(self, daemon: RunningDaemon) -> None:
         self.daemon = daemon
         self.data_dir = daemon.config.data
         self.catalogue = Catalogue(self.data_dir)

@@ -6,7 +6,7 @@ from itertools import chain
 
 from aiohttp import web
 
-from monitor.tabular import BYTE_ORDER_MARK, Format, Row, render
+from monitor.sheets.tabular import BYTE_ORDER_MARK, Format, Row, render
 from monitor.web.backend import Backend
 
 MEDIA_TYPES = {

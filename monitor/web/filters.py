@@ -6,12 +6,12 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, field
 
-from monitor.instants import parse_day_start, parse_moment
+from monitor.base.instants import parse_day_start, parse_moment
 from monitor.queries import Filter
 from monitor.web.routing import Input
 from store.errors import UsageError
 from store.index.records import Kind
-from store.journal.records import Status
+from store.journal.records import PlayStatus
 
 _WHEN = "A date, or a date and time, which is in each stream's zone unless it has an offset."
 
@@ -20,7 +20,7 @@ End = Annotated[str, Meta(description=f"{_WHEN} A bare date includes its day.", 
 Columns = Annotated[str, Meta(description="The columns to give, between commas, from all the metadata.")]
 
 
-class Span(Input, frozen=True, kw_only=True):
+class IntervalQuery(Input, frozen=True, kw_only=True):
     start: Start | None = field(default=None, name="from")
     end: End | None = field(default=None, name="to")
 
@@ -28,7 +28,7 @@ class Span(Input, frozen=True, kw_only=True):
         return Filter(start=_moment(self.start), end=_moment(self.end))
 
 
-class Filters(Span, frozen=True, kw_only=True):
+class Filters(IntervalQuery, frozen=True, kw_only=True):
     day_start: Annotated[str, Meta(description="When the broadcast day begins.", examples=["06:00"])] | None = None
     stream: Annotated[tuple[str, ...], Meta(description="Streams' names.")] = ()
     reference: Annotated[tuple[str, ...], Meta(description="References' ids.")] = ()
@@ -37,7 +37,7 @@ class Filters(Span, frozen=True, kw_only=True):
     campaign: str | None = None
     search: Annotated[str, Meta(description="Words that are all in the reference's id or metadata.")] = ""
 
-    def filter(self, statuses: tuple[Status, ...] = ("final",)) -> Filter:
+    def filter(self, statuses: tuple[PlayStatus, ...] = ("final",)) -> Filter:
         return Filter(
             start=_moment(self.start),
             end=_moment(self.end),
@@ -54,11 +54,11 @@ class Filters(Span, frozen=True, kw_only=True):
 
 class PlayFilters(Filters, frozen=True, kw_only=True):
     status: Annotated[
-        tuple[Literal[Status, "all"], ...], Meta(description="By default `final`: the only plays that count.")
+        tuple[Literal[PlayStatus, "all"], ...], Meta(description="By default `final`: the only plays that count.")
     ] = ()
 
-    def statuses(self, default: tuple[Status, ...] = ("final",)) -> tuple[Status, ...]:
-        return tuple(s for s in get_args(Status) if s in self.status or "all" in self.status) or default
+    def statuses(self, default: tuple[PlayStatus, ...] = ("final",)) -> tuple[PlayStatus, ...]:
+        return tuple(s for s in get_args(PlayStatus) if s in self.status or "all" in self.status) or default
 
 
 def column_names(columns: str) -> tuple[str, ...]:

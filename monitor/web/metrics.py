@@ -9,15 +9,14 @@ from typing import Generic, TypeVar
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from monitor.web import recorded
-from monitor.web.live import Live
+from monitor.runtime.status import DaemonSnapshot
 from store.index import Snapshot
 from store.journal import Journal
 
 T = TypeVar("T")
 
 
-def exposition(live: Live, journal: Journal, snapshot: Snapshot) -> bytes:
+def exposition(live: DaemonSnapshot, journal: Journal, snapshot: Snapshot) -> bytes:
     return generate_latest(_Scrape(live, journal, snapshot))
 
 
@@ -39,7 +38,7 @@ class _Each(Generic[T]):
 
 @dataclass(frozen=True)
 class _Scrape:
-    live: Live
+    live: DaemonSnapshot
     journal: Journal
     snapshot: Snapshot
 
@@ -60,7 +59,7 @@ class _Scrape:
         yield metric("stream_level_dbfs", "The audio's level against full scale.", lambda s: s.level_db)
         yield metric("stream_plays_total", "Plays that have ended.", lambda s: plays.get(s.name, 0))
         yield metric("stream_reconnections_total", "Connections after the first.", lambda s: s.reconnections)
-        hours = _Each("stream", recorded.hours_held(self.live.config, self.live.streams))
+        hours = _Each("stream", self.live.air.hours(self.live.streams))
         yield hours.metric("archive_held_hours", "The recorded air that is really held.", float)
 
     def _outbox(self) -> Iterator[Metric]:

@@ -8,8 +8,8 @@ import jinja2
 from aiohttp import web
 from markupsafe import Markup
 
-from monitor.instants import local, rfc3339
-from monitor.tabular import cell_text
+from monitor.base.instants import local, rfc3339
+from monitor.sheets.tabular import cell_text
 from store.index.records import Reference
 from store.journal.streams import Zone
 

@@ -16,8 +16,8 @@ import msgspec
 from aiohttp import web
 
 from monitor.config.section import suggestion
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web.backend import Backend
-from monitor.web.live import Live
 from monitor.web.problems import Problem, is_for_program
 from monitor.web.uploads import received
 from store.journal import Journal
@@ -66,7 +66,7 @@ class Route:
         if "body" in self.hints:
             given["body"] = _decoded(await request.read(), self.hints["body"])
         if "live" in self.hints:
-            given["live"] = Live.of(backend.daemon)
+            given["live"] = DaemonSnapshot.of(backend.daemon)
         if self.upload:
             async with received(request, backend) as upload:
                 given |= {"upload": upload, "query": self._query(request, upload.fields)}

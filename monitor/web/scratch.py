@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
 
-from monitor.web.jobs import Jobs
+from monitor.base.jobs import Jobs
 from monitor.web.problems import Problem
 
 _KEPT_S = 300

@@ -10,10 +10,10 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
+from monitor.runtime.status import RunningDaemon
 from monitor.web.access import Access
 from monitor.web.api import index as api
 from monitor.web.backend import Backend
-from monitor.web.live import Daemon
 from monitor.web.pages import catalogue, day, manual, now, plays, reports
 from monitor.web.problems import answer_problems
 from monitor.web.routing import BACKEND
@@ -26,7 +26,7 @@ _faults.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_
 
 
 @asynccontextmanager
-async def serve(daemon: Daemon) -> AsyncIterator[str]:
+async def serve(daemon: RunningDaemon) -> AsyncIterator[str]:
     """Serve for as long as the context lasts. Yields the server's URL."""
     http = daemon.config.http
     # The journal's thread gives the interpreter up at each statement, and waits this long for it while a page is made.

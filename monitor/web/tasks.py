@@ -8,11 +8,11 @@ from typing import Literal
 import msgspec
 
 from monitor.catalogue import Added, Catalogue
-from monitor.play_data import PLAY_COLUMNS, PlayData
+from monitor.ledger.play_data import PLAY_COLUMNS, PlayData
 from monitor.queries import Filter, Selection
 from monitor.queries.columns import projected, resolve_columns
 from monitor.reports import Options, Report, make_report, printable_page
-from monitor.tabular import Format, Row, plain_line
+from monitor.sheets.tabular import Format, Row, plain_line
 from monitor.web.downloads import encoded
 from monitor.web.rendering import fragment
 from store.index.records import Kind, Reference
@@ -41,8 +41,8 @@ def remove(data_dir: Path, id: str) -> None:
 
 
 def identify(data_dir: Path, path: Path, name: str, threshold: float) -> list[PlayData]:
-    from monitor.recognizer import Matcher
-    from monitor.scanning import catalogue_snapshot, scan_plays
+    from monitor.pipeline.files import catalogue_snapshot, scan_plays
+    from monitor.recognition.recognizer import Matcher
 
     return scan_plays(Matcher(catalogue_snapshot(data_dir)), path, threshold, name=name)
 

@@ -4,8 +4,8 @@ import os
 import re
 import secrets
 
+from monitor.base.secrets import Secret
 from monitor.config import Config
-from monitor.config.secrets import Secret
 from store.errors import UsageError
 
 _PRINTABLE = re.compile(r"[!-~]+")

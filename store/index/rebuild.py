@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from store.index import segments
 from store.index.environment import flush
 from store.index.manifest import Manifest
-from store.index.records import Entry, Scheme
+from store.index.records import IndexEntry, Scheme
 from store.index.segments import Described
 from store.index.snapshot import Snapshot
 from store.index.writer import Writer, buried, merged_once, sweep
@@ -23,7 +23,7 @@ class Rebuild:
         self._state = Manifest(layouts={method: scheme.layout for method, scheme in schemes.items()})
         self._numbers: set[int] = set()
 
-    def missing(self, snapshot: Snapshot) -> list[Entry]:
+    def missing(self, snapshot: Snapshot) -> list[IndexEntry]:
         """The references that are yet to be described."""
         return [snapshot.entry(number) for number in snapshot.search() if number not in self._numbers]
 

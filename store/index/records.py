@@ -105,7 +105,7 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexEntry:
     """A reference as the index files it."""
 
     number: int

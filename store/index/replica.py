@@ -16,7 +16,7 @@ from store.errors import AirtallyError
 from store.index import manifest
 from store.index.environment import flush
 from store.index.index import Index
-from store.index.records import Entry
+from store.index.records import IndexEntry
 from store.index.snapshot import Snapshot
 from store.index.writer import file_entry, sweep
 
@@ -25,10 +25,10 @@ T = TypeVar("T")
 _PAGE_NUMBERS = 1024  # About 500 kB of entries.
 _PACK_NUMBERS = 64  # About 7 MB of songs.
 
-_decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_entry = msgspec.json.Decoder(IndexEntry).decode
 
 
-class Span(msgspec.Struct, frozen=True, array_like=True):
+class NumberRange(msgspec.Struct, frozen=True, array_like=True):
     """A piece that holds something of each living reference with a number from `start` up to `stop`."""
 
     name: str
@@ -41,18 +41,18 @@ class Edition(msgspec.Struct, frozen=True):
     segments: list[str]
     models: dict[str, str]
     """The name of each method's piece."""
-    pages: list[Span]
-    packs: list[Span]
+    pages: list[NumberRange]
+    packs: list[NumberRange]
 
     def names(self) -> list[str]:
         return [*self.segments, *self.models.values(), *(span.name for span in (*self.pages, *self.packs))]
 
 
-class Cutter:
+class PieceLister:
     """Lists the pieces of one snapshot after another. It decodes only the pages that have changed."""
 
     def __init__(self) -> None:
-        self._packs: dict[Span, list[Span]] = {}
+        self._packs: dict[NumberRange, list[NumberRange]] = {}
 
     def edition(self, snapshot: Snapshot) -> Edition:
         known, self._packs = self._packs, {}
@@ -86,7 +86,7 @@ class Replica:
     def __init__(self, data_dir: Path) -> None:
         self._index = Index(data_dir)
         self.incoming = self._index.folder / "incoming"
-        self._pages: dict[int, set[Span]] = {}
+        self._pages: dict[int, set[NumberRange]] = {}
 
     def lacking(self, edition: Edition) -> list[str]:
         """The pieces to fetch next. Ask until there are none: which packs are needed shows only from the pages."""
@@ -142,25 +142,25 @@ class Replica:
             sweep(self.incoming, ())
             return writer.snapshot.generation
 
-    def _held(self, snapshot: Snapshot) -> set[Span]:
+    def _held(self, snapshot: Snapshot) -> set[NumberRange]:
         if snapshot.generation not in self._pages:
             self._pages = {snapshot.generation: set(_pages(snapshot))}
         return self._pages[snapshot.generation]
 
-    def _changed(self, snapshot: Snapshot, edition: Edition) -> list[Span]:
+    def _changed(self, snapshot: Snapshot, edition: Edition) -> list[NumberRange]:
         held = self._held(snapshot)
         return [page for page in edition.pages if page not in held]
 
     def _absent(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not (self.incoming / name).exists()]
 
-    def _rows(self, span: Span) -> dict[int, bytes]:
+    def _rows(self, span: NumberRange) -> dict[int, bytes]:
         return self._read(span.name, dict[int, bytes])
 
     def _read(self, name: str, kind: type[T]) -> T:
         return msgspec.msgpack.decode((self.incoming / name).read_bytes(), type=kind)
 
-    def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[Span]) -> list[Span]:
+    def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[NumberRange]) -> list[NumberRange]:
         """Those with audio that is not here. Numbers alone do not tell: a restored catalogue gives them again."""
         new: set[int] = set()
         for page in pages:
@@ -180,21 +180,21 @@ def _models(snapshot: Snapshot) -> dict[str, bytes]:
     return {_named("model", [model]): model for model in snapshot.models.values()}
 
 
-def _pages(snapshot: Snapshot) -> Iterator[Span]:
+def _pages(snapshot: Snapshot) -> Iterator[NumberRange]:
     for start in range(0, snapshot.next_number, _PAGE_NUMBERS):
         stop = min(start + _PAGE_NUMBERS, snapshot.next_number)
         if rows := snapshot.numbered(manifest.ENTRY, start, stop):
-            yield Span(_named("entries", (value for _, value in rows)), start, stop)
+            yield NumberRange(_named("entries", (value for _, value in rows)), start, stop)
 
 
-def _packs(snapshot: Snapshot, page: Span) -> Iterator[Span]:
+def _packs(snapshot: Snapshot, page: NumberRange) -> Iterator[NumberRange]:
     """Full packs, then ever smaller halves, so that a new reference seldom travels with many old ones."""
     start, size = page.start, _PACK_NUMBERS
     while start < page.stop:
         while start + size > page.stop:
             size //= 2
         if sounds := _sounds(snapshot.numbered(manifest.ENTRY, start, start + size)):
-            yield Span(_named("waveforms", [msgspec.json.encode(sorted(sounds))]), start, start + size)
+            yield NumberRange(_named("waveforms", [msgspec.json.encode(sorted(sounds))]), start, start + size)
         start += size
 
 

@@ -10,10 +10,10 @@ import msgspec
 
 from store.index import manifest
 from store.index.environment import Handle, in_place
-from store.index.records import Entry, Kind, Reference, Scheme, Segment
+from store.index.records import IndexEntry, Kind, Reference, Scheme, Segment
 from store.index.segments import SegmentFile
 
-_decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_entry = msgspec.json.Decoder(IndexEntry).decode
 
 
 class Snapshot:
@@ -67,7 +67,7 @@ class Snapshot:
         layouts, shipped = self.manifest.layouts, self.manifest.shipped
         return {method: Scheme(model, layouts[method], method in shipped) for method, model in self.models.items()}
 
-    def entry(self, number: int) -> Entry:
+    def entry(self, number: int) -> IndexEntry:
         """Raises `KeyError` for a reference that was removed, as do `reference` and `waveform`."""
         return _decode_entry(self._require(manifest.ENTRY + manifest.packed(int(number))))
 
@@ -85,7 +85,7 @@ class Snapshot:
             rows = self._transaction.cursor().getmulti([prefix + manifest.packed(n) for n in range(start, stop)])
         return [(int.from_bytes(key[len(prefix) :]), value) for key, value in rows]
 
-    def find(self, reference_id: str) -> Entry | None:
+    def find(self, reference_id: str) -> IndexEntry | None:
         name = reference_id.encode(errors="surrogateescape")
         value = self._get(manifest.ID + name) if len(name) <= manifest.MAX_ID_BYTES else None
         return None if value is None else self.entry(int.from_bytes(value[: manifest.NUMBER_BYTES]))
@@ -105,6 +105,6 @@ class Snapshot:
             found = [value for value in found if value.find(word, manifest.NUMBER_BYTES + 1) >= 0]
         return [int.from_bytes(value[: manifest.NUMBER_BYTES]) for value in found]
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[IndexEntry]:
         """All living references, in the order of their ids."""
         return map(self.entry, self.search())

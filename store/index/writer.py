@@ -14,7 +14,7 @@ from store.index import manifest, segments
 from store.index.environment import Handle
 from store.index.manifest import Manifest, Part
 from store.index.policy import next_merge
-from store.index.records import Addition, Entry, Scheme
+from store.index.records import Addition, IndexEntry, Scheme
 from store.index.segments import Described, SegmentFile
 from store.index.snapshot import Snapshot
 
@@ -90,10 +90,10 @@ class Writer:
         self,
         *,
         add: Sequence[Addition] = (),
-        update: Sequence[Entry] = (),
+        update: Sequence[IndexEntry] = (),
         remove: Sequence[str] = (),
         least_number: int = 0,
-    ) -> list[Entry]:
+    ) -> list[IndexEntry]:
         """Add references, rewrite the entries of others, and remove some by id. Returns those that went.
 
         An addition takes the place of any reference with its id, and gets a new number, `least_number` or above.
@@ -114,7 +114,7 @@ class Writer:
                 writing.delete(manifest.ENTRY + manifest.packed(entry.number))
                 writing.delete(manifest.WAVEFORM + manifest.packed(entry.number))
             for number, addition in numbered:
-                file_entry(writing, Entry(number, addition.reference, addition.origin))
+                file_entry(writing, IndexEntry(number, addition.reference, addition.origin))
                 writing.put(manifest.WAVEFORM + manifest.packed(number), addition.fingerprints.waveform)
             for entry in update:
                 file_entry(writing, entry)
@@ -129,7 +129,7 @@ class Writer:
                 pass
 
 
-def file_entry(transaction: lmdb.Transaction, entry: Entry) -> None:
+def file_entry(transaction: lmdb.Transaction, entry: IndexEntry) -> None:
     check_id(entry.reference.id)
     transaction.put(manifest.ENTRY + manifest.packed(entry.number), msgspec.json.encode(entry))
     transaction.put(manifest.ID + entry.reference.id.encode(), manifest.listing(entry.number, entry.reference))

@@ -1,4 +1,4 @@
-"""How far each sender's numbered parcels have been entered, so that none is entered twice."""
+"""How far each sender's numbered batches have been entered, so that none is entered twice."""
 
 from store.journal.database import Database
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from store.index.records import Kind, Reference
 
-Status = Literal["open", "final", "retracted", "false"]
+PlayStatus = Literal["open", "final", "retracted", "false"]
 """Only `final` plays count. `retracted` is the ledger's verdict, and `false` an operator's."""
 
 EventType = Literal[
@@ -28,7 +28,7 @@ class Play:
     id: str
     stream: str
     reference: Reference
-    status: Status
+    status: PlayStatus
     start: float
     end: float
     complete: bool

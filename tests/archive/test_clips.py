@@ -8,8 +8,8 @@ import pytest
 from monitor.archive import Archive, NotHeldError
 from monitor.archive.clips import write_clip
 from monitor.audio import read_file
-from monitor.samples import RATE_HZ
-from monitor.sources.events import Audio, Down, Pcm
+from monitor.base.samples import RATE_HZ
+from monitor.sources.events import Audio, Pcm, SourceDown
 from store.journal import Journal
 from tests.support.cli import airtally
 from tests.support.encoding import encode, live_mp3, position_s, sweep
@@ -67,7 +67,7 @@ def test_a_clip_can_be_had_as_any_kind_of_file(tmp_path, suffix):
 def test_a_gap_is_silence_and_what_follows_keeps_its_time_even_in_another_codec(tmp_path):
     before = received(live_mp3(sweep(6)))
     after = received(encode(np.stack([sweep(6, start_s=10)] * 2, axis=1), codec="aac", format="adts"), NOON + 10)
-    record(tmp_path, [*before, Down(NOON + 6, "gone"), *after])
+    record(tmp_path, [*before, SourceDown(NOON + 6, "gone"), *after])
     path = write_clip(tmp_path, "radio", NOON + 2, NOON + 15, tmp_path / "clip")
     assert path.suffix == ".flac" and span_s(path) == pytest.approx((2, 15, 13), abs=0.2)
     assert not read_file(path)[5 * RATE_HZ : 7 * RATE_HZ].any()

@@ -6,7 +6,7 @@ import pytest
 
 from monitor.archive.clips import write_clip
 from monitor.audio import read_file
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.support.encoding import encode, position_s, sweep
 from tests.support.recorded import NOON, received, record
 

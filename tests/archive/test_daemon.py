@@ -10,8 +10,8 @@ import pytest
 
 from monitor.archive import Archive
 from monitor.catalogue import Catalogue
-from monitor.daemon.archivist import spots_played
 from monitor.demo import synth
+from monitor.runtime.air_tasks import spots_played
 from tests.support.cli import airtally_process
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.programme import Programme

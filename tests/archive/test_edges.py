@@ -10,9 +10,9 @@ import pytest
 import soxr
 from aiohttp import web
 
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.encoding import encode, live_mp3
 from tests.support.icecast import Icecast

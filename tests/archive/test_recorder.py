@@ -53,15 +53,15 @@ def test_turned_off_it_writes_nothing(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def reel(tmp_path_factory):
-    record(data := tmp_path_factory.mktemp("reel"), EVENTS)
+def air_file(tmp_path_factory):
+    record(data := tmp_path_factory.mktemp("air file"), EVENTS)
     return next(data.rglob("*.air")).read_bytes()
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(share=st.floats(0, 1), tail=st.sampled_from([b"", bytes(5000), b"\xff" * 30, bytes(range(256)) * 20]))
-def test_a_file_that_was_cut_off_anywhere_is_good_up_to_there(reel, share, tail):
-    reader = Reader(BytesIO(reel[: round(share * len(reel))] + tail))
+def test_a_file_that_was_cut_off_anywhere_is_good_up_to_there(air_file, share, tail):
+    reader = Reader(BytesIO(air_file[: round(share * len(air_file))] + tail))
     held = b"".join(packet for block in reader.blocks(0, END) for packet in block.packets)
     assert MP3.startswith(held) and len(held) > share * len(MP3) - 9000
     assert bool(held) == bool(reader.span())
@@ -81,10 +81,10 @@ def test_a_torn_file_is_sealed_with_what_it_holds_and_a_damaged_block_is_a_gap(t
     assert [passage.block.start for passage in passages if not passage.joined] == [NOON, EVENTS[6].start]
 
 
-def test_a_file_from_a_later_release_is_named_and_not_taken_for_rubbish(tmp_path, reel):
+def test_a_file_from_a_later_release_is_named_and_not_taken_for_rubbish(tmp_path, air_file):
     record(tmp_path, EVENTS)
     (file,) = tmp_path.rglob("*.air")
-    file.write_bytes(reel.replace(b"airtally air\x01", b"airtally air\x02"))
+    file.write_bytes(air_file.replace(b"airtally air\x01", b"airtally air\x02"))
     tidy(tmp_path)
     with pytest.raises(AirtallyError, match=f"{file.name}: written by a newer airtally"):
         bytes_held(tmp_path)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.audio import AudioError, Converter, convert
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 
 
 def noise(frames, seed=0):

@@ -15,7 +15,7 @@ from monitor.audio import AudioError, CutOffError, read_file, read_tags, stream_
 from monitor.audio.decoding import Decoder
 from monitor.audio.files import check_length
 from monitor.audio.ogg import OggChain
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.support.encoding import encode, live_mp3, position_s, sweep
 
 FORMATS = {

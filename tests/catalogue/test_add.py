@@ -4,8 +4,8 @@ import shutil
 import numpy as np
 import pytest
 
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue, IdTakenError, Source, UnknownReferenceError, adding, preparing
-from monitor.samples import RATE_HZ
 from tests.support.catalogue import write_wav
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from monitor.audio import read_file
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue.flac import copied
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 
 
 @pytest.mark.parametrize(

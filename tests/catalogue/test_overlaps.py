@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 from tests.support.catalogue import write_wav
 
 

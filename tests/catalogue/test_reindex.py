@@ -3,8 +3,8 @@ import shutil
 import numpy as np
 
 from monitor.catalogue import Catalogue
-from monitor.fingerprint.model_file import ModelFile
-from monitor.fingerprint.registry import shipped_model
+from monitor.recognition.fingerprint.model_file import ModelFile
+from monitor.recognition.fingerprint.registry import shipped_model
 
 
 def test_reindex_changes_the_methods_without_the_source_files(run, music, listed, tmp_path):

@@ -4,9 +4,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from monitor.base.samples import RATE_HZ
 from monitor.cli import scan
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 from store.journal import Journal
 from tests.support.catalogue import write_wav
 from tests.support.cli import airtally, airtally_process

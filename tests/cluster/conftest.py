@@ -1,9 +1,9 @@
 import pytest
 
+from monitor.base.secrets import Url
 from monitor.cluster.layout import lay_out
 from monitor.cluster.link import Link
 from monitor.config.cluster import ClusterConfig
-from monitor.config.secrets import Url
 from tests.support.nats import Nats
 
 

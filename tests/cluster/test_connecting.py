@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from monitor.base.secrets import Url
 from monitor.cluster.link import Link, until
 from monitor.config.cluster import ClusterConfig
-from monitor.config.secrets import Url
 from store.errors import AirtallyError
 from tests.support.cli import airtally, airtally_process
 from tests.support.daemon import Daemon

@@ -7,19 +7,19 @@ import time
 
 import pytest
 
+from monitor.base.secrets import Url
+from monitor.base.task_groups import ungrouped
 from monitor.cluster import protocol
 from monitor.cluster.hub import Hub
 from monitor.cluster.inbox import Inbox
 from monitor.cluster.link import RefusedError, until
-from monitor.cluster.protocol import NewerVersionError, Parcel
+from monitor.cluster.protocol import MessageBatch, NewerVersionError
 from monitor.cluster.spool import Spool
 from monitor.config import Config
 from monitor.config.cluster import ClusterConfig
-from monitor.config.secrets import Url
-from monitor.daemon.groups import ungrouped
-from monitor.daemon.keeper import Keeper
-from monitor.daemon.messages import Down, Heard, Titled
-from monitor.daemon.status import StatusBoard
+from monitor.pipeline.messages import Down, Heard, Titled
+from monitor.runtime.journal_thread import JournalThread
+from monitor.runtime.status_board import StatusBoard
 from store.journal import Journal
 from tests.support.journal import events
 
@@ -27,15 +27,15 @@ from tests.support.journal import events
 @contextlib.asynccontextmanager
 async def hub(nats, data):
     config = Config(data=data, cluster=ClusterConfig(servers=(Url(nats.urls[0]),)))
-    with Journal(data) as journal, Keeper(journal) as keeper, ungrouped():
-        async with Hub(config, config.cluster, StatusBoard(), keeper.call) as running:
+    with Journal(data) as journal, JournalThread(journal) as journal_thread, ungrouped():
+        async with Hub(config, config.cluster, StatusBoard(), journal_thread.call) as running:
             await until(lambda: not running.troubles(), 120)
             yield running
 
 
-async def publish(client, *parcels):
-    for parcel in parcels:
-        await client.jetstream().publish(protocol.EVENTS_SUBJECT, parcel)
+async def publish(client, *batches):
+    for batch in batches:
+        await client.jetstream().publish(protocol.EVENTS_SUBJECT, batch)
 
 
 async def drained(client):
@@ -53,28 +53,30 @@ async def test_the_spool_outlives_its_process_and_keeps_the_order(client, tmp_pa
     with contextlib.closing(Spool(tmp_path, "id", "name")) as spool:
         await spool.send(client)
         assert len(spool) == 0
-    parcels = await Inbox(client).read()
-    assert len(parcels) > 2, "they are too large for one message each"
-    assert [message for parcel in parcels for message in parcel.messages] == titles
+    batches = await Inbox(client).read()
+    assert len(batches) > 2, "they are too large for one message each"
+    assert [message for batch in batches for message in batch.messages] == titles
 
 
-async def test_a_parcel_that_comes_again_is_not_entered_again(nats, client, tmp_path):
+async def test_a_batch_that_comes_again_is_not_entered_again(nats, client, tmp_path):
     now = time.time()
     told = [
         Heard("radio", now - 9, now - 8, 0, None, 0),
         Down("radio", "503"),
         Heard("radio", now - 2, now, 0, None, 0),
     ]
-    parcels = [protocol.encode(Parcel("life", n, "id", "name", now, [message])) for n, message in enumerate(told, 1)]
-    for batch in [*parcels, b"rubbish", parcels[1]], parcels[:2]:
-        await publish(client, *batch)
+    batches = [
+        protocol.encode(MessageBatch("life", n, "id", "name", now, [message])) for n, message in enumerate(told, 1)
+    ]
+    for sent in [*batches, b"rubbish", batches[1]], batches[:2]:
+        await publish(client, *sent)
         async with hub(nats, tmp_path):
             await drained(client)
     with Journal(tmp_path) as journal:
         assert [event["type"] for event in events(journal)] == ["stream.down", "stream.up"]
 
 
-async def test_a_parcel_of_a_newer_release_waits_for_the_upgrade(client):
+async def test_a_batch_of_a_newer_release_waits_for_the_upgrade(client):
     await publish(client, bytes([protocol.VERSION + 1]) + protocol.encode({})[1:])
     with pytest.raises(NewerVersionError, match="upgrade"):
         await Inbox(client).read()

@@ -9,8 +9,8 @@ import nats as client_library
 import pytest
 
 from monitor.archive import Archive
+from monitor.base.instants import rfc3339
 from monitor.cluster.link import until
-from monitor.instants import rfc3339
 from tests.support.cluster import Node
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.nats import Nats

@@ -2,7 +2,7 @@
 
 import time
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.support.catalogue import write_wav
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.pulse import PacedCard

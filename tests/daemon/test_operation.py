@@ -23,8 +23,8 @@ time.time = lambda: real_time() + float(os.readlink(os.environ["CLOCK_OFFSET_LIN
 """
 SLOW_RECOGNISER = """
 import os, time
-from monitor.recognizer import Recognizer
-from monitor.samples import RATE_HZ
+from monitor.recognition.recognizer import Recognizer
+from monitor.base.samples import RATE_HZ
 real_feed = Recognizer.feed
 def feed(self, samples):
     time.sleep(os.path.exists(os.environ["SLOW_FLAG"]) * len(samples) / RATE_HZ * 3 / 16)

@@ -8,11 +8,11 @@ from email.utils import formatdate
 import msgspec
 import pytest
 
-from monitor.config.secrets import typed
+from monitor.base.secrets import typed
 from monitor.config.webhooks import WebhookConfig
-from monitor.daemon.keeper import Keeper
 from monitor.delivery.dispatcher import Dispatcher
 from monitor.delivery.sender import Sender
+from monitor.runtime.journal_thread import JournalThread
 from store.errors import UsageError
 from store.journal import Journal
 from tests.support.cli import airtally
@@ -39,9 +39,9 @@ def sender(section):
 @asynccontextmanager
 async def delivering(folder, *sections):
     senders = [sender(section) for section in sections]
-    with Journal(folder) as journal, Keeper(journal) as keeper:
+    with Journal(folder) as journal, JournalThread(journal) as journal_thread:
         journal.outbox.set_webhooks([each.config.name for each in senders])
-        async with Dispatcher(keeper.call) as dispatcher:
+        async with Dispatcher(journal_thread.call) as dispatcher:
             await dispatcher.set_senders(senders)
             yield
 

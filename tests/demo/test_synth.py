@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import soxr
 
+from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 
 
 @pytest.mark.parametrize("make", [synth.song, synth.voice, synth.spot])

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.support.catalogue import write_wav
 from tests.support.cli import airtally
 

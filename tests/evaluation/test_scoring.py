@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.evaluation.scoring import Airings, Report
+from monitor.evaluation.scoring import Airings, ReportedPlay
 from monitor.evaluation.tradeoff import Point, least_cost, lowest_threshold, tradeoff
 from monitor.evaluation.truth import TruePlay
 from monitor.evaluation.vocabulary import entropy_bits, in_buckets
@@ -14,7 +14,7 @@ def true(reference, start, end):
 
 
 def report(reference, start, end, alerted_at=None, confidence=0.9):
-    return Report("air", reference, start, end, start + 2 if alerted_at is None else alerted_at, confidence, 0, 1)
+    return ReportedPlay("air", reference, start, end, start + 2 if alerted_at is None else alerted_at, confidence, 0, 1)
 
 
 SCORE = Airings([true("a", 10, 30), true("b", 40, 50), true("c", 60, 70), true("a", 80, 90)]).score(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.ledger import Corrections, Ledger, Logbook, Run
+from monitor.ledger import AirLog, Corrections, Ledger, Run
 from store.index.records import Reference
 from store.journal import Journal
 from store.journal.records import Monitored
@@ -21,12 +21,12 @@ class Station:
         self.journal = Journal(data)
         self.now = 0.0
         self.ledger = Ledger(self.journal, clock=lambda: self.now)
-        self.logbook = Logbook(self.journal)
+        self.air_log = AirLog(self.journal)
 
     def hear(self, run, reference, start, end=None, *, since=0.0, cut=False, **more):
         heard = sighting(reference, T + start, end and T + end, **more)
         self.now = heard.end_s - T
-        self.logbook.heard("radio", T + since, heard.end_s, EVERYTHING)
+        self.air_log.heard("radio", T + since, heard.end_s, EVERYTHING)
         self.ledger.observe(Run(run, "radio", T + since), [heard], stopped_at=heard.end_s if cut else None)
 
     def follow(self, run, reference, start, end=None, *, cut=False, **more):
@@ -119,7 +119,7 @@ def test_a_cut_play_waits_thirty_seconds(station):
 @pytest.mark.parametrize(("told_until", "interrupted"), [(210, False), (190, True)])
 def test_a_play_whose_end_was_never_told_is_interrupted_only_if_it_lacks_some(station, told_until, interrupted):
     station.hear("a", SONG, 10, told_until, state="ongoing")
-    station.logbook.heard("radio", T, T + 212.5, EVERYTHING)
+    station.air_log.heard("radio", T, T + 212.5, EVERYTHING)
     station.wait(31)
     assert [play.interrupted for play in station.plays] == [interrupted]
 
@@ -235,7 +235,7 @@ def test_only_a_play_that_was_sounding_after_an_outage_is_interrupted(station):
 
 
 def test_only_spots_soon_after_a_connection_are_at_connect(station):
-    station.logbook.connected("radio", T)
+    station.air_log.connected("radio", T)
     for number, (reference, start) in enumerate([(SPOT, 0), (SONG, 5), (OTHER_VERSION, 29), (SPOT, 60)]):
         station.follow("a", reference, start, number=number)
     assert [play.at_connect for play in station.plays] == [True, False, True, False]
@@ -244,7 +244,7 @@ def test_only_spots_soon_after_a_connection_are_at_connect(station):
 @given(st.data())
 def test_two_machines_and_repeated_messages_give_each_airing_once(data):
     station = Station()
-    station.logbook.heard("radio", T, T + 400, EVERYTHING)
+    station.air_log.heard("radio", T, T + 400, EVERYTHING)
     airings = [(SPOT, 10), (SPOT, 40), (SONG, 70), (OTHER_VERSION, 270)]
     queues = []
     for run, off_s in ("a", 0), ("b", data.draw(st.floats(-2, 2))):

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.ledger import Corrections, Logbook
+from monitor.ledger import AirLog, Corrections
 from monitor.queries import Filter
 from monitor.reports import Options, make_report
 from store.journal import Journal
@@ -23,7 +23,7 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     journal = site.journal
     journal.streams.declare("radio", "Europe/Paris")
     monitor(journal, "radio", at("03-02T00:00"), at("03-04T00:00"), [(at("03-02T20:00"), at("03-02T20:10"), "reset")])
-    Logbook(journal).connected("radio", at("03-02T20:10"))
+    AirLog(journal).connected("radio", at("03-02T20:10"))
     for reference, start, seconds, more in [
         (SONG, "08:00", None, {}),
         (replace(SONG, metadata={"title": "Renamed"}), "23:59", 30, {}),

@@ -8,9 +8,9 @@ from datetime import datetime
 import pytest
 
 from monitor.archive import Archive
+from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
 from monitor.ledger import Ledger, Run
-from monitor.samples import RATE_HZ
 from tests.support.encoding import live_mp3
 from tests.support.journal import OTHER_VERSION, SONG, SPOT, air, monitor, sighting
 from tests.support.recorded import edges_s, received, record

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.ledger import Ledger, Logbook, Run
+from monitor.ledger import AirLog, Ledger, Run
 from monitor.reports.assignment import Pairing, best_assignment
 from store.index import Index
 from store.index.records import Reference
@@ -141,7 +141,7 @@ def test_an_airing_that_runs_into_an_outage_after_its_window_is_not_held_against
 
 
 def test_a_spot_heard_only_at_connection_is_neither_proof_nor_extra(day):
-    Logbook(day.journal).connected("radio", at("12:30"))
+    AirLog(day.journal).connected("radio", at("12:30"))
     day.air(SPOT, "12:30")
     assert day.results("spot-a 12:00,13:00") == [("unknown", "")]
 

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from monitor.ledger import Logbook
+from monitor.ledger import AirLog
 from tests.support.journal import monitor
 
 MIDNIGHT = datetime.fromisoformat("2026-03-29T00:00+01:00").timestamp()
@@ -13,8 +13,8 @@ MIDNIGHT = datetime.fromisoformat("2026-03-29T00:00+01:00").timestamp()
 def weekend(site):
     site.journal.streams.declare("radio", "Europe/Paris")
     monitor(site.journal, "radio", MIDNIGHT - 3600, MIDNIGHT + 90000, [(MIDNIGHT - 60, MIDNIGHT + 30, "reset")])
-    Logbook(site.journal).silence_started("radio", MIDNIGHT + 100)
-    Logbook(site.journal).silence_ended("radio", MIDNIGHT + 145)
+    AirLog(site.journal).silence_started("radio", MIDNIGHT + 100)
+    AirLog(site.journal).silence_ended("radio", MIDNIGHT + 145)
     return site
 
 
@@ -44,7 +44,7 @@ def test_lag_and_the_future_are_no_outage_but_a_stream_that_is_down_is(site):
     now = time.time()
     for stream in "down", "live":
         monitor(site.journal, stream, now - 100, now - 5)
-    Logbook(site.journal).down("down", "refused")
+    AirLog(site.journal).down("down", "refused")
     down, live = site.report("uptime", "--to", "2199-01-01").rows
     assert (live["monitored_seconds"], live["outage_seconds"], live["monitored_percent"]) == (95, 0, 100)
     assert (down["outage_seconds"] >= 5, down["causes"]) == (True, ["refused"])

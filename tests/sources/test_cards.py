@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from monitor.sources.devices import Device, find_device, portaudio
-from monitor.sources.events import Audio, Down, Gap
+from monitor.sources.events import Audio, Gap, SourceDown
 from monitor.sources.transport import SourceError
 from tests.support.cli import airtally
 from tests.support.encoding import position_s, sweep
@@ -67,7 +67,7 @@ async def test_an_overrun_is_a_gap_and_unplugging_an_outage(timebase, monkeypatc
     monkeypatch.setattr(portaudio().InputStream, "read", faulty)
     story = await listen(None, timebase, lambda story: story.outline.endswith("Down Up"), device="studio")
     assert story.of(Gap)[0].cause == "the sound card overran"
-    assert "unplugged" in story.of(Down)[0].cause
+    assert "unplugged" in story.of(SourceDown)[0].cause
 
 
 async def test_a_wrong_card_is_named(timebase):

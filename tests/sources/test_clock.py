@@ -8,14 +8,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from monitor.sources.clock import StreamClock
 from monitor.sources.events import Gap, Pcm
 from monitor.sources.timebase import Timebase
 from monitor.sources.timeline import Timeline
-from monitor.sources.transport import Block
+from monitor.sources.transport import UndatedAudio
 
-SECOND = Block(np.zeros(RATE_HZ, np.float32), Pcm(np.zeros((RATE_HZ, 1), np.float32), RATE_HZ), 0)
+SECOND = UndatedAudio(np.zeros(RATE_HZ, np.float32), Pcm(np.zeros((RATE_HZ, 1), np.float32), RATE_HZ), 0)
 
 
 def dates(arrivals):
@@ -88,7 +88,7 @@ def test_a_trickle_from_the_start_is_never_taken_for_audio():
 def test_a_stated_time_that_falls_far_back_is_followed_not_waited_out():
     clock, timeline, events = StreamClock(), Timeline(0), []
     for start in 5000, 5001, 1402, 1403:
-        (dated,) = clock.push(Block(SECOND.samples, SECOND.original, 0, stated_start=start), 0)
+        (dated,) = clock.push(UndatedAudio(SECOND.samples, SECOND.original, 0, stated_start=start), 0)
         events += timeline.add(dated, "hls", greets=True)
     assert [event.start for event in events[1:] if not isinstance(event, Gap)] == [5000, 5001, 1402, 1403]
     assert "set back" in events[3].cause

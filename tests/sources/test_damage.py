@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from monitor.audio import read_file
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.sources.test_joining import heard
 from tests.support.encoding import encode, position_s, sweep
 

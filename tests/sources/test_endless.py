@@ -8,9 +8,9 @@ from contextlib import aclosing
 import pytest
 from structlog.testing import capture_logs
 
-from monitor.samples import RATE_HZ
-from monitor.sources.events import Down, Up
-from monitor.sources.listener import Listener
+from monitor.base.samples import RATE_HZ
+from monitor.sources.events import SourceDown, SourceUp
+from monitor.sources.reconnecting import ReconnectingSource
 from tests.sources.test_joining import heard
 from tests.support.encoding import encode, sweep
 from tests.support.listening import listen, stream_config
@@ -43,19 +43,19 @@ async def test_an_rtp_sender_that_starts_afresh_is_followed_at_once(timebase, se
     def direct(story):
         if story.heard_s > 2:
             restarted.set()
-        return story.heard_s > 20 or (story.of(Up) and isinstance(story[-1], Down))
+        return story.heard_s > 20 or (story.of(SourceUp) and isinstance(story[-1], SourceDown))
 
     sending = asyncio.create_task(send())
     story = await listen(f"rtp://127.0.0.1:{port}", timebase, direct, timeout_s=300)
     sending.cancel()
-    assert story.heard_s > 20 and len(story.of(Up)) == 1
+    assert story.heard_s > 20 and len(story.of(SourceUp)) == 1
 
 
 async def test_a_port_is_listened_to_again_at_once_however_long_nothing_has_come(timebase):
-    listener = Listener(stream_config(f"udp://127.0.0.1:{free_port()}", timeout_s=4), timebase)
+    listener = ReconnectingSource(stream_config(f"udp://127.0.0.1:{free_port()}", timeout_s=4), timebase)
     with capture_logs() as log:
         async with aclosing(listener.events()) as events:
-            assert isinstance(await anext(events), Down)
+            assert isinstance(await anext(events), SourceDown)
             while len(log) < 5:
                 await timebase.sleep(1)
     assert max(entry["retry_s"] for entry in log) <= 1

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from monitor.sources.demuxer import Demuxer
-from monitor.sources.events import Audio, Down, Gap, Up
+from monitor.sources.events import Audio, Gap, SourceDown, SourceUp
 from monitor.sources.feed import Feed
-from monitor.sources.listener import Listener
+from monitor.sources.reconnecting import ReconnectingSource
 from tests.support.encoding import encode, live_mp3, position_s, sweep
 from tests.support.listening import Story, hear, listen, stream_config
 from tests.support.station import Station
@@ -32,7 +32,7 @@ async def test_each_fault_is_an_outage_with_its_cause_within_15_s(station, timeb
         mount = station.mount(f"/{fault}", mp3, 120, faults={8: fault, 24: None})
         story = await listen(mount.url, timebase, Story.recovered)
         assert story.outline == "Up Down Up", fault
-        (down,) = story.of(Down)
+        (down,) = story.of(SourceDown)
         assert cause in down.cause
         assert story.told_at[id(down)] - mount.aired_at(8) < 15
         assert mount.aired_at(6) < down.at < mount.aired_at(13)
@@ -56,14 +56,14 @@ async def test_what_a_server_replays_is_heard_once(station, timebase, mp3):
     mount = station.mount("/live", mp3, 120, burst_s=10, faults={15: "drop", 18: None})
     story = await listen(mount.url, timebase, 22)
     assert story.outline == "Up Down Up"
-    assert story.of(Up)[1].at == pytest.approx(story.of(Down)[0].at, abs=0.01, rel=0)
+    assert story.of(SourceUp)[1].at == pytest.approx(story.of(SourceDown)[0].at, abs=0.01, rel=0)
     assert position_s(story.samples[-4000:]) == pytest.approx(story.heard_s, abs=2)
 
 
 async def test_retries_back_off_with_jitter_and_the_outage_is_told_once(stopwatch, mp3):
     with Station(timebase := stopwatch.timebase(50)) as station:
         mount = station.mount("/live", mp3, 120, burst_s=5, faults={0: "drop"})
-        listening = asyncio.create_task(listen(mount.url, timebase, lambda story: story.of(Up), timeout_s=600))
+        listening = asyncio.create_task(listen(mount.url, timebase, lambda story: story.of(SourceUp), timeout_s=600))
         while len(mount.requests) < 8:
             await timebase.sleep(1)
         listening.cancel()
@@ -77,7 +77,7 @@ async def test_a_fallback_takes_over(station, timebase, mp3):
     first, second = station.mount("/a", mp3, 120, faults={6: "drop"}), station.mount("/b", mp3, 120, burst_s=0)
     fallbacks = [station.url("/missing"), second.url]
     story = await listen(first.url, timebase, Story.recovered, fallback_urls=fallbacks)
-    assert [up.source for up in story.of(Up)] == [first.url, second.url]
+    assert [up.source for up in story.of(SourceUp)] == [first.url, second.url]
 
 
 async def test_the_first_address_takes_over_again_once_it_has_proved_itself_and_nothing_is_lost(stopwatch):
@@ -92,7 +92,7 @@ async def test_the_first_address_takes_over_again_once_it_has_proved_itself_and_
     (change,) = story.of(Gap)
     assert change.start == change.end > first.aired_at(35 + 55)
     assert story[-1].at == pytest.approx(first.aired_at(150), abs=2, rel=0)
-    assert story.heard_s == pytest.approx(story[-1].at - story.of(Up)[0].at, abs=2)
+    assert story.heard_s == pytest.approx(story[-1].at - story.of(SourceUp)[0].at, abs=2)
     assert len(second.requests) == 1
 
 
@@ -115,17 +115,17 @@ async def test_the_codec_can_change_within_a_connection(station, timebase):
 
 async def test_a_file_is_heard_once_and_not_billed_again_at_each_retry(station, timebase):
     url = station.file("/offline.mp3", live_mp3(sweep(5)))
-    listening = asyncio.create_task(listen(url, timebase, lambda story: len(story.of(Up)) > 1, retry_s=0.2))
+    listening = asyncio.create_task(listen(url, timebase, lambda story: len(story.of(SourceUp)) > 1, retry_s=0.2))
     while len(station.requests) < 5:
         await timebase.sleep(1)
     assert not listening.done()
     listening.cancel()
-    assert "a file, not a live stream" in (await listen(url, timebase, lambda story: story.of(Down)))[-1].cause
+    assert "a file, not a live stream" in (await listen(url, timebase, lambda story: story.of(SourceDown)))[-1].cause
 
 
 async def test_a_consumer_that_falls_behind_gets_a_gap_and_sees_its_lag(station, timebase, mp3):
     mount = station.mount("/live", mp3, 120)
-    listener, story, lags = Listener(stream_config(mount.url, max_lag_s=4), timebase), Story(), []
+    listener, story, lags = ReconnectingSource(stream_config(mount.url, max_lag_s=4), timebase), Story(), []
     async with aclosing(listener.events()) as events:
         async for event in events:
             story.append(event)
@@ -165,14 +165,14 @@ async def test_a_step_of_the_system_clock_moves_no_time_until_it_has_lasted(stop
     def step(story):
         nonlocal error_s
         error_s = step_s * bool(story.heard_s)
-        return story.of(Down) and story.recovered()
+        return story.of(SourceDown) and story.recovered()
 
     with Station(true) as station:
         story = await hear(station.mount("/live", mp3, 120, repeat=True).url, ours, step, timeout_s=200)
         assert story[-1].end == pytest.approx(true.now() + step_s, abs=100, rel=0)
-    (down,) = story.of(Down)
+    (down,) = story.of(SourceDown)
     assert "system clock" in down.cause
-    Story(story[: list(map(type, story)).index(Down)]).check_whole()
+    Story(story[: list(map(type, story)).index(SourceDown)]).check_whole()
     assert 100 < down.at - story[0].at < 300
 
 
@@ -191,7 +191,7 @@ async def test_a_failed_connection_is_freed_without_the_garbage_collector(statio
     of_other_tests = living(Feed)
     gc.disable()
     try:
-        await asyncio.gather(*(listen(mount.url, timebase, lambda story: story.of(Down)) for mount in mounts))
+        await asyncio.gather(*(listen(mount.url, timebase, lambda story: story.of(SourceDown)) for mount in mounts))
         assert living(Feed) == of_other_tests
     finally:
         gc.enable()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.sources.events import Down, Title
+from monitor.sources.events import SourceDown, SourceTitle
 from monitor.sources.heads import with_mended_head
 from tests.sources.test_http import raw_server
 from tests.support.listening import listen
@@ -22,9 +22,9 @@ from tests.support.listening import listen
 async def test_a_flawed_header_costs_neither_the_audio_nor_the_other_headers(timebase, mp3, head):
     body = mp3[:8000] + b"\2" + b"StreamTitle='News';".ljust(32, b"\0") + mp3[8000:16000]
     async with raw_server(head, b"icy-metaint:8000\r\n\r", b"\n" + body) as url:
-        story = await listen(url, timebase, lambda story: story.of(Down))
+        story = await listen(url, timebase, lambda story: story.of(SourceDown))
     assert story.heard_s == pytest.approx(4, abs=0.4)
-    assert [title.text for title in story.of(Title)] == ["News"]
+    assert [title.text for title in story.of(SourceTitle)] == ["News"]
 
 
 @given(st.binary(max_size=40))

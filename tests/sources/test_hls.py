@@ -9,8 +9,8 @@ import m3u8
 import pytest
 from aiohttp import web
 
-from monitor.sources.events import Audio, Down, Gap
-from monitor.sources.hls.cursor import Cursor
+from monitor.sources.events import Audio, Gap, SourceDown
+from monitor.sources.hls.cursor import PlaylistCursor
 from monitor.sources.hls.playlist import Rendition, parse
 from monitor.sources.transport import SourceError
 from tests.support.encoding import encode, position_s, sweep
@@ -77,7 +77,7 @@ async def test_each_form_is_heard_without_a_break_and_on_time(station, timebase,
     async def hear(form, then=None):
         window = Window(station, packaged, form, then=then)
         story = await listen(window.url, timebase, 18)
-        assert story.outline == "Up", (form, story.of(Gap | Down))
+        assert story.outline == "Up", (form, story.of(Gap | SourceDown))
         assert story.worst_error_s(window.aired_at) < 2, form
         first_s, last_s = position_s(story.samples[:11025]), position_s(story.samples[-11025:])
         assert last_s - first_s == pytest.approx(story.heard_s - 1, abs=0.35 if then else 0.1), form
@@ -104,7 +104,7 @@ async def test_a_frozen_playlist_is_an_outage(station, timebase, packaged):
     window = Window(station, packaged, "ts", frozen=(15, 36))
     story = await listen(window.url, timebase, Story.recovered)
     assert story.outline == "Up Down Up"
-    (down,) = story.of(Down)
+    (down,) = story.of(SourceDown)
     assert "stopped advancing" in down.cause
     assert story.told_at[id(down)] - window.aired_at(16) < 15
     assert story.worst_error_s(window.aired_at) < 2
@@ -140,7 +140,7 @@ async def test_a_segment_of_rubbish_costs_only_its_own_time(station, timebase, p
 
 async def test_a_playlist_that_has_ended_is_heard_once(station, timebase, packaged):
     Window(station, packaged, "ts")
-    story = await listen(station.url("/aes.m3u8"), timebase, lambda story: story.of(Down))
+    story = await listen(station.url("/aes.m3u8"), timebase, lambda story: story.of(SourceDown))
     assert story.heard_s == pytest.approx(56, abs=0.5)
     assert "has ended" in story[-1].cause
 
@@ -193,7 +193,7 @@ def test_a_playlist_that_cannot_be_followed_says_why(lines, cause):
 
 
 def test_a_stale_cache_replays_nothing_and_a_restarted_encoder_is_followed():
-    cursor = Cursor(believe_dates=True)
+    cursor = PlaylistCursor(believe_dates=True)
 
     def fetched(first, now):
         found = cursor.due(parse(f"#EXT-X-MEDIA-SEQUENCE:{first}\n" + "#EXTINF:2,\na.ts\n" * 3, None), now)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 
-from monitor.sources.events import Up
-from monitor.sources.listener import Listener
+from monitor.sources.events import SourceUp
+from monitor.sources.reconnecting import ReconnectingSource
 from tests.support.encoding import live_mp3, sweep
 from tests.support.listening import Story, listen, stream_config
 
@@ -52,7 +52,7 @@ async def test_a_backup_is_joined_at_its_end_whatever_its_numbers(station, timeb
     url = master(station, first, rewindable(station, "/b.m3u8", shift))
     story = await listen(url, timebase, Story.recovered)
     assert story.outline == "Up Down Up"
-    assert 0 < story.told_at[id(story.of(Up)[1])] - story.of(Up)[1].at < 12
+    assert 0 < story.told_at[id(story.of(SourceUp)[1])] - story.of(SourceUp)[1].at < 12
 
 
 @pytest.mark.parametrize("ending", ["\n#EXT-X-ENDLIST", ""], ids=["has ended too", "is frozen"])
@@ -63,7 +63,7 @@ async def test_an_ended_playlist_is_heard_once_beside_a_shorter_backup_that(stat
     story = Story()
 
     async def collect():
-        async for event in Listener(stream_config(url, retry_s=0.05, timeout_s=4), timebase).events():
+        async for event in ReconnectingSource(stream_config(url, retry_s=0.05, timeout_s=4), timebase).events():
             story.append(event)
 
     async with asyncio.TaskGroup() as tasks:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.sources.hls.cursor import Cursor
+from monitor.sources.hls.cursor import PlaylistCursor
 from monitor.sources.hls.playlist import parse
 
 
@@ -10,7 +10,7 @@ class Following:
     """A playlist of four-second segments, of which numbers 0 to 2 aired from second 88 to 100."""
 
     def __init__(self, marked=None):
-        self._cursor, self._marked = Cursor(believe_dates=True), marked
+        self._cursor, self._marked = PlaylistCursor(believe_dates=True), marked
         self.reconnect(1)
         assert self.load(1, 99) == {}
         assert self.load(2, 100) == {0: 88, 1: 92, 2: 96}

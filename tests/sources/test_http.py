@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
-from monitor.sources.events import Audio, Down, Title
+from monitor.sources.events import Audio, SourceDown, SourceTitle
 from monitor.sources.icy import IcySplitter
 from tests.support.encoding import encode, live_mp3, position_s, sweep
 from tests.support.icecast import Icecast
@@ -46,8 +46,8 @@ async def test_a_real_icecast_gives_audio_titles_and_its_restart(timebase, mp3):
         icecast.send("/live", mp3, 120, clock=timebase.now)
         steps = [
             (lambda story: story.heard_s, lambda: icecast.set_title("/live", "Zoë - It's; 'Rock&reggae' 東京")),
-            (lambda story: story.of(Title), icecast.stop),
-            (lambda story: story.of(Down), icecast.start),
+            (lambda story: story.of(SourceTitle), icecast.stop),
+            (lambda story: story.of(SourceDown), icecast.start),
             (len, lambda: icecast.send("/live", mp3, 120, clock=timebase.now)),
         ]
 
@@ -58,7 +58,7 @@ async def test_a_real_icecast_gives_audio_titles_and_its_restart(timebase, mp3):
 
         story = await listen(icecast.url("/live"), timebase, direct)
     assert story.outline.endswith("Up Down Up")
-    assert story.of(Title)[0].text == "Zoë - It's; 'Rock&reggae' 東京"
+    assert story.of(SourceTitle)[0].text == "Zoë - It's; 'Rock&reggae' 東京"
 
 
 async def test_a_real_icecast_chains_ogg_with_a_title_for_each_song(timebase):
@@ -73,19 +73,19 @@ async def test_a_real_icecast_chains_ogg_with_a_title_for_each_song(timebase):
         story = await listen(
             icecast.url("/live.ogg"),
             timebase,
-            lambda story: story.of(Title)[-1:] and story.of(Title)[-1].text == "A - 2",
+            lambda story: story.of(SourceTitle)[-1:] and story.of(SourceTitle)[-1].text == "A - 2",
         )
     assert story.outline.endswith("Up")
-    assert [title.text for title in story.of(Title)][-2:] == ["A - 1", "A - 2"]
+    assert [title.text for title in story.of(SourceTitle)][-2:] == ["A - 1", "A - 2"]
 
 
 async def test_shoutcasts_status_line_and_latin_1_titles(timebase, mp3):
     title = "StreamTitle='Café';".encode("latin-1").ljust(32, b"\0")
     body = mp3[100:8100] + b"\2" + title + mp3[8100:16100]
     async with raw_server(b"IC", b"Y 200 OK\r\nicy-name:Caf\xe9\r\nicy-metaint:8000\r\n\r\n", body) as url:
-        story = await listen(url, timebase, lambda story: story.of(Down))
+        story = await listen(url, timebase, lambda story: story.of(SourceDown))
     assert story.heard_s == pytest.approx(4, abs=0.4)
-    assert [title.text for title in story.of(Title)] == ["Café"]
+    assert [title.text for title in story.of(SourceTitle)] == ["Café"]
 
 
 @given(st.lists(st.text("ab';= -é", max_size=30), min_size=1, max_size=5), st.lists(st.integers(0, 400)))
@@ -122,7 +122,9 @@ async def test_each_codec_is_heard_whatever_its_content_type(
 ):
     audio = np.stack([sweep(5)] * channel_count, axis=1)
     data = encode(audio, codec=codec, format=container, to_hz=rate_hz, bit_rate=64000 * channel_count)
-    story = await listen(station.file("/live", data, content_type="text/html"), timebase, lambda story: story.of(Down))
+    story = await listen(
+        station.file("/live", data, content_type="text/html"), timebase, lambda story: story.of(SourceDown)
+    )
     assert story.heard_s == pytest.approx(5, abs=0.3)
     assert position_s(story.samples[-11025:]) == pytest.approx(4.4, abs=0.3)
     received = story.of(Audio)[0].original.codec

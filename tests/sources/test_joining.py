@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from monitor.sources.demuxer import Demuxer
 from monitor.sources.framing import first_frame
-from monitor.sources.tracks import BlockDecoder, Choice
+from monitor.sources.tracks import PacketDecoder, TrackChoice
 from tests.support.encoding import encode, position_s, sweep
 from tests.support.programs import require
 
@@ -43,7 +43,7 @@ FORMATS = [
 
 def heard(data, piece_bytes):
     """What comes out while the sender is still connected."""
-    demuxer, decoder = Demuxer(Choice()), BlockDecoder()
+    demuxer, decoder = Demuxer(TrackChoice()), PacketDecoder()
     runs = [run for at in range(0, len(data), piece_bytes) for run in demuxer.feed(data[at : at + piece_bytes])]
     samples = [block.samples for run in runs for block in decoder.blocks(run)]
     failure = demuxer.failure
@@ -92,7 +92,7 @@ def test_he_aac_is_heard_in_a_container(name, container):
 
 @pytest.mark.parametrize(("container", "options"), [("mp4", {"movflags": "delay_moov"}), ("matroska", {}), ("wav", {})])
 def test_frames_inside_a_container_are_not_taken_for_a_bare_stream(container, options):
-    demuxer = Demuxer(Choice())
+    demuxer = Demuxer(TrackChoice())
     demuxer.feed(encode(sweep(SECONDS), codec="ac3", format=container, to_hz=48000, bit_rate=64000, **options))
     demuxer.close()
     assert demuxer.opened

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 
 import pytest
 
-from monitor.sources.events import Audio, Down, Up
+from monitor.sources.events import Audio, SourceDown, SourceUp
 from tests.support.encoding import encode, position_s, sweep
 from tests.support.listening import Story, listen, trial
 from tests.support.ports import free_port
@@ -50,7 +50,7 @@ def sending(sweep_file, timebase):
 
 
 def heard(seconds):
-    return lambda story: story.of(Up) and story.heard_s > seconds
+    return lambda story: story.of(SourceUp) and story.heard_s > seconds
 
 
 def check_unbroken(story):
@@ -67,7 +67,7 @@ async def test_a_programme_and_track_of_a_multiplex_can_be_chosen(sending, timeb
     with sending(f"{MULTIPLEX} {PROGRAMMES} -f mpegts {url}?pkt_size=1316", (0, 100, 200)):
         story = await listen(url, timebase, heard(4), **choice, **PATIENT)
     assert start_s <= position_s(story.samples[-11025:]) < start_s + 100
-    assert story.of(Up)[0].connected_at is None
+    assert story.of(SourceUp)[0].connected_at is None
     check_unbroken(story)
 
 
@@ -87,15 +87,15 @@ async def test_udp_that_stops_is_down_and_comes_back_on_the_same_port(sending, t
     def direct(story):
         if story.heard_s > 2:
             enough.set()
-        if isinstance(story[-1], Down) and story.of(Up):
+        if isinstance(story[-1], SourceDown) and story.of(SourceUp):
             senders.append(asyncio.create_task(send_until(asyncio.Event().wait())))
-        return len(story.of(Up)) == 2
+        return len(story.of(SourceUp)) == 2
 
     enough = asyncio.Event()
     senders = [asyncio.create_task(send_until(enough.wait()))]
     story = await listen(url, timebase, direct)
     senders[-1].cancel()
-    assert "stopped sending" in story.of(Down)[-1].cause
+    assert "stopped sending" in story.of(SourceDown)[-1].cause
 
 
 @pytest.mark.parametrize(

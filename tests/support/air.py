@@ -4,10 +4,10 @@ import av
 import numpy as np
 import soxr
 
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from monitor.recognizer import Matcher, Recognizer
-from monitor.samples import RATE_HZ
+from monitor.recognition.recognizer import Matcher, Recognizer
 
 
 def part(samples, start_s, end_s=None):

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 
 SONGS = {"song-1": (1, 30), "song-2": (2, 30), "song-3": (3, 30)}
 """Seed and seconds, by id. Seeds from 100 up are free for audio that must stay unknown."""

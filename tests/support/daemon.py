@@ -9,7 +9,7 @@ import urllib.error
 import urllib.request
 from datetime import datetime
 
-from monitor.daemon.messages import REMOVED
+from monitor.pipeline.messages import REMOVED
 from store.journal import Journal
 from tests.support.cli import COMMAND, airtally
 

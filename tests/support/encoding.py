@@ -5,7 +5,7 @@ import io
 import av
 import numpy as np
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 
 _BASE_HZ = 400
 _RISE_HZ_PER_S = 10

@@ -5,10 +5,10 @@ from itertools import cycle
 
 import numpy as np
 
-from monitor.fingerprint.block import PAST_SAMPLES, Block
-from monitor.fingerprint.method import Frames
-from monitor.fingerprint.registry import load_method, shipped_model
-from monitor.samples import RATE_HZ, TICK_SAMPLES
+from monitor.base.samples import RATE_HZ, TICK_SAMPLES
+from monitor.recognition.fingerprint.block import PAST_SAMPLES, Block
+from monitor.recognition.fingerprint.method import Frames
+from monitor.recognition.fingerprint.registry import load_method, shipped_model
 
 
 def shipped(name):
@@ -26,11 +26,11 @@ def block_of(samples):
 
 def heard(method, samples, ticks=(1000,)):
     """A stream's frames, fed in blocks of these numbers of ticks in turn."""
-    listener, padded, parts = method.listener(), np.pad(samples, (PAST_SAMPLES, 0)), []
+    extractor, padded, parts = method.extractor(), np.pad(samples, (PAST_SAMPLES, 0)), []
     start, end = 0, len(samples) // TICK_SAMPLES * TICK_SAMPLES
     for count in cycle(ticks):
         stop = min(start + count * TICK_SAMPLES, end)
-        parts.append(listener.feed(Block(padded[start : stop + PAST_SAMPLES])))
+        parts.append(extractor.feed(Block(padded[start : stop + PAST_SAMPLES])))
         if (start := stop) == end:
             break
     return Frames(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Frames)))

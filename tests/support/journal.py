@@ -4,8 +4,8 @@ import json
 import secrets
 from dataclasses import replace
 
-from monitor.ledger import Ledger, Logbook, Run
-from monitor.sighting import Sighting
+from monitor.ledger import AirLog, Ledger, Run
+from monitor.recognition.sighting import Sighting
 from store.index.records import Reference
 
 EVERYTHING = 1 << 30
@@ -34,12 +34,12 @@ def air(journal, stream, reference, start, seconds=None, **more):
 
 def monitor(journal, stream, start, end, outages=(), searched=EVERYTHING):
     """Put a stretch on record as monitored, but for `outages`, each a start, an end and a cause."""
-    logbook = Logbook(journal)
+    air_log = AirLog(journal)
     for down, up, cause in outages:
-        logbook.heard(stream, start, down, searched)
-        logbook.down(stream, cause)
+        air_log.heard(stream, start, down, searched)
+        air_log.down(stream, cause)
         start = up
-    logbook.heard(stream, start, end, searched)
+    air_log.heard(stream, start, end, searched)
 
 
 def events(journal, prefix=""):

@@ -4,9 +4,9 @@ import tempfile
 
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from monitor.fingerprint.registry import METHODS
-from monitor.recognizer import Matcher
-from monitor.warm_up import warm_up
+from monitor.recognition.fingerprint.registry import METHODS
+from monitor.recognition.recognizer import Matcher
+from monitor.recognition.warm_up import warm_up
 
 if __name__ == "__main__":
     for method in METHODS:

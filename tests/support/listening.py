@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 import pytest
 
-from monitor.config.secrets import typed
+from monitor.base.samples import RATE_HZ
+from monitor.base.secrets import typed
 from monitor.config.streams import StreamConfig
-from monitor.samples import RATE_HZ
-from monitor.sources.events import Audio, Down, Gap, Title, Up
-from monitor.sources.listener import Listener
+from monitor.sources.events import Audio, Gap, SourceDown, SourceTitle, SourceUp
 from monitor.sources.probe import probe
+from monitor.sources.reconnecting import ReconnectingSource
 from tests.support.encoding import position_s
 
 
@@ -47,11 +47,13 @@ class Story(list):
     @property
     def outline(self):
         """Such as "Up Down Up Gap"."""
-        return " ".join(type(event).__name__ for event in self.of(Up | Down | Gap))
+        return " ".join(type(event).__name__.removeprefix("Source") for event in self.of(SourceUp | SourceDown | Gap))
 
     def recovered(self):
         """Whether some seconds of audio have followed an outage."""
-        return bool(self.of(Down | Gap)) and len(self) > 4 and all(isinstance(event, Audio) for event in self[-4:])
+        return (
+            bool(self.of(SourceDown | Gap)) and len(self) > 4 and all(isinstance(event, Audio) for event in self[-4:])
+        )
 
     def worst_error_s(self, aired_at):
         """For a `sweep`, of which second `s` aired at `aired_at(s)`."""
@@ -60,11 +62,11 @@ class Story(list):
 
     def check_whole(self):
         """Each moment is told once and in order, as audio or as an outage."""
-        for before, after in pairwise(event for event in self if not isinstance(event, Title)):
-            end = before.at if isinstance(before, Up | Down) else before.end
-            start = after.at if isinstance(after, Up | Down) else after.start
-            if isinstance(before, Down):
-                assert isinstance(after, Up) and (before is self[0] or start >= end - 2e-3)
+        for before, after in pairwise(event for event in self if not isinstance(event, SourceTitle)):
+            end = before.at if isinstance(before, SourceUp | SourceDown) else before.end
+            start = after.at if isinstance(after, SourceUp | SourceDown) else after.start
+            if isinstance(before, SourceDown):
+                assert isinstance(after, SourceUp) and (before is self[0] or start >= end - 2e-3)
             else:
                 assert start == pytest.approx(end, abs=2e-3, rel=0)
 
@@ -73,14 +75,17 @@ async def hear(url, timebase, until, **settings):
     """Listen until `until(story)` holds, or for that many seconds of audio."""
     story = Story()
     try:
-        async with asyncio.timeout(60), aclosing(Listener(stream_config(url, **settings), timebase).events()) as events:
+        async with (
+            asyncio.timeout(60),
+            aclosing(ReconnectingSource(stream_config(url, **settings), timebase).events()) as events,
+        ):
             async for event in events:
                 story.append(event)
                 story.told_at[id(event)] = timebase.now()
                 if until(story) if callable(until) else story.heard_s >= until:
                     break
     except TimeoutError:
-        pytest.fail(f"still waiting after {story.heard_s:.1f} s of audio and {story.of(Up | Down | Gap)}")
+        pytest.fail(f"still waiting after {story.heard_s:.1f} s of audio and {story.of(SourceUp | SourceDown | Gap)}")
     return story
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.support.encoding import live_mp3
 
 

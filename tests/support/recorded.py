@@ -6,15 +6,15 @@ from scipy.signal import correlate
 from monitor.archive.janitor import Janitor
 from monitor.archive.recorder import Recorder
 from monitor.audio import read_file
+from monitor.base.samples import RATE_HZ
 from monitor.config.archive import ArchiveConfig
-from monitor.daemon.follower import Follower
-from monitor.daemon.intake import enter
 from monitor.ledger import Ledger
-from monitor.recognizer import DEFAULT_THRESHOLD, Matcher
-from monitor.samples import RATE_HZ
+from monitor.pipeline.live import LiveStream
+from monitor.recognition.recognizer import DEFAULT_THRESHOLD, Matcher
+from monitor.runtime.intake import enter
 from monitor.sources.demuxer import Demuxer
 from monitor.sources.events import Audio
-from monitor.sources.tracks import BlockDecoder, Choice
+from monitor.sources.tracks import PacketDecoder, TrackChoice
 from store.index import Index
 from store.journal import Journal
 from tests.support.listening import stream_config
@@ -25,7 +25,7 @@ NOON = 1_780_315_200.0
 
 def received(content, start=NOON):
     """What a listener tells of a stream that sends these bytes."""
-    demuxer, decoder, events = Demuxer(Choice()), BlockDecoder(), []
+    demuxer, decoder, events = Demuxer(TrackChoice()), PacketDecoder(), []
     runs = [run for at in range(0, len(content), 4096) for run in demuxer.feed(content[at : at + 4096])]
     for block in (block for run in runs + demuxer.close() for block in decoder.blocks(run)):
         events.append(Audio(start, start + block.duration_s, block.samples, block.original, start + block.held_s))
@@ -50,7 +50,7 @@ class Live:
     def __init__(self, data, stream="radio"):
         self._data = data
         config = stream_config("http://127.0.0.1/", name=stream)
-        self._follower = Follower(config, *self._catalogue(), DEFAULT_THRESHOLD, self._enter)
+        self._follower = LiveStream(config, *self._catalogue(), DEFAULT_THRESHOLD, self._enter)
         self._journal = Journal(data)
         self._journal.streams.declare(stream, "UTC")
 

@@ -11,9 +11,10 @@ import requests
 from monitor.catalogue import Catalogue
 from monitor.config import Config
 from monitor.config.http import Http
-from monitor.daemon.keeper import Keeper
+from monitor.daemon.air_store import air_store_of
 from monitor.ledger import Ledger, Run
-from monitor.web.live import StreamStatus
+from monitor.runtime.journal_thread import JournalThread
+from monitor.runtime.status import StreamStatus
 from monitor.web.server import serve
 from store.journal import Journal
 from tests.support.journal import sighting
@@ -42,11 +43,15 @@ class Site:
     def nodes(self):
         return self.node_statuses
 
+    @property
+    def air(self):
+        return air_store_of(self.config)
+
     def troubles(self):
         return self.trouble
 
     async def write(self, change):
-        return await self._keeper.call(change)
+        return await self._journal_thread.call(change)
 
     def __enter__(self):
         started, self._stop = Future(), Future()
@@ -63,7 +68,7 @@ class Site:
 
     async def _serve(self, started):
         try:
-            with Journal(self.config.data) as journal, Keeper(journal) as self._keeper:
+            with Journal(self.config.data) as journal, JournalThread(journal) as self._journal_thread:
                 async with serve(self) as url:
                     started.set_result(url)
                     await asyncio.wrap_future(self._stop)
@@ -83,7 +88,7 @@ class Site:
         is_json = answer.headers["Content-Type"].partition(";")[0] == "application/json"
         return answer.json() if is_json else answer.text
 
-    def air(self, stream, reference, start, seconds=None, *, ended=True):
+    def broadcast(self, stream, reference, start, seconds=None, *, ended=True):
         """Put a play on record, as the daemon would, and return its id."""
         reference = self.catalogue.get(reference) if isinstance(reference, str) else reference
         run, states = Run(secrets.token_hex(6), stream, start - 60), ["started", "ended"] if ended else ["started"]

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import correlate
 
+from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 from monitor.training import dynamics, effects
 from monitor.training.degradation import BROADCAST_CODECS, PAPER_DISTORTIONS, WMA, Broadcast, as_in_the_paper
 from monitor.training.dynamics import at_level, level_db

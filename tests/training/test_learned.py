@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from monitor.demo import synth
-from monitor.fingerprint.describe import frames_of
-from monitor.fingerprint.registry import load_method
+from monitor.recognition.fingerprint.describe import frames_of
+from monitor.recognition.fingerprint.registry import load_method
 from monitor.training.effects import mixed
 from monitor.training.material import Material
 from monitor.training.trainers import train

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
-from monitor.samples import RATE_HZ
 from monitor.training.material import Material
 from monitor.training.snippets import make_pairs
 from tests.support.catalogue import write_wav

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
-from monitor.fingerprint.model_file import ModelFile
-from monitor.samples import RATE_HZ
+from monitor.recognition.fingerprint.model_file import ModelFile
 from tests.support.catalogue import write_wav
 from tests.support.cli import airtally
 

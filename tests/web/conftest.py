@@ -3,7 +3,7 @@ from functools import cache
 
 import pytest
 
-from monitor.ledger import Logbook
+from monitor.ledger import AirLog
 from tests.support.encoding import live_mp3, sweep
 from tests.support.recorded import received, record
 from tests.support.site import Site
@@ -20,19 +20,19 @@ def _on_the_air(data):
     """Two hours of 28 March 2026 with five plays, and in Paris an outage, a silence and 20 s of recorded air."""
     with Site(data, ZONES) as site:
         start = datetime.fromisoformat("2026-03-28T22:00:00+00:00").timestamp()
-        logbook, searched = Logbook(site.journal), 100
-        logbook.heard("new-york", start, start + 7200, searched)
-        logbook.heard("paris", start, start + 1800, searched)
-        logbook.down("paris", "connection refused")
-        logbook.heard("paris", start + 2100, start + 7200, searched)
-        logbook.silence_started("paris", start + 2400)
-        logbook.silence_ended("paris", start + 2460)
+        air_log, searched = AirLog(site.journal), 100
+        air_log.heard("new-york", start, start + 7200, searched)
+        air_log.heard("paris", start, start + 1800, searched)
+        air_log.down("paris", "connection refused")
+        air_log.heard("paris", start + 2100, start + 7200, searched)
+        air_log.silence_started("paris", start + 2400)
+        air_log.silence_ended("paris", start + 2460)
         site.plays = [
-            site.air("paris", "song-1", start + 60),
-            site.air("paris", "spot-1", start + 120),
-            site.air("new-york", "song-2", start + 180),
-            site.air("paris", "song-2", start + 3700, 15),
-            site.air("new-york", "spot-1", start + 3800),
+            site.broadcast("paris", "song-1", start + 60),
+            site.broadcast("paris", "spot-1", start + 120),
+            site.broadcast("new-york", "song-2", start + 180),
+            site.broadcast("paris", "song-2", start + 3700, 15),
+            site.broadcast("new-york", "spot-1", start + 3800),
         ]
         record(data, received(_air(), start + 115), "paris")
         yield site

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from monitor.demo import synth
-from monitor.web.live import NodeStatus
+from monitor.runtime.status import NodeStatus
 from tests.support.catalogue import write_wav
 from tests.support.programs import require
 from tests.support.site import Site
@@ -73,7 +73,7 @@ def test_a_play_appears_live_and_trouble_rises_to_the_top(page, own_site):
     names = page.locator(".streams tbody th")
     expect(names).to_have_text(["new-york", "paris"])
     page.get_by_role("link", name="new-york").focus()
-    own_site.air("new-york", "song-3", time.time() - 5, 5, ended=False)
+    own_site.broadcast("new-york", "song-3", time.time() - 5, 5, ended=False)
     own_site.statuses["paris"] = replace(own_site.statuses["paris"], state="down", cause="HTTP 404")
     own_site.node_statuses = [NodeStatus("attic", True, time.time(), 2, 100, 0.1, True)]
     expect(names).to_have_text(["paris", "new-york"])
@@ -168,9 +168,9 @@ def test_a_schedule_is_reconciled_and_saved(page, site):
 
 def test_markup_in_a_title_stays_text_and_no_page_is_wider_than_a_phone(page, own_site):
     reference = own_site.catalogue.update("song-3", metadata={"title": MARKUP, "artist": MARKUP, MARKUP: "x" * 200})
-    play = own_site.air("paris", reference, aired_at := time.time() - 100)
+    play = own_site.broadcast("paris", reference, aired_at := time.time() - 100)
     day = datetime.fromtimestamp(aired_at, ZoneInfo("Europe/Paris")).date()
-    own_site.air("paris", reference, time.time() - 5, 5, ended=False)
+    own_site.broadcast("paris", reference, time.time() - 5, 5, ended=False)
     page.set_viewport_size({"width": 360, "height": 700})
     for path in (
         "/",

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from monitor.audio import read_file
-from monitor.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ
 from tests.support.encoding import position_s
 
 

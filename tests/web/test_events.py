@@ -23,11 +23,11 @@ def test_the_feed_begins_now_and_resumes_without_loss(own_site):
     with follow(own_site) as answer:
         feed = blocks(answer)
         assert next(feed).keys() == {"id"}
-        first = own_site.air("paris", "song-3", time.time() - 100)
+        first = own_site.broadcast("paris", "song-3", time.time() - 100)
         started = next(feed)
     assert (started["event"], json.loads(started["data"])["data"]["id"]) == ("play.started", first)
 
-    second = own_site.air("paris", "spot-2", time.time() - 50)
+    second = own_site.broadcast("paris", "spot-2", time.time() - 50)
     with follow(own_site, "?after=0", **{"Last-Event-ID": started["id"]}) as answer:
         missed = [json.loads(block["data"]) for block in islice(blocks(answer), 1, 4)]
     assert [(event["type"], event["data"]["id"]) for event in missed] == [
@@ -46,7 +46,7 @@ def test_an_id_from_another_journal_does_not_silence_the_feed(own_site):
     with follow(own_site, **{"Last-Event-ID": "99999"}) as answer:
         feed = blocks(answer)
         next(feed)
-        own_site.air("paris", "song-3", time.time() - 100)
+        own_site.broadcast("paris", "song-3", time.time() - 100)
         assert next(feed)["event"] == "play.started"
 
 

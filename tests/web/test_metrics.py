@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace as changed
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.config.secrets import Secret, Url
+from monitor.base.secrets import Secret, Url
 from monitor.config.webhooks import WebhookConfig
-from monitor.web.live import NodeStatus, WorkerStatus
+from monitor.runtime.status import NodeStatus, WorkerStatus
 from tests.support.programs import require
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -21,7 +21,7 @@ def scrape(own_site):
     hook = WebhookConfig(url=Url("http://127.0.0.1/hook?key=hidden"), secret=Secret("whsec_AAAA"))
     own_site.config = changed(own_site.config, webhooks=(hook,))
     own_site.journal.outbox.set_webhooks([hook.name])
-    own_site.air("paris", "song-3", time.time() - 100)
+    own_site.broadcast("paris", "song-3", time.time() - 100)
     own_site.journal.outbox.collect(hook.name, lambda event: True)
     down = {"state": "down", "level_db": None, "lag_s": None, "reconnections": 3}
     own_site.statuses["new-york"] = replace(own_site.statuses["new-york"], **down)

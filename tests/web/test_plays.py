@@ -41,7 +41,7 @@ def test_an_offset_whose_plus_sign_was_not_encoded_still_counts(site):
 
 def test_pages_hold_each_play_once_while_new_ones_arrive(own_site):
     first = own_site.get("/api/v1/plays", limit=3)
-    own_site.air("paris", "song-3", 1.78e9)
+    own_site.broadcast("paris", "song-3", 1.78e9)
     second = own_site.get("/api/v1/plays", limit=3, cursor=first["next_cursor"])
     assert [play["id"] for play in first["items"] + second["items"]] == own_site.plays[::-1]
     assert second["next_cursor"] is None

@@ -2,17 +2,17 @@ import re
 import time
 from dataclasses import replace
 
-from monitor.ledger import Logbook
+from monitor.ledger import AirLog
 from monitor.queries.timeline import seconds_of, timeline
 
 
 def test_a_stream_tells_its_state_what_it_plays_and_its_outages(own_site):
-    now, logbook = time.time(), Logbook(own_site.journal)
-    logbook.heard("paris", now - 4000, now - 3, 9)
-    logbook.heard("new-york", now - 4000, now - 60, 9)
-    logbook.down("new-york", "HTTP 404")
+    now, air_log = time.time(), AirLog(own_site.journal)
+    air_log.heard("paris", now - 4000, now - 3, 9)
+    air_log.heard("new-york", now - 4000, now - 60, 9)
+    air_log.down("new-york", "HTTP 404")
     own_site.statuses["new-york"] = replace(own_site.statuses["new-york"], state="down", cause="HTTP 404")
-    play = own_site.air("paris", "song-1", now - 10, 7, ended=False)
+    play = own_site.broadcast("paris", "song-1", now - 10, 7, ended=False)
 
     new_york, paris = own_site.get("/api/v1/streams")["items"]
     assert (paris["state"], paris["level_db"], paris["lag_s"], paris["outages"]) == ("up", -18, 0.5, [])
@@ -35,7 +35,7 @@ def test_outages_are_in_the_streams_zone_and_begin_with_its_monitoring(site):
 
 def test_each_second_of_a_day_counts_once(own_site):
     start = own_site.journal.air.first_on_record("paris")
-    own_site.air("paris", "spot-2", start + 70)
+    own_site.broadcast("paris", "spot-2", start + 70)
     assert seconds_of(timeline(own_site.journal, "paris", start - 3600, start + 3600)) == {
         "spot": 16,
         "music": 24,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from monitor.sources.clock import MOST_BACKLOG_S
-from monitor.sources.hls.playlist import MediaPlaylist, Segment
+from monitor.sources.hls.playlist import MediaPlaylist, MediaSegment
 
 _JOIN_SEGMENTS = 3
 _RECENT = 8
@@ -20,13 +20,13 @@ _MOST_AHEAD_S = 86400
 
 @dataclass(frozen=True, slots=True)
 class Due:
-    segment: Segment
+    segment: MediaSegment
     start: float
     after_loss: bool
     """Segments before this one left the playlist unfetched."""
 
 
-class Cursor:
+class PlaylistCursor:
     """Outlasts connections, so that a new one goes on where the last stopped."""
 
     def __init__(self, believe_dates: bool) -> None:
@@ -78,11 +78,11 @@ class Cursor:
     def done(self, due: Due) -> None:
         self.wanted, self._next_start = due.segment.sequence + 1, due.start + due.segment.duration_s
 
-    def _stated(self, segment: Segment, now: float) -> float | None:
+    def _stated(self, segment: MediaSegment, now: float) -> float | None:
         at = segment.aired_at
         return at if self._believe_dates and at is not None and _EARLIEST < at < now + _MOST_AHEAD_S else None
 
-    def _starts(self, new: list[Segment], now: float, lost: bool, ended: bool) -> list[float]:
+    def _starts(self, new: list[MediaSegment], now: float, lost: bool, ended: bool) -> list[float]:
         """Empty if they cannot be told yet.
 
         What ends a freeze is seldom prompt: a cache thaws at any moment, and a sender that comes back may first publish

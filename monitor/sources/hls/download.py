@@ -9,7 +9,7 @@ from yarl import URL
 
 from monitor.sources.client import Client, locate, read_all
 from monitor.sources.demuxer import id3_bytes
-from monitor.sources.hls.playlist import Resource, Segment
+from monitor.sources.hls.playlist import MediaSegment, Resource
 from monitor.sources.transport import Attempt, SourceError
 
 _MOST_SEGMENT_BYTES = 64 << 20
@@ -23,7 +23,7 @@ class Downloader:
         self._key: tuple[str, bytes] | None = None
         self._header: tuple[Resource, bytes] | None = None
 
-    async def segment(self, base: URL, segment: Segment, within_s: float) -> bytes:
+    async def segment(self, base: URL, segment: MediaSegment, within_s: float) -> bytes:
         """The bytes for the demuxer. A playlist can be ahead of its segments, so failures are retried for a while."""
         timebase, failure = self._attempt.timebase, SourceError("it does not arrive in time")
         try:
@@ -37,7 +37,7 @@ class Downloader:
         except TimeoutError:
             raise failure from None
 
-    async def _with_header(self, base: URL, segment: Segment) -> bytes:
+    async def _with_header(self, base: URL, segment: MediaSegment) -> bytes:
         data = await self._fetch(base, segment.media)
         while size := id3_bytes(data):  # Packed audio starts each segment with its timestamp.
             data = data[size:]

@@ -8,12 +8,12 @@ from yarl import URL
 
 from monitor.sources.client import MOST_PLAYLIST_BYTES, Client, locate, read_all
 from monitor.sources.feed import Feed
-from monitor.sources.hls.cursor import Cursor, Due
+from monitor.sources.hls.cursor import Due, PlaylistCursor
 from monitor.sources.hls.download import Downloader
 from monitor.sources.hls.playlist import MediaPlaylist, Rendition, parse
 from monitor.sources.hls.rewind import recent_part
-from monitor.sources.tracks import Choice
-from monitor.sources.transport import RUBBISH, Attempt, Block, Loss, Pieces, SourceError
+from monitor.sources.tracks import TrackChoice
+from monitor.sources.transport import RUBBISH, Attempt, Loss, Pieces, SourceError, UndatedAudio
 
 _RELOAD_S = 1  # How late a new segment can be noticed, and so the most that this adds to the error of its time.
 _SLICE_BYTES = 1 << 20
@@ -29,7 +29,7 @@ class _Variants:
     turn: int = 0
     """Moves on after a connection that brought no audio."""
     place: int = 0
-    cursor: Cursor | None = None
+    cursor: PlaylistCursor | None = None
     """Of the one that was heard last. Any other is joined at its end, and only while it is live."""
 
 
@@ -37,12 +37,12 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
     stream, timebase = attempt.stream, attempt.timebase
     variants: _Variants = attempt.memory.setdefault("hls", _Variants())
     turn, variants.turn = variants.turn, variants.turn + 1
-    cursor = variants.cursor or Cursor(stream.program_date_time)
+    cursor = variants.cursor or PlaylistCursor(stream.program_date_time)
     playlist, track, place = await _parse(text, cursor, stream.track, turn), stream.track, 0
     base = url
     if isinstance(playlist, Rendition):
         url, track, place = locate(url, playlist.uri), playlist.track, playlist.place
-        cursor = cursor if place == variants.place else Cursor(stream.program_date_time)
+        cursor = cursor if place == variants.place else PlaylistCursor(stream.program_date_time)
         base, playlist = await _load(client, url, cursor)
     if variants.cursor is None:
         variants.place, variants.cursor = place, cursor
@@ -50,7 +50,7 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
         raise SourceError(_ENDED)
     cursor.resume(playlist)
     attempt.symptom = _FROZEN
-    with Feed(attempt, Choice(stream.programme, track)) as feed:
+    with Feed(attempt, TrackChoice(stream.programme, track)) as feed:
         player = _Player(attempt, Downloader(attempt, client), feed)
         while True:
             fresh, loaded_at = cursor.due(playlist, attempt.received_at or timebase.now()), timebase.steady()
@@ -60,7 +60,7 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                     await timebase.sleep(due.start + due.segment.duration_s - timebase.now())
                 try:
                     async for piece in player.play(base, due, newest=due is fresh[-1]):
-                        if isinstance(piece, Block):
+                        if isinstance(piece, UndatedAudio):
                             variants.turn, variants.place, variants.cursor = turn, place, cursor
                         yield piece
                 except SourceError:
@@ -80,14 +80,16 @@ async def hls_pieces(attempt: Attempt, client: Client, url: URL, text: str) -> P
                 attempt.symptom = f"cannot reload the HLS playlist: {str(error) or 'there is no answer'}"
 
 
-async def _parse(text: str, cursor: Cursor, track: int | str | None = None, turn: int = 0) -> Rendition | MediaPlaylist:
+async def _parse(
+    text: str, cursor: PlaylistCursor, track: int | str | None = None, turn: int = 0
+) -> Rendition | MediaPlaylist:
     text = recent_part(text, cursor.wanted)
     if len(text) < _LONG_PLAYLIST_CHARACTERS:
         return parse(text, track, turn)
     return await asyncio.to_thread(parse, text, track, turn)
 
 
-async def _load(client: Client, url: URL, cursor: Cursor) -> tuple[URL, MediaPlaylist]:
+async def _load(client: Client, url: URL, cursor: PlaylistCursor) -> tuple[URL, MediaPlaylist]:
     async with client.get(url) as response:
         data = await read_all(response, MOST_PLAYLIST_BYTES, "the playlist")
     playlist = await _parse(data.decode("utf-8-sig", "replace"), cursor)
@@ -128,7 +130,7 @@ class _Player:
             async for block in self._dated(self._feed.drain()):
                 yield block
 
-    async def _dated(self, blocks: AsyncGenerator[Block, None]) -> AsyncGenerator[Block, None]:
+    async def _dated(self, blocks: AsyncGenerator[UndatedAudio, None]) -> AsyncGenerator[UndatedAudio, None]:
         async for block in blocks:
             yield replace(block, stated_start=self._position - block.held_s)
             self._position += block.duration_s

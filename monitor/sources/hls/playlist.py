@@ -34,7 +34,7 @@ class Resource:
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class MediaSegment:
     sequence: int
     duration_s: float
     media: Resource
@@ -47,7 +47,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class MediaPlaylist:
-    segments: list[Segment]
+    segments: list[MediaSegment]
     target_s: float
     ended: bool
     skipped: int
@@ -127,7 +127,9 @@ def _media(data: dict[str, Any]) -> MediaPlaylist:
         stated = entry.get("current_program_date_time")
         aired_at = stated.replace(tzinfo=stated.tzinfo or UTC).timestamp() if stated else None
         absent = bool(entry["gap_tag"])
-        segments.append(Segment(sequence, entry["duration"], media, header, aired_at, entry["discontinuity"], absent))
+        segments.append(
+            MediaSegment(sequence, entry["duration"], media, header, aired_at, entry["discontinuity"], absent)
+        )
     target_s = max((segment.duration_s for segment in segments), default=1)
     return MediaPlaylist(segments, min(max(math.ceil(target_s), 1), _MOST_SEGMENT_S), data["is_endlist"], skipped)
 

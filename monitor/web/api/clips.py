@@ -7,9 +7,9 @@ from aiohttp import web
 from msgspec import Meta, field
 
 from monitor.archive import MEDIA_TYPES, NotHeldError
-from monitor.instants import local, sole_instant_of
+from monitor.base.instants import local, sole_instant_of
 from monitor.web import recorded
-from monitor.web.api.plays import Time, known_play
+from monitor.web.api.plays import TypedTime, known_play
 from monitor.web.api.streams import known_zone
 from monitor.web.backend import Backend
 from monitor.web.filters import time_of
@@ -27,8 +27,8 @@ class MarginQuery(Input, frozen=True, kw_only=True):
 
 
 class StretchQuery(Input, frozen=True, kw_only=True):
-    start: Time = field(name="from")
-    end: Time = field(name="to")
+    start: TypedTime = field(name="from")
+    end: TypedTime = field(name="to")
 
 
 @routes("GET", "/api/v1/plays/{id}/clip", answers=_AUDIO, errors=(422,))
@@ -56,7 +56,7 @@ async def get_stream_clip(backend: Backend, name: str, query: StretchQuery) -> w
 async def _clip(backend: Backend, stream: str, start: float, end: float, name: str) -> web.StreamResponse:
     if not 0 < end - start <= _LONGEST_HOURS * 3600:
         raise Problem(400, f"a clip must end after it starts, and within {_LONGEST_HOURS} hours")
-    stretch = backend.daemon.config, stream, start, end
+    stretch = backend.daemon.air, stream, start, end
     if not (held_s := await backend.readers.read(lambda _: recorded.held_s(*stretch))):
         raise NotHeldError(f"that air of {stream} is not held")
     path = await backend.scratch.file((stream, start, end, held_s), partial(recorded.cut, *stretch))

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web.api import clips, events, plays, references, reports, service, streams
 from monitor.web.api.description import Json, describe
-from monitor.web.live import Live
 from monitor.web.routing import Routes
 
 routes = Routes(
@@ -14,7 +14,7 @@ routes = Routes(
 
 
 @routes("GET", "/api/v1/openapi.json")
-def get_description(live: Live) -> dict[str, Any]:
+def get_description(live: DaemonSnapshot) -> dict[str, Any]:
     """Read this description of the API and the webhooks."""
     return _description(live.config.http.max_upload_mb)
 

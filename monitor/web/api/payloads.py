@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from monitor.play_data import PlayData
+from monitor.ledger.play_data import PlayData
 from monitor.web.routing import Instant
 from store.journal.records import Action, EventType
 

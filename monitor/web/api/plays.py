@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from monitor.instants import rfc3339, sole_instant_of
+from monitor.base.instants import rfc3339, sole_instant_of
 from monitor.ledger import Corrections, UnknownPlayError
-from monitor.play_data import PlayData, play_data
+from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries import Selection
 from monitor.web import tasks
 from monitor.web.backend import Backend
@@ -23,7 +23,7 @@ from store.journal.records import Action, Play
 routes = Routes()
 
 Reason = Annotated[str, Meta(min_length=1, max_length=2000, description="Why. It stays in the journal.")]
-Time = Annotated[
+TypedTime = Annotated[
     str, Meta(description="In the stream's zone unless it has an offset.", examples=["2026-03-01T08:15:00"])
 ]
 
@@ -61,8 +61,8 @@ class History(Struct):
 class Entry(Input, frozen=True, kw_only=True):
     stream: str
     reference: str
-    start: Time
-    end: Time
+    start: TypedTime
+    end: TypedTime
     reason: Reason
 
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from monitor.catalogue.records import Change
-from monitor.play_data import STANDARD_METADATA, PlayData
+from monitor.ledger.play_data import STANDARD_METADATA, PlayData
 from monitor.web import tasks
 from monitor.web.backend import Backend
 from monitor.web.problems import Problem

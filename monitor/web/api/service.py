@@ -6,8 +6,8 @@ from aiohttp import web
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web.backend import Backend
-from monitor.web.live import Live
 from monitor.web.metrics import exposition
 from monitor.web.problems import Problem
 from monitor.web.routing import Routes
@@ -33,7 +33,7 @@ async def check_health(backend: Backend) -> Health:
 
 
 @routes("GET", "/metrics", answers={200: ("text/plain",)})
-def get_metrics(backend: Backend, journal: Journal, live: Live) -> web.Response:
+def get_metrics(backend: Backend, journal: Journal, live: DaemonSnapshot) -> web.Response:
     """Read the metrics, in Prometheus's text format."""
     body = exposition(live, journal, backend.catalogue.index.snapshot())
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})

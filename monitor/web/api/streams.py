@@ -7,11 +7,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from monitor.instants import rfc3339
-from monitor.play_data import PlayData, play_data
+from monitor.base.instants import rfc3339
+from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries.timeline import outages
-from monitor.web.filters import Span
-from monitor.web.live import Live, StreamState, StreamStatus
+from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
+from monitor.web.filters import IntervalQuery
 from monitor.web.problems import Problem
 from monitor.web.routing import Cursor, Input, Instant, Limit, Routes
 from store.journal import Journal
@@ -65,7 +65,7 @@ class StreamQuery(Input, frozen=True, kw_only=True):
 
 
 @routes("GET", "/api/v1/streams")
-def list_streams(journal: Journal, live: Live, query: StreamQuery) -> StreamPage:
+def list_streams(journal: Journal, live: DaemonSnapshot, query: StreamQuery) -> StreamPage:
     """List the streams, in the order of their names.
 
     Streams are defined only in the config.
@@ -76,7 +76,7 @@ def list_streams(journal: Journal, live: Live, query: StreamQuery) -> StreamPage
 
 
 @routes("GET", "/api/v1/streams/{name}/outages")
-def list_outages(journal: Journal, name: str, query: Span) -> Outages:
+def list_outages(journal: Journal, name: str, query: IntervalQuery) -> Outages:
     """List a stream's outages, clipped to a stretch of time.
 
     That ends now unless `to` is given, and is a day long unless `from` is given.
@@ -88,7 +88,7 @@ def list_outages(journal: Journal, name: str, query: Span) -> Outages:
 
 
 @routes("GET", "/api/v1/streams/{name}")
-def get_stream(journal: Journal, live: Live, name: str) -> StreamData:
+def get_stream(journal: Journal, live: DaemonSnapshot, name: str) -> StreamData:
     """Get one stream."""
     if name not in live.streams:
         raise Problem(404, f"the config has no stream named {name!r}")

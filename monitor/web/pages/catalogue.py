@@ -6,13 +6,13 @@ from datetime import date, timedelta
 
 from aiohttp import web
 
-from monitor.instants import day_of
-from monitor.play_data import STANDARD_METADATA
+from monitor.base.instants import day_of
+from monitor.ledger.play_data import STANDARD_METADATA
 from monitor.queries import Filter, Selection
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web.api.references import ReferenceQuery
 from monitor.web.backend import Backend
 from monitor.web.filters import day_named
-from monitor.web.live import Live
 from monitor.web.pages.plays import PAGE_ROWS
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes, parameters_of
@@ -28,7 +28,7 @@ class AiringsQuery(Input, frozen=True, kw_only=True):
 
 
 @routes("GET", "/catalogue")
-def show_catalogue(backend: Backend, live: Live, query: ReferenceQuery) -> web.Response:
+def show_catalogue(backend: Backend, live: DaemonSnapshot, query: ReferenceQuery) -> web.Response:
     found = backend.catalogue.page(query.search, query.kind, query.cursor, PAGE_ROWS + 1)
     return page(
         "catalogue.html",

@@ -7,13 +7,13 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta
 
-from monitor.instants import day_of, instant_of, local
+from monitor.base.instants import day_of, instant_of, local
 from monitor.queries import Filter
 from monitor.queries.timeline import clipped, seconds_of, timeline
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web import recorded
 from monitor.web.api.streams import known_zone
 from monitor.web.filters import day_named, time_of
-from monitor.web.live import Live
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.journal import Journal
@@ -30,7 +30,7 @@ class DayQuery(Input, frozen=True, kw_only=True):
 
 
 @routes("GET", "/streams/{name}")
-def show_day(journal: Journal, live: Live, name: str, query: DayQuery) -> web.Response:
+def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery) -> web.Response:
     zone, now = known_zone(journal, name), time.time()
     today = day_of(now, zone)
     listen = instant_of(time_of(query.listen), zone) if query.listen else None
@@ -50,7 +50,7 @@ def show_day(journal: Journal, live: Live, name: str, query: DayQuery) -> web.Re
         one_day=timedelta(days=1),
         minutes=query.minutes,
         listen=listen,
-        held_s=recorded.held_s(live.config, name, listen, listen + 60 * query.minutes) if listen else 0,
+        held_s=recorded.held_s(live.air, name, listen, listen + 60 * query.minutes) if listen else 0,
         hours={start: clipped(stretches, start, start + _HOUR_S) for start in hours},
         seconds=seconds_of(stretches),
         plays=[s.play for s in stretches if s.play and s.play.start in window],

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web.api.index import get_description
-from monitor.web.live import Live
 from monitor.web.rendering import page
 from monitor.web.routing import Routes
 
@@ -11,5 +11,5 @@ routes = Routes()
 
 
 @routes("GET", "/integrate")
-def show_manual(request: web.Request, live: Live) -> web.Response:
+def show_manual(request: web.Request, live: DaemonSnapshot) -> web.Response:
     return page("manual.html", api=get_description(live), origin=f"{request.scheme}://{request.host}")

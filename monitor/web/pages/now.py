@@ -7,9 +7,9 @@ from typing import get_args
 from aiohttp import web
 
 from monitor.queries import Filter, Selection
+from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
 from monitor.web.api.streams import open_plays
 from monitor.web.backend import Backend
-from monitor.web.live import Live, StreamState, StreamStatus
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.index.manifest import folded
@@ -26,7 +26,7 @@ class NowQuery(Input, frozen=True, kw_only=True):
 
 
 @routes("GET", "/")
-def show_now(backend: Backend, journal: Journal, live: Live, query: NowQuery) -> web.Response:
+def show_now(backend: Backend, journal: Journal, live: DaemonSnapshot, query: NowQuery) -> web.Response:
     wanted = folded(query.search)
     found = sorted((status for status in live.streams.values() if wanted in folded(status.name)), key=_urgency)
     return page(

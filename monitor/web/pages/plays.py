@@ -54,5 +54,5 @@ def show_play(backend: Backend, journal: Journal, id: str) -> web.Response:
         amendments=journal.plays.amendments(id),
         titles=[title.title for title in journal.air.titles(play.stream, play.start, play.end) if title.title],
         in_catalogue=in_catalogue,
-        held_s=recorded.held_s(backend.daemon.config, play.stream, play.start, play.end),
+        held_s=recorded.held_s(backend.daemon.air, play.stream, play.start, play.end),
     )

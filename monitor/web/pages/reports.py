@@ -5,7 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
-from monitor.instants import day_of
+from monitor.base.instants import day_of
 from monitor.reports import Options
 from monitor.web import tasks
 from monitor.web.api.reports import SUMMARIES, ReconcileQuery, ReportQuery, known_report

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from store.errors import AirtallyError
 from store.index import Index
-from store.index.replica import Cutter, Replica, content
+from store.index.replica import PieceLister, Replica, content
 from tests.support.index import SCHEMES, addition, contents
 
 
@@ -23,7 +23,7 @@ def add(index, *names, seed=0):
 def copy(index, replica, most=None):
     """The names of the pieces that it took. After `most` it breaks off."""
     snapshot, moved = index.snapshot(), []
-    edition = Cutter().edition(snapshot)
+    edition = PieceLister().edition(snapshot)
     while lacking := replica.lacking(edition):
         for name in lacking:
             if len(moved) == most:
@@ -98,7 +98,7 @@ def test_only_what_is_lacking_moves(tmp_path):
 def test_a_piece_is_never_a_path(tmp_path):
     index = Index(tmp_path / "hub")
     add(index, "song")
-    edition = Cutter().edition(index.snapshot())
+    edition = PieceLister().edition(index.snapshot())
     edition.segments.append("../elsewhere")
     with pytest.raises(AirtallyError, match="no plain file"):
         Replica(tmp_path / "node").lacking(edition)

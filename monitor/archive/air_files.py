@@ -1,0 +1,91 @@
+"""One file of recorded air, and what its name says.
+
+It is `START.air` while it is written. Once sealed it is `START-END-BYTES.air`, with times in Unix milliseconds, and
+never changes again. So the names alone are the index, and no crash can set the two apart.
+"""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from monitor.archive.format import Reader
+
+_NAME = re.compile(r"(\d+)(?:-(\d+)-(\d+))?\.air", re.ASCII)
+
+
+def air_file_name(start: float, sealed: tuple[float, int] | None = None) -> str:
+    """`sealed` is its end and its size."""
+    return f"{round(start * 1000)}{f'-{round(sealed[0] * 1000)}-{sealed[1]}' if sealed else ''}.air"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class AirFile:
+    start: float
+    end: float
+    size: int
+    sealed: bool
+    folder: str
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder, self.name)
+
+    def measured(self) -> "AirFile":
+        """With the end and the size that it has by now."""
+        if self.sealed:
+            return self
+        with self._opened() as file:
+            _, end = Reader(file).span() or (0, self.start)
+            return AirFile(self.start, end, file.seek(0, os.SEEK_END), False, self.folder, self.name)
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        with self._opened() as file:
+            yield Reader(file)
+
+    def is_growing(self) -> bool:
+        """A recorder holds the file's lock, which goes with its process."""
+        if self.sealed:
+            return False
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def _opened(self) -> BinaryIO:
+        """Since it was listed, it may have been sealed. If it was dropped, it reads as empty."""
+        with suppress(FileNotFoundError):
+            return self.path.open("rb", buffering=0)
+        for air_file in air_files_in(self.folder):
+            if air_file.start == self.start:
+                with suppress(FileNotFoundError):
+                    return air_file.path.open("rb", buffering=0)
+        return BytesIO()
+
+
+def names_in(folder: str | Path) -> list[str]:
+    """In order. None where there is no such folder."""
+    try:
+        return sorted(os.listdir(folder))  # noqa: PTH208 (a Path for each name would cost more than all the rest)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def air_files_in(folder: str) -> list[AirFile]:
+    """In order. One that is not sealed has no length until it is `measured`."""
+    return sorted(
+        AirFile(
+            int(match[1]) / 1000, int(match[2] or match[1]) / 1000, int(match[3] or 0), bool(match[2]), folder, match[0]
+        )
+        for match in map(_NAME.fullmatch, names_in(folder))
+        if match
+    )

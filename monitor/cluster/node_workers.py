@@ -1,0 +1,76 @@
+"""A node's workers, which run with whatever settings the hub has."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from statistics import fmean
+
+import structlog
+from msgspec.structs import replace
+
+from monitor.archive.janitor import Janitor
+from monitor.base.intervals import Interval
+from monitor.cluster.protocol import Settings
+from monitor.config import Config
+from monitor.config.streams import StreamConfig
+from monitor.runtime.pool import Consumer, WorkerPool
+
+log = structlog.get_logger()
+
+
+class NodeWorkers:
+    """The workers start before there are streams for them, so that a failover does not wait for one."""
+
+    def __init__(self, config: Config, capacity: int, consume: Consumer) -> None:
+        self.config = config
+        """With the hub's settings, once there are any."""
+        self._capacity, self._consume = capacity, consume
+        self._settings: Settings | None = None
+        self._streams: Mapping[str, StreamConfig] = {}
+        self._pool: WorkerPool | None = None
+        self._changed = asyncio.Event()
+        self._closing = False
+
+    def configure(self, settings: Settings) -> None:
+        if settings != self._settings:
+            self._settings = settings
+            self.config = replace(self.config, threshold=settings.threshold, archive=settings.archive)
+            self._changed.set()
+
+    def listen(self, streams: Mapping[str, StreamConfig], cause_of_leaving: Callable[[str], str]) -> None:
+        if streams.keys() != self._streams.keys():
+            taken, left = streams.keys() - self._streams.keys(), self._streams.keys() - streams.keys()
+            log.info("streams changed", taken=len(taken), left=len(left), held=len(streams))
+        if self._pool:
+            for name in self._streams.keys() - streams.keys():
+                self._pool.remove(name, cause_of_leaving(name))
+            self._pool.set_streams(streams.values())
+        self._streams = streams
+
+    def close(self) -> None:
+        """`run` returns once the workers have handed over their last messages."""
+        self._closing = True
+        self._changed.set()
+
+    def generation(self) -> int | None:
+        """Of the oldest catalogue that a worker matches against, or None while one is starting."""
+        return self._pool.generation() if self._pool and not self._pool.troubles() else None
+
+    def load(self) -> float:
+        return fmean(worker.load for worker in self._pool.workers()) if self._pool else 0.0
+
+    async def run(self) -> None:
+        await self._changed.wait()
+        while not self._closing:
+            self._changed.clear()
+            async with WorkerPool(self.config, self._consume) as self._pool:
+                self._pool.prepare(self._capacity)
+                self._pool.set_streams(self._streams.values())
+                janitor = asyncio.create_task(Janitor(self.config.data, self.config.archive, _no_spots).run())
+                await self._changed.wait()
+                janitor.cancel()
+                self._pool = None
+
+
+def _no_spots(stream: str, start: float, end: float) -> list[Interval]:
+    """The hub keeps their clips."""
+    return []

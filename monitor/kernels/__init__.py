@@ -1,0 +1,1 @@
+"""What compiled kernels are made of: the compiler's settings, vectors, the cache and shared arithmetic."""

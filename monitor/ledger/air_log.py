@@ -1,0 +1,98 @@
+"""Keeping the record of each stream's air: monitored time, faults, silences, connections and titles.
+
+Every call can be repeated without effect, as when a cluster delivers a message twice.
+"""
+
+import time
+from dataclasses import replace
+
+from monitor.base.instants import rfc3339
+from store.journal import Journal
+from store.journal.air import NOT_RUNNING
+from store.journal.records import EventType, Fault, Monitored, Silence, Title
+
+
+class AirLog:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._air = journal.air
+
+    def heard(self, stream: str, start: float, end: float, searched_below: int) -> None:
+        """A recogniser has consumed this stretch of air. It ends a fault, with `stream.up` if that was announced."""
+        with self._journal.transaction():
+            self._journal.streams.ensure(stream)
+            fault = self._air.last_fault(stream)
+            if fault and fault.end is None:
+                until = self._air.monitored_until(stream)
+                clock_set_back = fault.start > time.time()
+                if until is None or end > min(until, fault.start) or clock_set_back:  # Or else it is old news.
+                    since = min(start, until or self._air.first_on_record(stream) or start)
+                    self._air.end_faults(stream, start)
+                    if fault.announced:
+                        self._announce("stream.up", stream, since, start, cause=fault.cause)
+            self._air.add_monitored(stream, Monitored(start, end, searched_below))
+
+    def down(self, stream: str, cause: str, *, announce: bool = True) -> None:
+        """The stream gives no audio, since it was last `heard`. One outage raises `stream.down` once."""
+        with self._journal.transaction():
+            self._journal.streams.ensure(stream)
+            now = time.time()
+            since = min(self._air.monitored_until(stream) or now, now)
+            if silence := self._air.last_silence(stream):
+                self.silence_ended(stream, max(since, silence.start))
+            fault = self._air.last_fault(stream)
+            announced = False
+            if fault and fault.end is None:
+                announced = fault.announced
+                if fault.cause == cause and (announced or not announce):
+                    return
+                since = max(now, fault.start)
+                self._air.save_fault(stream, replace(fault, end=since))
+            self._air.save_fault(stream, Fault(since, None, cause, announce or announced))
+            if announce and not announced:
+                self._announce("stream.down", stream, since, None, cause=cause)
+
+    def recover(self) -> None:
+        """At the daemon's start: whatever was not stopped in good order has been down since it was last heard."""
+        with self._journal.transaction():
+            for stream in self._journal.streams.zones():
+                fault = self._air.last_fault(stream)
+                if self._air.monitored_until(stream) is not None and not (fault and fault.end is None):
+                    self.down(stream, NOT_RUNNING, announce=False)
+
+    def connected(self, stream: str, at: float) -> None:
+        """A connection's audio begins. Spots that start soon after it are `at_connect`."""
+        with self._journal.transaction():
+            self._journal.streams.ensure(stream)
+            self._air.add_connection(stream, at)
+
+    def title(self, stream: str, at: float, title: str) -> None:
+        with self._journal.transaction():
+            self._journal.streams.ensure(stream)
+            if [known.title for known in self._air.titles(stream, at, at)] != [title]:
+                self._air.add_title(stream, Title(at, title))
+
+    def silence_started(self, stream: str, at: float) -> None:
+        with self._journal.transaction():
+            self._journal.streams.ensure(stream)
+            last = self._air.last_silence(stream)
+            if last is None or (last.end is not None and at > last.start):
+                self._air.save_silence(stream, Silence(max(at, last.end or at) if last else at, None))
+                self._announce("silence.started", stream, at, None)
+
+    def silence_ended(self, stream: str, at: float) -> None:
+        with self._journal.transaction():
+            last = self._air.last_silence(stream)
+            if last and last.end is None and at >= last.start:
+                self._air.save_silence(stream, Silence(last.start, at))
+                self._announce("silence.ended", stream, last.start, at)
+
+    def _announce(self, type: EventType, stream: str, start: float, end: float | None, **more: str) -> None:
+        zone = self._journal.streams.zone(stream)
+        data = {
+            "stream": stream,
+            "start": rfc3339(start, zone),
+            "end": None if end is None else rfc3339(end, zone),
+            "seconds": None if end is None else round(end - start, 3),
+        }
+        self._journal.events.add(type, time.time(), stream, None, stream, data | more)

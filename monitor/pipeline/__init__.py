@@ -1,0 +1,1 @@
+"""Driving the recogniser over live, recorded and uploaded audio, and putting its sightings in time."""

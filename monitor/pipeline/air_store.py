@@ -1,0 +1,65 @@
+"""Reading and searching the recorded air, wherever it lies: on this machine, or on the nodes of a cluster."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from monitor.archive.archive import Archive
+from monitor.base.intervals import Interval
+from monitor.base.jobs import Jobs
+from monitor.pipeline.look_back import Findings, Job
+
+STRAINED_LOAD = 0.8
+"""A look-back waits while workers use more of their cores than this."""
+
+
+class AirStore(Protocol):
+    """It can be pickled. Its methods block, and raise `AirtallyError` or `OSError`."""
+
+    def spans(self, stream: str) -> list[Interval]:
+        """The air that can be searched, merged and in order."""
+
+    def search(self, job: Job) -> list[Findings]:
+        """Takes seconds of a core."""
+
+    async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
+        """The same, for an event loop."""
+
+    def held(self, stream: str, start: float, end: float) -> list[Interval]:
+        """What can be heard of a stretch of time, clips included."""
+
+    def hours(self, streams: Iterable[str]) -> dict[str, float]:
+        """Of the rolling air."""
+
+    def gathered(self, stream: str, start: float, end: float) -> AbstractContextManager[Path]:
+        """A data folder on this machine that has all that is held of a stretch of time."""
+
+
+@dataclass(frozen=True, slots=True)
+class LocalAir:
+    data_dir: Path
+    threshold: float
+
+    def spans(self, stream: str) -> list[Interval]:
+        return Archive(self.data_dir).rolling_spans(stream)
+
+    def search(self, job: Job) -> list[Findings]:
+        from monitor.pipeline.recorded import search  # Only the process that searches needs numba and FFmpeg.
+
+        return search(self.data_dir, self.threshold, job)
+
+    async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
+        return await processes.run(partial(self.search, job))
+
+    def held(self, stream: str, start: float, end: float) -> list[Interval]:
+        return Archive(self.data_dir).spans(stream, start, end)
+
+    def hours(self, streams: Iterable[str]) -> dict[str, float]:
+        archive = Archive(self.data_dir)
+        return {stream: archive.hours_held(stream) for stream in streams}
+
+    def gathered(self, stream: str, start: float, end: float) -> AbstractContextManager[Path]:
+        return nullcontext(self.data_dir)

@@ -1,0 +1,141 @@
+"""Recordings through the recogniser and the ledger, as fast as they go."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypedDict
+
+import msgspec
+
+from monitor.audio import AudioError, stream_file
+from monitor.base.samples import Samples
+from monitor.catalogue.finding import printable
+from monitor.ledger import Ledger, Run, placed
+from monitor.ledger.play_data import PlayData
+from monitor.recognition.recognizer import Matcher, Recognizer
+from monitor.recognition.sighting import DEFAULT_THRESHOLD, Sighting
+from store.errors import AirtallyError
+from store.index import Index, Snapshot
+from store.journal import Journal
+from store.journal.records import EventType, Monitored
+
+_FILE_CHUNK_S = 120.0
+"""Decoding and recognising push each other out of the processor's caches. Turns of 30 s cost 7% more."""
+_PIPE_CHUNK_S = 1.0
+"""A pipe may be live, and then a long chunk would hold back its alerts."""
+
+
+class PlayEvent(TypedDict):
+    """An event as a webhook would get it, but with times in seconds into the recording."""
+
+    type: EventType
+    timestamp: str
+    data: PlayData
+
+
+_decode_event = msgspec.json.Decoder(PlayEvent).decode
+
+
+def catalogue_snapshot(data_dir: Path) -> Snapshot:
+    snapshot = Index(data_dir).snapshot()
+    if not snapshot.models:
+        raise AirtallyError(f"{data_dir}: there is no catalogue here yet: `airtally add` makes one")
+    return snapshot
+
+
+class Scanner:
+    """Samples in, events out. Its journal is private, so nothing is stored."""
+
+    def __init__(
+        self, matcher: Matcher, stream: str, threshold: float = DEFAULT_THRESHOLD, *, verify: bool = True
+    ) -> None:
+        self._recognizer = Recognizer(matcher, threshold, verify=verify)
+        self._run = Run("scan", stream, 0.0)
+        self._journal: Journal | None = None
+
+    def feed(self, samples: Samples) -> list[PlayEvent]:
+        return self._events(self._recognizer.feed(samples))
+
+    def finish(self) -> list[PlayEvent]:
+        """The audio stops here, which ends every open play."""
+        events = self._events(self._recognizer.finish())
+        if self._journal:
+            self._journal.close()
+            self._journal = None
+        return events
+
+    def _events(self, sightings: list[Sighting]) -> list[PlayEvent]:
+        # What a play has become on the way matters only to a restart, which a scan does not have.
+        news = [sighting for sighting in sightings if sighting.state != "ongoing"]
+        if not news:
+            return []
+        journal = self._journal = self._journal or Journal(None)
+        events: list[PlayEvent] = []
+        with journal.transaction():
+            Ledger(journal, in_recording=True).observe(self._run, news)
+            while batch := journal.events.after(0):
+                events += [_decode_event(event.body) for event in batch]
+                journal.events.forget_up_to(batch[-1].number)
+        return events
+
+
+def scan_events(
+    matcher: Matcher,
+    path: str | os.PathLike[str],
+    threshold: float = DEFAULT_THRESHOLD,
+    *,
+    name: str | None = None,
+    verify: bool = True,
+) -> Iterator[PlayEvent]:
+    """The events of a recording, or of standard input for "-". Their stream is `name`, or else the path.
+
+    Raises `AudioError` for a bad file, after the events of whatever audio came before the fault.
+    """
+    scanner = Scanner(matcher, name or printable(os.fspath(path)), threshold, verify=verify)
+    try:
+        for samples in _chunks(path):
+            yield from scanner.feed(samples)
+    except AudioError:
+        yield from scanner.finish()
+        raise
+    yield from scanner.finish()
+
+
+def finished_plays(events: Iterable[PlayEvent]) -> Iterator[PlayData]:
+    return (event["data"] for event in events if event["type"] == "play.ended")
+
+
+def scan_plays(
+    matcher: Matcher,
+    path: str | os.PathLike[str],
+    threshold: float = DEFAULT_THRESHOLD,
+    *,
+    name: str | None = None,
+    verify: bool = True,
+) -> list[PlayData]:
+    """The finished plays of a recording, in the order of their starts."""
+    events = scan_events(matcher, path, threshold, name=name, verify=verify)
+    return sorted(finished_plays(events), key=lambda play: play["start"])
+
+
+def record(
+    journal: Journal, snapshot: Snapshot, path: str | os.PathLike[str], stream: str, start: float, threshold: float
+) -> tuple[Monitored, range]:
+    """Enter another recorder's file into the journal as a stream's air from `start` on. A bad file enters nothing.
+
+    Returns the span that is now on record, and the numbers of the events that this raised.
+    """
+    recognizer = Recognizer(Matcher(snapshot), threshold)
+    ended = [s for samples in _chunks(path) for s in recognizer.feed(samples) if s.state == "ended"]
+    ended += recognizer.finish()
+    span = Monitored(start, start + recognizer.consumed_s, snapshot.next_number)
+    with journal.transaction():
+        first = journal.events.last_number() + 1
+        sightings = [placed(sighting, lambda seconds: start + seconds) for sighting in ended]
+        Ledger(journal).look_back(Run(secrets.token_hex(6), stream, start), sightings, span)
+        return span, range(first, journal.events.last_number() + 1)
+
+
+def _chunks(path: str | os.PathLike[str]) -> Iterator[Samples]:
+    return stream_file(path, _FILE_CHUNK_S if Path(path).is_file() else _PIPE_CHUNK_S)

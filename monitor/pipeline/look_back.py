@@ -1,0 +1,109 @@
+"""The journal's side of a look-back: which recorded air is still to be searched, and entering what was found.
+
+The journal notes, for each monitored span, the catalogue number below which references were searched for. Plays and
+the raised number are written together, so a look-back can stop anywhere and go on later.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise, takewhile
+
+from monitor.base.intervals import SEAM_S, Interval, gaps, within
+from monitor.ledger import Ledger, Run
+from monitor.recognition.sighting import Sighting
+from store.journal import Journal
+from store.journal.records import Monitored, Play
+
+FRESH_S = 5.0
+"""Air this recent is left to live monitoring."""
+
+_JOB_S = 1800.0  # A few seconds' work, against which the air read on either side of a job is small.
+_LEAST_S = 0.05
+_LEAST_UNHEARD_S = 5.0  # Less is the journal's heartbeat lagging behind the recorder.
+
+
+@dataclass(frozen=True, slots=True)
+class Unsearched:
+    start: float
+    end: float
+    first_new: int
+    """The catalogue's numbers from this one on are new to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    stream: str
+    parts: tuple[Unsearched, ...]
+    """In order, each starting where the last one ends."""
+
+    @property
+    def start(self) -> float:
+        return self.parts[0].start
+
+    @property
+    def end(self) -> float:
+        return self.parts[-1].end
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """Of one stretch of air without a gap."""
+
+    run: Run
+    sightings: tuple[Sighting, ...]
+    """With instants for times."""
+    searched: Monitored
+    """It is empty if its only air belongs to a play that is still sounding."""
+
+
+def plan(
+    journal: Journal,
+    stream: str,
+    held: Sequence[Interval],
+    newest_number: int,
+    *,
+    unheard: bool = False,
+    again: bool = False,
+) -> list[Job]:
+    """The jobs for the held air that was not searched for the reference with this number, in order.
+
+    `unheard` includes air that the journal knows nothing of, and `again` takes every reference for new.
+    """
+    parts = []
+    for start, end in held:
+        monitored = journal.air.monitored(stream, start, end)
+        known = [Unsearched(span.start, span.end, 0 if again else span.searched_below) for span in monitored]
+        holes = gaps(((span.start, span.end) for span in monitored), start, end) if unheard else ()
+        known += [Unsearched(low, high, 0) for low, high in holes if high - low >= _LEAST_UNHEARD_S]
+        for part in sorted(known, key=lambda part: part.start):
+            if part.first_new <= newest_number:
+                for span in within([(part.start, part.end)], start - SEAM_S, end + SEAM_S):
+                    parts += [Unsearched(low, high, part.first_new) for low, high in _cut(*span)]
+    return [job for job in _jobs(stream, parts) if job.end - job.start >= _LEAST_S]
+
+
+def enter(journal: Journal, findings: Iterable[Findings]) -> list[Play]:
+    """Returns the plays that this made or changed."""
+    with journal.transaction():
+        before = journal.events.last_number()
+        for found in findings:
+            Ledger(journal).look_back(found.run, found.sightings, found.searched)
+        raised = journal.events.after(before, journal.events.last_number() - before)
+        return [play for id in dict.fromkeys(event.subject for event in raised) if (play := journal.plays.get(id))]
+
+
+def _cut(start: float, end: float) -> Iterator[Interval]:
+    """At whole multiples of a job's length."""
+    marks = takewhile(lambda mark: mark < end, (step * _JOB_S for step in count(int(start // _JOB_S) + 1)))
+    return pairwise([start, *marks, end])
+
+
+def _jobs(stream: str, parts: Iterable[Unsearched]) -> Iterator[Job]:
+    group: list[Unsearched] = []
+    for part in parts:
+        if group and (part.start - group[-1].end > SEAM_S or part.end - group[0].start > _JOB_S):
+            yield Job(stream, tuple(group))
+            group = []
+        group.append(part)
+    if group:
+        yield Job(stream, tuple(group))

@@ -1,0 +1,1 @@
+"""Deciding which of the tracked references were on the air."""

@@ -1,0 +1,122 @@
+"""Deciding which airings are reported, and when they start, end or are taken back."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import count
+
+from monitor.recognition.decision.airing import Airing, overlap
+from monitor.recognition.decision.overlaps import OverlapResolver
+from monitor.recognition.sighting import Sighting, State
+from monitor.recognition.tracking.fusion import confidence
+from monitor.recognition.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
+
+_ONGOING_S = 6.0
+_ANNOUNCING_ODDS = 0.6  # Of the odds against it that the threshold allows.
+_REMEMBERED_HOPS = 5 * HOLD_HOPS  # Longer than a new track can look back.
+_MAY_MISS_S, _MAY_MISS_SHARE, _MAY_MISS_MOST = 1.0, 0.03, 0.25
+
+
+@dataclass(slots=True)
+class _Announcement:
+    number: int
+    alerted_at_s: float
+    told_at_s: float
+
+
+class Decider:
+    def __init__(self, threshold: float, only: Collection[str] | None) -> None:
+        self._threshold, self._only = threshold, only
+        self._announcing = threshold / (threshold + (1 - threshold) * _ANNOUNCING_ODDS)
+        self.open: list[Airing] = []
+        self._closed: list[Airing] = []
+        self._billed: list[Airing] = []
+        self._announced: dict[Airing, _Announcement] = {}
+        self._numbers = count()
+        self._overlaps = OverlapResolver()
+
+    def believes(self, track: Track) -> bool:
+        return track.admissible and confidence(track.evidence) >= self._threshold
+
+    def admit(self, track: Track) -> None:
+        """Give a track that it believes to the airing that it continues, or to a new one."""
+        for airing in reversed(self.open):
+            if airing.loaded.number == track.loaded.number and airing.continued_by(track):
+                airing.live.append(track)
+                airing.refresh()
+                return
+        ended = (airing.end for airing in self._billed if airing.loaded.number == track.loaded.number)
+        earliest = max((end for end in ended if track.first + HOPS_A_SECOND < end), default=0)
+        if track.end - earliest >= min(HOPS_A_SECOND, track.end - track.first):
+            self.open.append(Airing(track, earliest))
+
+    def rule(self, now_s: float, last: bool = False) -> list[Sighting]:
+        """Call when tracks have moved. `last` closes every airing."""
+        for airing in self.open:
+            airing.refresh()
+        recent = self.open + self._closed
+        credible = [airing for airing in self.open if airing.confidence >= self._threshold]
+        eclipsed = {airing: by for airing in credible if (by := self._overlaps.eclipsed_by(airing, recent))}
+        unrivalled = (airing for airing in credible if airing not in eclipsed)
+        valid = [airing for airing in unrivalled if self._only is None or airing.reference.id in self._only]
+        sightings = []
+        for airing in valid:
+            # One that is only just credible waits for its end, rather than risk being taken back.
+            if airing not in self._announced and (last or airing.over or airing.confidence >= self._announcing):
+                sightings += self._announce(airing, [other for other in self.open if other not in valid], now_s)
+        for airing in sorted(self.open, key=lambda airing: airing.reference.kind != "spot"):
+            # A longer version that is still sounding may yet prove the right one.
+            awaited = any(by is airing and other.sounding for other, by in eclipsed.items())
+            if last or (airing.over and not awaited):
+                sightings += self._close(airing, airing in valid, now_s)
+            elif (told := self._announced.get(airing)) and now_s - told.told_at_s >= _ONGOING_S:
+                told.told_at_s = now_s
+                sightings.append(self._sighting(airing, "ongoing", now_s))
+        return sightings
+
+    def forget(self, hop: int) -> None:
+        """Drop the airings that ended long before this hop."""
+        if self._closed:
+            self._closed = [airing for airing in self._closed if hop - airing.end < _REMEMBERED_HOPS]
+            self._billed = [airing for airing in self._billed if airing in self._closed]
+
+    def _announce(self, airing: Airing, losers: list[Airing], now_s: float) -> list[Sighting]:
+        """An airing that displaces an announced one takes over its number, and so needs no second start."""
+        for loser in losers:
+            if loser in self._announced and 2 * overlap(airing, loser) >= loser.end - loser.first:
+                self._announced[airing] = self._announced.pop(loser)
+                return []
+        self._announced[airing] = _Announcement(next(self._numbers), now_s, now_s)
+        return [self._sighting(airing, "started", now_s)]
+
+    def _close(self, airing: Airing, valid: bool, now_s: float) -> list[Sighting]:
+        self.open.remove(airing)
+        self._closed.append(airing)
+        if airing not in self._announced:
+            return []
+        if valid:
+            self._billed.append(airing)
+        sighting = self._sighting(airing, "ended" if valid else "retracted", now_s)
+        del self._announced[airing]
+        return [sighting]
+
+    def _sighting(self, airing: Airing, state: State, now_s: float) -> Sighting:
+        told, (unheard_s, sound_s) = self._announced[airing], airing.unheard()
+        start_s, end_s, reference_start_s, reference_end_s = (hop / HOPS_A_SECOND for hop in airing.edges())
+        may_miss_s = max(min(_MAY_MISS_S, _MAY_MISS_MOST * sound_s), _MAY_MISS_SHARE * sound_s)
+        return Sighting(
+            number=told.number,
+            state=state,
+            reference=airing.reference,
+            start_s=max(0.0, start_s),
+            end_s=min(now_s, end_s),
+            alerted_at_s=told.alerted_at_s,
+            reference_start_s=reference_start_s,
+            reference_end_s=reference_end_s,
+            coverage=1 - unheard_s / sound_s if sound_s else 0.0,
+            complete=bool(unheard_s <= may_miss_s),
+            speed=airing.main.speed,
+            pitch=airing.main.pitch,
+            confidence=airing.confidence,
+            within=self._overlaps.within(airing, [*self._billed, *self._announced]),
+            copies=self._overlaps.copies(airing, self.open + self._closed),
+        )

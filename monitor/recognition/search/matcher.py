@@ -1,0 +1,66 @@
+"""The catalogue as matching reads it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.recognition.fingerprint.registry import load_method
+from monitor.recognition.fingerprint.waveform import Waveform
+from store.errors import UsageError
+from store.index import Snapshot
+from store.index.records import Reference
+
+_MOST_KNOWN = 8192
+
+
+@dataclass(frozen=True)
+class LoadedReference:
+    """One reference, with its arrays in place in the index."""
+
+    number: int
+    reference: Reference
+    codes: dict[str, NDArray[np.uint64]]
+    """By method."""
+    waveform: Waveform
+
+    @cached_property
+    def audible(self) -> NDArray[np.bool_]:
+        return self.waveform.audible()
+
+
+class Matcher:
+    """One snapshot with its methods loaded. It is read-only, and all streams of a process share it.
+
+    `methods` narrows the search to some of the catalogue's methods.
+    """
+
+    def __init__(self, snapshot: Snapshot, methods: Collection[str] | None = None) -> None:
+        for name in set(methods or ()) - snapshot.models.keys():
+            raise UsageError(f"the catalogue has no method {name}: it has {', '.join(snapshot.models) or 'none'}")
+        self.snapshot = snapshot
+        self.models = {name: model for name, model in snapshot.models.items() if methods is None or name in methods}
+        self.methods = [load_method(name, model) for name, model in self.models.items()]
+        self.segments = snapshot.segments
+        self.hours = snapshot.duration_s / 3600
+        self._loaded: dict[int, LoadedReference] = {}
+        self._places = {
+            number: (segment, index)
+            for segment in self.segments
+            for index, number in enumerate(segment.numbers.tolist())
+        }
+
+    def loaded(self, number: int) -> LoadedReference:
+        if (loaded := self._loaded.get(number)) is None:
+            if len(self._loaded) >= _MOST_KNOWN:
+                self._loaded.clear()
+            segment, index = self._places[number]
+            codes = {
+                name: postings.codes[postings.reference_starts[index] : postings.reference_starts[index + 1]]
+                for name, postings in segment.postings.items()
+            }
+            waveform = Waveform.from_bytes(self.snapshot.waveform(number))
+            loaded = self._loaded[number] = LoadedReference(number, self.snapshot.reference(number), codes, waveform)
+        return loaded

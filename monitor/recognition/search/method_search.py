@@ -1,0 +1,93 @@
+"""One tick of searching one stream: a budget of postings that stops growing with the catalogue at 500 hours."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.base.samples import TICK_SAMPLES
+from monitor.recognition.search.candidates import Candidate, score_leaders
+from monitor.recognition.search.history import MethodHistory
+from monitor.recognition.search.matcher import Matcher
+from monitor.recognition.search.scoring import PackedWeights
+from monitor.recognition.search.votes import Votes
+
+# On held-out audio with 4 and with 400 hours of references, more postings found no more plays.
+_POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
+_LEADERS = 32
+_SMALL_SEGMENT_POSTINGS, _SMALL_SEGMENT_LEADERS = 500, 12  # Beside its share, so that new references are searched well.
+_SCORED_TICKS = 8
+_WARPED_TICKS = 3
+_LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
+_FLOOR = 0.3
+
+
+class MethodSearch:
+    """One method's votes on one stream."""
+
+    def __init__(self, method_history: MethodHistory, matcher: Matcher) -> None:
+        self._method_history = method_history
+        self._method = method = method_history.method
+        sizes = [len(segment.postings[method.name].frames) for segment in matcher.segments]
+        self._segments = [
+            (segment, segment.postings[method.name], size / sum(sizes))
+            for segment, size in zip(matcher.segments, sizes, strict=True)
+            if size
+        ]
+        self._tick_frames = TICK_SAMPLES // method.hop_samples
+        floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
+        self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride, floor)
+        self._postings_a_tick = min(_POSTINGS_A_ROOT_HOUR * math.sqrt(matcher.hours), _MOST_POSTINGS)
+        self._warps = 0
+
+    def plain(self, tick: int, ticks: int, effort: float) -> list[Candidate]:
+        """Look up the frames that the last `ticks` brought. `effort` is the share of their budget to spend."""
+        end = tick * self._tick_frames - self._method.lag_frames
+        packed = self._method_history.packed(end - _SCORED_TICKS * self._tick_frames, end)
+        probes = self._method_history.probes(end - ticks * self._tick_frames, end)
+        return self._search(packed, probes, end, tick, ticks * effort, effort, 0, _LEAST_SCORE)
+
+    def warped(self, tick: int) -> list[Candidate]:
+        """Look up the last second under the next of the method's pitches."""
+        if not self._method.pitches:
+            return []
+        warp, self._warps = self._warps % len(self._method.pitches), self._warps + 1
+        end = tick * self._tick_frames - self._method.lag_frames
+        packed, probes = self._method_history.warped(
+            end - _WARPED_TICKS * self._tick_frames, end, self._method.pitches[warp]
+        )
+        return self._search(packed, probes, end, tick, 1.0, 1.0, warp + 1, _LEAST_WARPED_SCORE)
+
+    def _search(
+        self,
+        packed: PackedWeights,
+        probes: NDArray[np.int32],
+        end: int,
+        tick: int,
+        budget_ticks: float,
+        effort: float,
+        warp: int,
+        least: float,
+    ) -> list[Candidate]:
+        stride, hop = self._method.stride, self._method.hop_samples
+        pitch = self._method.pitches[warp - 1] if warp else 1.0
+        first, probed = end - len(packed), packed[len(packed) - len(probes) :]
+        found = []
+        for place, (segment, postings, share) in enumerate(self._segments):
+            leaders = self._votes.cast(
+                postings,
+                probes,
+                probed,
+                end - len(probes),
+                tick,
+                budget=int(self._postings_a_tick * budget_ticks * share) + _SMALL_SEGMENT_POSTINGS,
+                most=int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS,
+                effort=effort,
+                salt=(place * 16 + warp) % 1024,
+            )
+            if len(leaders):
+                references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
+                found += score_leaders(leaders, packed, first, stride, *references, least)
+        return [
+            Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found
+        ]

@@ -1,0 +1,176 @@
+"""Looking keys up in the inverted index, and rolling votes on the offsets that their postings imply."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.kernels.jit import kernel, lean_kernel, prefetch, signed
+from monitor.kernels.lanes import (
+    LANES,
+    as_bits,
+    as_floats,
+    evens,
+    filled,
+    first_bit,
+    highest,
+    load,
+    load_first,
+    odds,
+    store,
+    where,
+)
+from monitor.recognition.search.scoring import PackedWeights, lost
+from store.index.records import Postings
+
+_SLOT = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32), ("row", np.uint32)])
+"""A new offset takes a slot over once the old one's votes have faded below its own.
+
+`row` is the frame of the last posting that voted for it, which says whose offset it is.
+"""
+_PLACE_BITS = 14
+
+_KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
+_FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
+_SECOND_VOTE = 1.25  # One vote, and another that has not faded away.
+_CROWDED = 12  # A bucket with this many times its share says little, and costs much.
+_NEVER_CROWDED = 64
+_AHEAD = 6
+_CODES = LANES // 2
+
+
+class Votes:
+    """The recent votes of one stream under one method.
+
+    A posting that carries its code votes with its score above `floor`. Any other has one vote, and its offset needs
+    two to lead. `slots` is a power of two, at most 16,384.
+    """
+
+    def __init__(self, slots: int, stride: int, floor: float) -> None:
+        self._table = np.zeros(slots, _SLOT)
+        self._stride, self._floor = stride, floor
+
+    def cast(
+        self,
+        postings: Postings,
+        probes: NDArray[np.int32],
+        packed: PackedWeights,
+        first_frame: int,
+        tick: int,
+        *,
+        budget: int,
+        most: int,
+        effort: float = 1.0,
+        salt: int = 0,
+    ) -> NDArray[np.int64]:
+        """Vote for `posting's frame * stride - stream's frame`, and return those that lead then, as (offset, row).
+
+        The likeliest probes of all frames go first, up to `budget` postings, and to the share `effort` of the probes.
+        `salt`, under 1,024, keeps the votes of different searches apart.
+        """
+        buckets, leaders = np.empty((probes.size, 3), np.int64), np.empty((most, 2), np.int64)
+        count, size = _buckets(probes, postings.bucket_starts, budget, effort, buckets)
+        hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
+        count = _hits(buckets[:count], postings.carried, packed, self._floor, hits, votes)
+        least = 0.0 if len(postings.carried) else _SECOND_VOTE
+        vote = first_frame, self._stride, salt, tick, least
+        return leaders[: _leaders(hits[:count], votes, postings.frames, *vote, self._table, leaders)]
+
+
+@lean_kernel
+def _buckets(
+    probes: NDArray[np.int32], starts: NDArray[np.uint32], budget: int, effort: float, buckets: NDArray[np.int64]
+) -> tuple[int, int]:
+    """Fill in rows of (frame, first posting, end). Returns their number, and that of their postings."""
+    count = size = 0
+    cap = _NEVER_CROWDED + _CROWDED * signed(starts[-1]) // len(starts)
+    for probe in range(signed(np.ceil(probes.shape[1] * effort))):
+        for frame in range(len(probes)):
+            if probe + 4 < probes.shape[1]:
+                prefetch(starts, signed(probes[frame, probe + 4]))
+            key = probes[frame, probe]
+            if key >= 0:
+                first, end = signed(starts[key]), signed(starts[key + 1])
+                buckets[count, 0], buckets[count, 1], buckets[count, 2] = frame, first, end
+                wanted = (end > first) & (end - first <= cap)
+                count += wanted
+                size += (end - first) * wanted
+        if size >= budget:
+            break
+    return count, size
+
+
+@lean_kernel
+def _hits(
+    buckets: NDArray[np.int64],
+    carried: NDArray[np.uint64],
+    packed: PackedWeights,
+    floor: float,
+    hits: NDArray[np.int64],
+    votes: NDArray[np.float64],
+) -> int:
+    """Fill in the postings that vote, each with its stream's frame in the high half, and their votes."""
+    count = 0
+    for index in range(len(buckets)):
+        if index + _AHEAD < len(buckets) and len(carried):
+            for posting in range(buckets[index + _AHEAD, 1], buckets[index + _AHEAD, 2] + 3, 4):
+                prefetch(carried, posting)
+        frame, end = buckets[index, 0], buckets[index, 2]
+        packed_frame = packed[frame]
+        planes = packed_frame["planes"]
+        for first in range(buckets[index, 1], end, _CODES):
+            above = filled(1.0)
+            if len(carried):
+                a = load_first(carried, (first, 0), 2 * (end - first))
+                b = load_first(carried, (first + _CODES // 2, 0), 2 * (end - first) - _CODES)
+                steps = lost(evens(a, b) ^ planes[0, 0], planes[1, 0], planes[2, 0], planes[3, 0])
+                steps += lost(odds(a, b) ^ planes[0, 1], planes[1, 1], planes[2, 1], planes[3, 1])
+                above = filled(packed_frame["best"] - floor) - as_floats(steps) * packed_frame["step"]
+            voting, held = as_bits(above > 0) & (1 << min(end - first, _CODES)) - 1, count
+            store(votes, held, above)
+            while voting:
+                lane = first_bit(voting)
+                hits[count], votes[count] = first + lane | frame << 32, votes[held + lane]
+                count, voting = count + 1, voting & voting - 1
+    return count
+
+
+@kernel
+def _leaders(
+    hits: NDArray[np.int64],
+    votes: NDArray[np.float64],
+    posting_frames: NDArray[np.uint32],
+    first_frame: int,
+    stride: int,
+    salt: int,
+    tick: int,
+    least: float,
+    table: NDArray[np.void],
+    leaders: NDArray[np.int64],
+) -> int:
+    """Enter the votes, and fill in the offsets that got one and have the most. Returns their number."""
+    rows = np.empty(len(hits), np.uint32)
+    for hit in range(len(hits)):  # In a loop of their own, these reads wait for memory together.
+        rows[hit] = posting_frames[hits[hit] & 0xFFFFFFFF]
+    ranks, count = np.zeros(len(hits) + LANES, np.int32), 0
+    for hit in range(len(hits)):
+        offset = (signed(rows[hit]) * stride - first_frame - (hits[hit] >> 32)) * 1024 + salt
+        place = signed(np.uint64(offset) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
+        slot = table[place]
+        held = slot["votes"] * _FADING[min(tick - slot["tick"], len(_FADING) - 1)]
+        total = np.float32(votes[hit]) + held * (slot["offset"] == offset)
+        if total >= held:
+            slot["offset"], slot["votes"], slot["tick"], slot["row"] = offset, total, tick, rows[hit]
+            ranks[count] = place
+            count += total > least
+    for voted in range(count):  # The bits of a positive float sort as it does.
+        ranks[voted] |= np.float32(table[ranks[voted]]["votes"]).view(np.int32) >> _PLACE_BITS << _PLACE_BITS
+    ranks[count], last = 0, 0x7FFFFFFF
+    for leader in range(len(leaders)):
+        best = filled(np.int32(0))
+        for first in range(0, count, LANES):
+            best = max(best, where(load(ranks, first) < last, load(ranks, first), 0))
+        last = highest(best)
+        if not last:
+            return leader
+        slot = table[last & (1 << _PLACE_BITS) - 1]
+        leaders[leader, 0], leaders[leader, 1] = slot["offset"] >> 10, slot["row"]
+    return len(leaders)

@@ -1,0 +1,68 @@
+"""Keeping the tracks moving, and bringing those that can be believed before the decider."""
+
+from collections.abc import Collection
+
+from monitor.recognition.decision.decider import Decider
+from monitor.recognition.search.candidates import Candidate
+from monitor.recognition.search.history import StreamHistory
+from monitor.recognition.search.matcher import Matcher
+from monitor.recognition.sighting import Sighting
+from monitor.recognition.tracking.scheduler import CandidateScheduler
+from monitor.recognition.tracking.track import Track
+from monitor.recognition.verification.presence import Presence
+
+_FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
+_FORGET_TICKS = 64
+_MOST_PROSPECTS = 8
+
+
+class Tracker:
+    def __init__(self, history: StreamHistory, threshold: float, verify: bool, only: Collection[str] | None) -> None:
+        self._history = history
+        self._scheduler, self._decider = CandidateScheduler(history, verify), Decider(threshold, only)
+        self._prospects: list[Track] = []
+        """Tracks that are not yet believed."""
+        self.busy = False
+        """Whether a known reference explains the air."""
+        self._undecided, self._steady = False, True
+
+    def tick(self, matcher: Matcher, candidates: list[Candidate], tick: int, now_s: float) -> list[Sighting]:
+        period = _STEADY_FOLLOW_TICKS if self._steady and not self._prospects else _FOLLOW_TICKS
+        due = self._undecided or tick % period == 0
+        self._follow(due)
+        if candidates:
+            self._prospects += self._scheduler.prospects(matcher, candidates, tick, self._tracks(), self.busy)
+        if self._prospects and self._promote() and not due:
+            due = True
+            self._follow(everything=True)  # Rivals are compared on the same air.
+        if tick % _FORGET_TICKS == 0:
+            self._decider.forget(self._history.waveform_end)
+        if not (due and self._decider.open):
+            return []
+        sightings = self._decider.rule(now_s)
+        sounding = [airing.presence for airing in self._decider.open if airing.sounding]
+        self.busy, self._undecided = Presence.WHOLE in sounding, Presence.UNDECIDED in sounding
+        self._steady = all(airing.steady for airing in self._decider.open)
+        return sightings
+
+    def finish(self, now_s: float) -> list[Sighting]:
+        self._follow(everything=True)
+        self._promote()
+        return self._decider.rule(now_s, last=True)
+
+    def _follow(self, everything: bool) -> None:
+        """Follow everything, or only the prospects that are cheap to follow."""
+        for track in self._tracks() if everything else self._prospects:
+            if everything or not track.warped:
+                track.follow(self._history)
+
+    def _tracks(self) -> list[Track]:
+        return self._prospects + [track for airing in self._decider.open for track in airing.live]
+
+    def _promote(self) -> bool:
+        believed = [track for track in self._prospects if self._decider.believes(track)]
+        waiting = [track for track in self._prospects if track not in believed and not track.hopeless]
+        self._prospects = sorted(waiting, key=lambda track: -track.evidence)[:_MOST_PROSPECTS]
+        for track in believed:
+            self._decider.admit(track.reviewed(self._history))
+        return bool(believed)

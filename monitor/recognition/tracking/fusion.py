@@ -1,0 +1,36 @@
+"""One confidence from the evidence of all methods and of the waveform."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.recognition.search.scoring import best_span
+
+_SAY_SHARE = 0.3  # Of the strongest method's result, for another to count.
+
+# On held-out training audio, one true airing in 200 had under 30 nats, and most airings that had were false.
+_EVEN_EVIDENCE = 24.0
+_STEEPNESS = 6.0
+
+
+def fused_gains(gains_by_method: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+    """Join the methods' scores along one alignment, as section V of the first paper joins their results.
+
+    The scores of methods that agree add up, so two weak results can make a strong one. A method that hears little
+    or nothing is left out, so it cannot veto another's strong result.
+    """
+    if len(gains_by_method) == 1:
+        return gains_by_method[0]
+    results = [best_span(gains)[0] for gains in gains_by_method]
+    agreeing = [
+        gains for gains, result in zip(gains_by_method, results, strict=True) if result >= _SAY_SHARE * max(results)
+    ]
+    fused: NDArray[np.float32] = np.sum(agreeing, axis=0)
+    return fused
+
+
+def confidence(evidence: float) -> float:
+    """The chance that an airing with this much evidence is no coincidence. 30 nats give 0.8."""
+    odds: float = (max(evidence, 0.0) / _EVEN_EVIDENCE) ** _STEEPNESS
+    return odds / (1 + odds)

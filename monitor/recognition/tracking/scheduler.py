@@ -1,0 +1,101 @@
+"""Choosing the candidates that get a closer look, within a fixed budget."""
+
+from bisect import bisect
+from typing import NamedTuple
+
+from monitor.recognition.fingerprint.waveform import HOP_SAMPLES
+from monitor.recognition.search.candidates import Candidate
+from monitor.recognition.search.history import StreamHistory
+from monitor.recognition.search.matcher import Matcher
+from monitor.recognition.tracking.track import Track
+from monitor.recognition.tracking.waveform_track import WaveformTrack
+from monitor.recognition.tracking.word_track import LEAST_GAIN, WordTrack
+from monitor.recognition.verification.presence import Presence
+
+# The checks that a tick earns, and how many can be saved up. These bound the cost, and the chance of a coincidence,
+# whatever the size of the catalogue.
+_LOCKS_A_TICK, _MOST_LOCKS = 0.3, 6.0
+_SLOPES_A_TICK, _MOST_SLOPES = 0.1, 4.0
+_SCORES, _LOCKS_NEEDED = (9.0, 18.0), (4, 2, -1)  # A faint candidate leaves some checks, and a strong one may borrow.
+_LEAST_SLOPED_SCORE = 17.0
+
+_RETRY_TICKS, _GROWN = 4, 1.7
+_ALTERNATIVE_TICKS = 16
+_MOST_REMEMBERED = 64
+_NEAR_HOPS = 4
+_SAME_LOCK_BITS = 16
+
+
+class _Attempt(NamedTuple):
+    """A candidate that was checked. It is not checked again before its tick, unless its score has grown."""
+
+    until_tick: int
+    score: float
+
+
+class CandidateScheduler:
+    def __init__(self, history: StreamHistory, verify: bool) -> None:
+        self._history, self._verify = history, verify
+        self._tried: dict[tuple[int, int | None], _Attempt] = {}
+        """By reference and offset."""
+        self._locks, self._slopes = _MOST_LOCKS, _MOST_SLOPES
+        self._tick = 0
+
+    def prospects(
+        self, matcher: Matcher, candidates: list[Candidate], tick: int, tracks: list[Track], busy: bool
+    ) -> list[Track]:
+        """The tracks that these candidates lead to, besides those that are followed already."""
+        self._locks = min(self._locks + _LOCKS_A_TICK * (tick - self._tick), _MOST_LOCKS)
+        self._slopes = min(self._slopes + _SLOPES_A_TICK * (tick - self._tick), _MOST_SLOPES)
+        self._tick = tick
+        if len(self._tried) > _MOST_REMEMBERED:
+            self._tried = {key: attempt for key, attempt in self._tried.items() if attempt.until_tick > tick}
+        found: list[Track] = []
+        for candidate in sorted(candidates, reverse=True):
+            lockable = self._verify and candidate.pitch == 1.0
+            if not lockable or self._locks >= _LOCKS_NEEDED[bisect(_SCORES, candidate.score)]:
+                same_reference = [track for track in tracks + found if track.loaded.number == candidate.number]
+                found += self._consider(matcher, candidate, same_reference, lockable, busy)
+        return found
+
+    def _consider(
+        self, matcher: Matcher, candidate: Candidate, same_reference: list[Track], lockable: bool, busy: bool
+    ) -> list[Track]:
+        hop, offset = candidate.end_sample / HOP_SAMPLES, candidate.offset_samples / HOP_SAMPLES
+        heard = lost = barred = False
+        for track in same_reference:
+            distance, holds = abs(track.reference_at(hop) - hop - offset), track.holds_at(hop)
+            if holds and distance < track.reach_hops:
+                return []
+            # While a reference is heard whole, another of its alignments is seldom better.
+            heard = heard or (holds and track.presence is Presence.WHOLE)
+            if distance < _NEAR_HOPS:
+                lost, barred = lost or not holds, barred or (holds and not track.admissible)
+        key = (candidate.number, None if heard else round(offset / _NEAR_HOPS))
+        if (last := self._tried.get(key)) and last.until_tick > self._tick and candidate.score < _GROWN * last.score:
+            return []
+        attempt = _Attempt(self._tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS), candidate.score)
+
+        found: list[Track] = []
+        sloped = not heard
+        if lockable:
+            self._locks, self._tried[key] = self._locks - 1, attempt
+            if locked := WaveformTrack.acquire(self._history, matcher.loaded(candidate.number), candidate):
+                lines = (track.offset_bits for track in same_reference if isinstance(track, WaveformTrack))
+                if all(abs(locked.offset_bits - line) > _SAME_LOCK_BITS for line in lines):
+                    found.append(locked)
+                # A lock that slips, or that follows one just lost, means a changed speed or tempo.
+                sloped = locked.slipping or (sloped and lost)
+        if sloped and not barred and (not self._verify or self._affords_slope(candidate, busy)):
+            self._slopes, self._tried[key] = self._slopes - 1, attempt
+            if line := WordTrack.acquire(self._history, matcher.loaded(candidate.number), candidate, self._verify):
+                found.append(line)
+        return found
+
+    def _affords_slope(self, candidate: Candidate, busy: bool) -> bool:
+        """A strong candidate may borrow. While a known reference explains the air, others only resemble it."""
+        if candidate.score < LEAST_GAIN * (candidate.end_sample - candidate.first_sample) / HOP_SAMPLES:
+            return False
+        if candidate.score >= 2 * _LEAST_SLOPED_SCORE:
+            return self._slopes >= 1 - _MOST_SLOPES
+        return candidate.score >= _LEAST_SLOPED_SCORE and self._slopes >= 1 and not (candidate.pitch == 1.0 and busy)

@@ -1,0 +1,125 @@
+"""One alignment of one reference with the stream, followed for as long as it holds."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.base.samples import RATE_HZ
+from monitor.recognition.fingerprint.waveform import HOP_SAMPLES
+from monitor.recognition.search.history import MethodHistory, StreamHistory
+from monitor.recognition.search.matcher import LoadedReference
+from monitor.recognition.search.scoring import add_lines_scores
+from monitor.recognition.tracking.fusion import confidence
+from monitor.recognition.verification.music import MusicInspection
+from monitor.recognition.verification.presence import Presence
+from monitor.recognition.verification.spots import SpotInspection
+
+HOPS_A_SECOND = RATE_HZ / HOP_SAMPLES
+HOLD_HOPS = 12 * HOPS_A_SECOND
+"""How long a reference can go unheard and still come back as the same play. Speech can bury music for this long."""
+_SHORTEST_GAP_HOPS = HOPS_A_SECOND
+PITCH_TOLERANCE = 0.008
+"""What any method's words survive."""
+_PATIENCE_HOPS = 2 * HOPS_A_SECOND
+_LOST_HOPS = 0.6 * HOPS_A_SECOND
+
+
+class Track(ABC):
+    """Positions are in hops of the waveform, of the stream unless their name says reference."""
+
+    def __init__(self, loaded: LoadedReference, method_histories: list[MethodHistory], warped: bool) -> None:
+        self.loaded, self.reference, self.warped = loaded, loaded.reference, warped
+        self.first = self.end = self.followed = 0
+        """The stretch in which it was heard, and how far it was looked for."""
+        self.reference_first = self.reference_end = 0.0
+        self.gaps: list[tuple[float, float]] = []
+        """Stretches of the reference, of a second or more, that were not heard."""
+        self.speed = self.pitch = 1.0
+        self.explained = 0.0
+        """How much of the stream's sound it accounts for: about 1 for each hop of a clean copy."""
+        self._method_histories = method_histories
+        self._audible_hops = hops = max(1, int(np.count_nonzero(loaded.audible)))
+        self._inspection = SpotInspection(hops, warped) if self.reference.kind == "spot" else MusicInspection(hops)
+
+    @property
+    def presence(self) -> Presence:
+        return self._inspection.verdict
+
+    @property
+    def confidence(self) -> float:
+        """That it is neither a coincidence nor a relative of the reference."""
+        return min(confidence(self.evidence), self._inspection.chance)
+
+    @property
+    @abstractmethod
+    def evidence(self) -> float:
+        """In nats."""
+
+    @property
+    @abstractmethod
+    def identified(self) -> bool:
+        """Whether the waveform vouches for it, and not the words alone."""
+
+    @property
+    @abstractmethod
+    def reach_hops(self) -> float:
+        """A candidate closer than this to its line would only lead to the same track again."""
+
+    @abstractmethod
+    def reference_at(self, hop: float) -> float: ...
+
+    @abstractmethod
+    def follow(self, history: StreamHistory) -> None:
+        """Look at what the stream has brought since the last call."""
+
+    def reviewed(self, history: StreamHistory) -> Self:
+        """The track to go on with, once it is believed."""
+        return self
+
+    @property
+    def admissible(self) -> bool:
+        """Whether it could be a play, given enough evidence."""
+        return True
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether a track that is not yet believed should be given up."""
+        return self.absent_hops >= _PATIENCE_HOPS
+
+    @property
+    def absent_hops(self) -> int:
+        return self.followed - self.end
+
+    def holds_at(self, hop: float) -> bool:
+        """Whether it was heard at this hop, or up to where it was last looked for."""
+        return min(hop, self.followed) - self.end < _LOST_HOPS
+
+    def _scores(
+        self, hops: range, origins: NDArray[np.float64], speeds: NDArray[np.float64], pitch: float
+    ) -> list[NDArray[np.float32]]:
+        """For each method that can hear this pitch, the gains of each line in each hop."""
+        scores = []
+        for method_history in self._method_histories:
+            if method_history.method.pitches or abs(pitch - 1) < PITCH_TOLERANCE:
+                frames = HOP_SAMPLES // method_history.method.hop_samples
+                packed = method_history.packed(
+                    hops.start * frames, hops.stop * frames, pitch if method_history.method.pitches else 1.0
+                )
+                scores.append(np.zeros((len(origins), len(hops)), np.float32))
+                codes = self.loaded.codes[method_history.method.name]
+                add_lines_scores(packed, codes, method_history.method.stride, origins * frames, speeds, scores[-1])
+        return scores
+
+    def _extend(self, end: int, skipped_hops: int) -> None:
+        self._note_gap(self.end, self.end + skipped_hops)
+        self.end, self.reference_end = end, self.reference_at(end)
+
+    def _extend_back(self, first: int, skipped_hops: int) -> None:
+        self._note_gap(self.first - skipped_hops, self.first)
+        self.first, self.reference_first = first, self.reference_at(first)
+
+    def _note_gap(self, first: int, end: int) -> None:
+        if end - first >= _SHORTEST_GAP_HOPS:
+            self.gaps.append((self.reference_at(first), self.reference_at(end)))

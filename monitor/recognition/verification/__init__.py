@@ -1,0 +1,1 @@
+"""Checking a candidate against the reference's waveform."""

@@ -1,0 +1,75 @@
+"""What two references that sound at once have in common, found by tracing the waveform of one through the other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.kernels.jit import lean_kernel
+from monitor.recognition.fingerprint.waveform import (
+    HOP_BITS,
+    HOP_WORDS,
+    IMAGINARY,
+    IMAGINARY_SURE,
+    PLANES,
+    REAL,
+    REAL_SURE,
+    Waveform,
+)
+from monitor.recognition.search.scoring import best_span
+from monitor.recognition.verification.trace import RIGID, bits_at, trace
+
+_RADIUS_BITS = 320
+_LONGEST_HOPS = 512  # 24 s
+_RELATED = 14.0
+_BLOCK_HOPS = RIGID.block_hops
+_COPY_CORRELATION = 0.38  # What a 64 kb/s MP3 of the same recording keeps, at the worst alignment.
+
+
+@dataclass(frozen=True, slots=True)
+class SharedSound:
+    """Of each reference's sound, the share that the other holds too, with nothing on top."""
+
+    share: float
+    other_share: float
+
+
+def shared_sound(one: Waveform, other: Waveform, first: int, end: int, shift_hops: float) -> SharedSound | None:
+    """None if the hops of `one` from `first` to `end` share no sound with those `shift_hops` later in `other`."""
+    first, end = max(0, first - _BLOCK_HOPS // 2, end - _LONGEST_HOPS), end + _BLOCK_HOPS
+    found = trace(_as_stream(one, first, end), other.signs, (first + shift_hops) * HOP_BITS, _RADIUS_BITS)
+    if best_span(found.gains)[0] < _RELATED:
+        return None
+    offset = int(found.offsets[found.gains.argmax()]) - first * HOP_BITS
+    hops = len(one.levels_db)
+    blocks = trace(_as_stream(one, 0, hops), other.signs, offset, 32).correlations.reshape(-1, _BLOCK_HOPS)
+    sounding = np.pad(one.audible(), (0, blocks.size - hops)).reshape(blocks.shape)
+    counts = sounding.sum(axis=1)
+    correlations = (blocks * sounding).sum(axis=1) / np.maximum(counts, 1)
+    shared = counts[correlations > max(_COPY_CORRELATION, 0.7 * np.quantile(correlations, 0.9))].sum()
+    return SharedSound(float(shared / max(1, counts.sum())), float(shared / max(1, np.count_nonzero(other.audible()))))
+
+
+def _as_stream(waveform: Waveform, first: int, end: int) -> NDArray[np.uint64]:
+    signs = waveform.signs[first * HOP_WORDS : end * HOP_WORDS]
+    blocks = max(1, -(-len(signs) // (HOP_WORDS * _BLOCK_HOPS)))
+    planes = np.zeros((blocks * _BLOCK_HOPS, PLANES, HOP_WORDS), np.uint64)
+    _both_parts(signs, planes)
+    return planes
+
+
+@lean_kernel
+def _both_parts(signs: NDArray[np.uint64], planes: NDArray[np.uint64]) -> None:
+    """Make the quadrature from the signs, since the real parts of two copies half a bit apart hardly correlate.
+
+    The sign of a Hilbert filter's output follows the nearest pair of odd neighbours that differ.
+    """
+    for word in range(len(signs)):
+        turned = np.uint64(0)
+        for distance in (7, 5, 3, 1):
+            before = bits_at(signs, 64 * word - distance)
+            differ = before ^ bits_at(signs, 64 * word + distance)
+            turned = turned & ~differ | before & differ
+        hop, part = divmod(word, HOP_WORDS)
+        planes[hop, REAL, part], planes[hop, IMAGINARY, part] = signs[word], turned
+        planes[hop, REAL_SURE, part] = planes[hop, IMAGINARY_SURE, part] = ~np.uint64(0)

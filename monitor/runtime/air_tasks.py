@@ -1,0 +1,131 @@
+"""The daemon's tasks about the recorded air: keeping it in bounds, and searching it for each new spot."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from monitor.archive.janitor import Janitor
+from monitor.base.intervals import Interval, seconds, within
+from monitor.base.jobs import Jobs
+from monitor.base.processes import cores
+from monitor.pipeline.air_store import STRAINED_LOAD
+from monitor.pipeline.look_back import FRESH_S, Job, enter, plan
+from monitor.runtime.status import RunningDaemon
+from store.index import Index
+from store.journal import Journal
+
+log = structlog.get_logger()
+
+_POLL_S = 1.0
+_SETTLE_S = FRESH_S + 2  # By then the workers have the spot, and have announced it if it is on the air.
+_RETRY_S = 600.0
+_STRAINED_LAG_S = 5.0
+
+
+async def run_air_tasks(daemon: RunningDaemon) -> None:
+    """Until it is cancelled."""
+    config = daemon.config
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(Janitor(config.data, config.archive, partial(spots_played, config.data)).run())
+        if config.archive.look_back:
+            tasks.create_task(LookBack(daemon).run())
+
+
+def spots_played(data_dir: Path, stream: str, start: float, end: float) -> list[Interval]:
+    with Journal(data_dir, create=False) as journal:
+        plays = journal.plays.overlapping(stream, start, end)
+    return [(p.start, p.end) for p in plays if p.reference.kind == "spot" and p.status in ("open", "final")]
+
+
+class LookBack:
+    """It searches the latest air first, at a low priority, and not at all while live monitoring is strained."""
+
+    def __init__(self, daemon: RunningDaemon) -> None:
+        self._daemon = daemon
+        self._data_dir = daemon.config.data
+        self._air_store = daemon.air
+        self._index = Index(self._data_dir)
+        self._generation = self._newest = -1
+        self._processes = Jobs()
+
+    async def run(self) -> None:
+        done_for, retry_at = None, 0.0
+        try:
+            while True:
+                try:
+                    newest = await self._newest_spot()
+                    nodes = {node.name for node in self._daemon.nodes() if node.up}  # One that returns brings its air.
+                    if newest >= 0 and ((newest, nodes) != done_for or time.monotonic() > retry_at):
+                        await asyncio.sleep(_SETTLE_S)
+                        if not await self._round(await self._newest_spot()):
+                            done_for, retry_at = (newest, nodes), time.monotonic() + _RETRY_S
+                except Exception as error:  # Whatever happens to a look-back, monitoring goes on.
+                    log.error("cannot search the recorded air; trying again later", cause=error)
+                    await asyncio.sleep(_RETRY_S / 10)
+                await asyncio.sleep(_POLL_S)
+        finally:
+            self._processes.close()
+
+    async def _newest_spot(self) -> int:
+        """Its number in the catalogue, or -1."""
+        if self._index.generation() != self._generation:
+            snapshot = await asyncio.to_thread(self._index.snapshot)
+            numbers = await asyncio.to_thread(snapshot.search, kind="spot")
+            self._generation, self._newest = snapshot.generation, max(numbers, default=-1)
+        return self._newest
+
+    async def _round(self, newest: int) -> bool:
+        """Whether it got anywhere. If so there may be more, such as air that was too fresh."""
+        jobs = await asyncio.to_thread(self._plan, newest)
+        if not jobs:
+            return False
+        log.info("look-back started", hours=_hours((job.start, job.end) for job in jobs))
+        searched: list[Interval] = []
+        plays: list[str] = []
+
+        async def work() -> None:
+            while jobs and await self._newest_spot() == newest:  # A newer spot starts from the latest air again.
+                if self._strained():
+                    await asyncio.sleep(_POLL_S)
+                    continue
+                job = jobs.pop()
+                try:
+                    findings = await self._air_store.search_in_background(job, self._processes)
+                except Exception as error:  # One bad file must not keep the rest from being searched.
+                    log.error("cannot search some recorded air", stream=job.stream, cause=error)
+                    continue
+                plays.extend(play.id for play in await self._daemon.write(partial(enter, findings=findings)))
+                searched.extend((found.searched.start, found.searched.end) for found in findings)
+
+        lanes = [
+            asyncio.create_task(work())
+            for _ in range(min(len(jobs), max(1, cores() // 2, 2 * len(self._daemon.nodes()))))
+        ]
+        try:
+            await asyncio.gather(*lanes)
+        finally:
+            for lane in lanes:
+                lane.cancel()
+        log.info("look-back ended", hours=_hours(searched), plays=len(set(plays)))
+        return bool(searched) or await self._newest_spot() != newest
+
+    def _plan(self, newest: int) -> list[Job]:
+        """The latest last."""
+        until, jobs = time.time() - FRESH_S, []
+        with Journal(self._data_dir, create=False) as journal:
+            for stream in journal.streams.zones():
+                jobs += plan(journal, stream, within(self._air_store.spans(stream), 0, until), newest)
+        return sorted(jobs, key=lambda job: job.end)
+
+    def _strained(self) -> bool:
+        busy = any(worker.load > STRAINED_LOAD for worker in self._daemon.workers())
+        lags_s = [stream.lag_s or 0 for stream in self._daemon.streams() if stream.state in ("up", "silent")]
+        return busy or min(lags_s, default=0) > _STRAINED_LAG_S
+
+
+def _hours(spans: Iterable[Interval]) -> float:
+    return round(seconds(spans) / 3600, 2)

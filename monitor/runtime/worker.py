@@ -1,0 +1,248 @@
+"""A worker process: one event loop that listens to many streams. It ends when its channel does, so with its parent."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import resource
+import signal
+import socket
+import statistics
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from monitor.archive.recorder import Recorder
+from monitor.base.logs import configure_logging
+from monitor.config import Config
+from monitor.config.streams import StreamConfig
+from monitor.pipeline.live import LiveStream
+from monitor.pipeline.messages import CHANGED, STOPPED, Down, Message
+from monitor.recognition.recognizer import Matcher
+from monitor.recognition.warm_up import warm_up
+from monitor.runtime.channel import Drop, Listen, Setup, WorkerChannel, WorkerCommand, WorkerReport
+from monitor.runtime.load_shedder import LoadSample, LoadShedder
+from monitor.runtime.message_buffer import MessageBuffer
+from monitor.sources.audio_queue import OVERLOAD
+from monitor.sources.events import Audio, SourceDown
+from monitor.sources.reconnecting import ReconnectingSource
+from monitor.sources.timebase import Timebase
+from store.errors import AirtallyError
+from store.index import Index
+
+log = structlog.get_logger()
+
+_HEARTBEAT_S = 2.0  # Each costs the main process a write for each stream. A kill -9 adds at most this to an outage.
+_GATHER_S = 0.1  # Messages that come this close together share one write to the disk.
+_CATALOGUE_POLL_S = 0.5
+_RECOVERY_S = 5.0
+_ORPHAN_S = 2.0
+_PROBE_S = 0.2
+_COLLECT_S = 3600.0
+
+
+@dataclass(slots=True)
+class _Stream:
+    config: StreamConfig
+    task: asyncio.Task[None] | None = None
+    """None while the worker cannot carry it."""
+    live: LiveStream | None = None
+    down: bool = False
+    lag_s: float = 0.0
+
+
+class Worker:
+    def __init__(self, config: Config, timebase: Timebase) -> None:
+        self._config = config
+        self._timebase = timebase
+        self._index = Index(config.data)
+        self._matcher: Matcher
+        self._searched_below = 0
+        self._generation = -1
+        self._ready = asyncio.Event()
+        self._streams: dict[str, _Stream] = {}
+        self._recorder = Recorder(config.data, config.archive)
+        self._outgoing = MessageBuffer()
+        self._news = asyncio.Event()
+        self._tasks = asyncio.TaskGroup()
+        self._heard_s = self._load = 0.0
+
+    async def run(self, channel: WorkerChannel[WorkerCommand]) -> None:
+        """Obey orders until the channel ends."""
+        async with self._tasks as tasks:
+            retrier = [
+                *map(tasks.create_task, (self._watch_catalogue(), self._report(channel), self._govern(), _sweep()))
+            ]
+            async for order in channel:
+                match order:
+                    case Listen(stream):
+                        self._drop(stream.name, CHANGED)
+                        self._streams[stream.name] = place = _Stream(stream)
+                        place.task = tasks.create_task(self._follow(place))
+                    case Drop(name, cause):
+                        self._drop(name, cause)
+            for name in list(self._streams):
+                self._drop(name, STOPPED)
+            for task in retrier:
+                task.cancel()
+            self._send(channel)
+            with contextlib.suppress(ConnectionError):
+                await channel.flush()
+            self._recorder.close()
+
+    def _drop(self, name: str, cause: str) -> None:
+        if place := self._streams.pop(name, None):
+            self._let_go(place, cause, announce=False)
+
+    def _let_go(self, place: _Stream, cause: str, *, announce: bool) -> None:
+        if place.task:
+            place.task.cancel()
+        self._recorder.stop(place.config.name)
+        if place.live:
+            place.live.stop(cause, announce=announce)
+        else:
+            self._tell([Down(place.config.name, cause, announce)])
+        place.task = place.live = None
+
+    async def _follow(self, place: _Stream) -> None:
+        await self._ready.wait()
+        stream = place.config
+        while True:
+            live = LiveStream(stream, self._matcher, self._searched_below, self._config.threshold, self._tell)
+            place.live = live
+            listener = ReconnectingSource(stream, self._timebase)
+            try:
+                async with contextlib.aclosing(listener.events()) as events:
+                    async for event in events:
+                        self._recorder.take(stream.name, event)
+                        live.take(event, listener.lag_s)
+                        place.down, place.lag_s = isinstance(event, SourceDown), listener.lag_s
+                        if isinstance(event, Audio):
+                            self._heard_s += event.end - event.start
+            except Exception:  # A bug that one stream runs into must not take the others down.
+                log.exception("internal error; the stream starts afresh", stream=stream.name)
+                place.live = None
+                self._tell([Down(stream.name, "an internal error; see the log")])
+            await self._timebase.sleep(_RECOVERY_S)
+
+    async def _govern(self) -> None:
+        """The streams that came last are the first to be let go."""
+        await self._ready.wait()
+        shedder = LoadShedder()
+        while True:
+            sample = await self._sample_load()
+            allowed = shedder.allowed(sample)
+            if allowed < sample.running:
+                log.error("this worker cannot keep up, and lets streams go", streams=len(self._streams), kept=allowed)
+            for number, place in enumerate(self._streams.values()):
+                if number < allowed and not place.task:
+                    place.task = self._tasks.create_task(self._follow(place))
+                elif number >= allowed and place.task and allowed < sample.running:
+                    self._let_go(place, OVERLOAD, announce=True)
+
+    async def _sample_load(self) -> LoadSample:
+        """Two of them pass before any stream's `max_lag_s`."""
+        length_s = min((place.config.max_lag_s for place in self._streams.values()), default=0) / 3
+        began, self._heard_s, slept_s = time.monotonic(), 0.0, 0.0
+        while (passed_s := time.monotonic() - began) < max(length_s, _HEARTBEAT_S):
+            await asyncio.sleep(_PROBE_S)
+            slept_s += _PROBE_S
+        running = [place for place in self._streams.values() if place.task]
+        lags_s = [place.lag_s for place in running if not place.down]
+        heard_share = self._heard_s / passed_s / len(lags_s) if lags_s else 1
+        return LoadSample(
+            len(running), heard_share, 1 - slept_s / passed_s, statistics.median(lags_s or [0]), self._load
+        )
+
+    def _followers(self) -> list[LiveStream]:
+        return [stream.live for stream in self._streams.values() if stream.live]
+
+    async def _watch_catalogue(self) -> None:
+        while True:
+            try:
+                if self._index.generation() != self._generation:
+                    await self._load_catalogue()
+            except (AirtallyError, OSError) as error:
+                log.error("cannot read the catalogue", cause=error)
+                await asyncio.sleep(_RECOVERY_S)
+            await asyncio.sleep(_CATALOGUE_POLL_S)
+
+    async def _load_catalogue(self) -> None:
+        snapshot = await asyncio.to_thread(self._index.snapshot)
+        matcher = await asyncio.to_thread(Matcher, snapshot)
+        if not self._ready.is_set() or matcher.models != self._matcher.models:
+            with contextlib.suppress(AirtallyError, OSError):  # It needs scratch files, which a full disk denies.
+                await asyncio.to_thread(warm_up, matcher)
+        self._matcher, self._searched_below, self._generation = matcher, snapshot.next_number, snapshot.generation
+        for live in self._followers():
+            live.use(matcher, self._searched_below)
+        log.info("catalogue loaded", references=len(snapshot))
+        self._news.set()
+        self._ready.set()
+
+    def _tell(self, messages: Sequence[Message]) -> None:
+        self._outgoing.extend(messages)
+        self._news.set()
+
+    async def _report(self, channel: WorkerChannel[WorkerCommand]) -> None:
+        await self._ready.wait()
+        beat_at, used_s = time.monotonic(), time.process_time()
+        while True:
+            if (passed_s := time.monotonic() - beat_at) >= _HEARTBEAT_S:
+                self._load = (time.process_time() - used_s) / passed_s
+                beat_at, used_s = time.monotonic(), time.process_time()
+                for live in self._followers():
+                    live.report()
+            self._send(channel)
+            with contextlib.suppress(ConnectionError):  # The channel's end then ends the worker.
+                await channel.flush()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(beat_at + _HEARTBEAT_S - time.monotonic()):
+                    await self._news.wait()
+                await asyncio.sleep(_GATHER_S)
+
+    def _send(self, channel: WorkerChannel[WorkerCommand]) -> None:
+        channel.send(WorkerReport(list(self._outgoing), self._load, self._generation))
+        self._outgoing = MessageBuffer()
+        self._news.clear()
+
+
+async def _sweep() -> None:
+    """PyAV leaves each closed container in a cycle. Python does not see their size, and lets them gather for days."""
+    while True:
+        await asyncio.sleep(_COLLECT_S)
+        gc.collect()
+
+
+async def _serve(end: socket.socket) -> None:
+    channel: WorkerChannel[WorkerCommand] = await WorkerChannel.open(end, WorkerCommand)
+    if isinstance(setup := await anext(channel, None), Setup):
+        configure_logging(setup.config.log_level)
+        await Worker(setup.config, Timebase()).run(channel)
+    os._exit(0)  # A thread may be compiling, or waiting on a dead server.
+
+
+def _end_after(parent: int) -> None:
+    """For when the event loop is stuck, and so misses the channel's end."""
+    while os.getppid() == parent:
+        time.sleep(_ORPHAN_S)
+    time.sleep(_ORPHAN_S)
+    os._exit(1)
+
+
+def main() -> None:
+    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:  # Sent to the whole service, they are for the parent.
+        signal.signal(number, signal.SIG_IGN)
+    with contextlib.suppress(ValueError):  # Some systems allow less than the hard limit that they state.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    threading.Thread(target=_end_after, args=(os.getppid(),), daemon=True).start()
+    gc.freeze()  # The libraries' objects need not be searched for cycles again and again.
+    asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,173 @@
+"""Listening to one stream for ever."""
+
+import asyncio
+import math
+import random
+from collections import defaultdict, deque
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from typing import Any
+
+import structlog
+
+from monitor.config.streams import StreamConfig
+from monitor.sources.audio_queue import AudioQueue
+from monitor.sources.clock import JUMP_S, Dated, StreamClock
+from monitor.sources.connection import Watchdog, pieces_of
+from monitor.sources.events import SourceEvent
+from monitor.sources.timebase import SLEW, Timebase
+from monitor.sources.timeline import Timeline
+from monitor.sources.transport import Attempt, Loss, SourceError
+
+_HEALTHY_S = 30  # A connection that brought audio for this long starts the backoff afresh.
+_MOST_DOUBLINGS = 4
+_PROBATION_S = 60  # Long enough that an address which comes and goes does not take over.
+_OVERLAP_S = 30  # The fallback's audio may be this far behind, as with HLS.
+_RETURNED = "it went back from a fallback to its first address"
+
+
+class _Probation:
+    """A connection that is heard beside the one in use. Its greeting is over before any of its audio counts."""
+
+    def __init__(self, timebase: Timebase) -> None:
+        self._timebase = timebase
+        self._since = math.inf
+        self.latest: deque[Dated] = deque()
+
+    def passes(self, blocks: list[Dated]) -> bool:
+        if not blocks:
+            return False
+        self._since = min(self._since, self._timebase.steady())
+        self.latest += blocks
+        while self.latest[0].end < self.latest[-1].end - _OVERLAP_S:
+            self.latest.popleft()
+        return self._timebase.steady() - self._since >= _PROBATION_S
+
+
+class ReconnectingSource:
+    """Connects, reconnects and falls back, and tells what it hears. See `monitor.sources.events`."""
+
+    def __init__(self, stream: StreamConfig, timebase: Timebase | None = None) -> None:
+        self._stream = stream
+        self._timebase = timebase or Timebase()
+        self._backlog = AudioQueue(stream.max_lag_s, self._timebase)
+        self._timeline = Timeline(self._timebase.now())
+        self._read_at = self._timebase.reading()
+        self._stepped = False
+        self._heard_at = 0.0
+        self._memories: defaultdict[int, dict[str, Any]] = defaultdict(dict)
+        self._in_use: Attempt | None = None
+
+    @property
+    def lag_s(self) -> float:
+        """How far behind the source the latest `Audio` was when it was handed over."""
+        return self._backlog.lag_s
+
+    async def events(self) -> AsyncGenerator[SourceEvent, None]:
+        """Never ends and never raises. Close it, as with `contextlib.aclosing`, to disconnect."""
+        task = asyncio.create_task(self._keep_connected())
+        try:
+            while True:
+                yield await self._backlog.get()
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+    async def _keep_connected(self) -> None:
+        addresses, failures = len(self._stream.urls) or 1, 0
+        while True:
+            rounds, turn = divmod(failures, addresses)
+            self._in_use, began_at = self._attempt(turn), self._timebase.steady()
+            cause = await (self._fall_back(self._in_use) if turn else self._run(self._in_use))
+            for event in self._timeline.disconnect(cause):
+                self._backlog.put(event)
+            if self._stepped:
+                self._timeline.forget()
+                self._memories.clear()
+                self._stepped = False
+            failures = 0 if self._heard_at - began_at > _HEALTHY_S else failures + 1
+            doublings = min(rounds, _MOST_DOUBLINGS) if failures and not self._in_use.passive else 0
+            wait_s = 0 if failures % addresses else self._wait_s(doublings)
+            structlog.get_logger().info(
+                "connection failed",
+                stream=self._stream.name,
+                source=self._in_use.source,
+                cause=cause,
+                retry_s=round(wait_s, 1),
+            )
+            await self._timebase.sleep(wait_s)
+
+    def _attempt(self, turn: int) -> Attempt:
+        return Attempt(self._stream, (self._stream.urls or (None,))[turn], self._timebase, self._memories[turn])
+
+    def _wait_s(self, doublings: int) -> float:
+        return self._stream.retry_s * (1 << doublings) * random.uniform(0.5, 1)
+
+    async def _fall_back(self, fallback: Attempt) -> str:
+        """Hear a fallback until it fails, or until the first address has taken over from it and then failed."""
+        async with asyncio.TaskGroup() as tasks:
+            stand_in = tasks.create_task(self._run(fallback))
+            first = tasks.create_task(self._win_back(stand_in.cancel))
+            await asyncio.wait([stand_in])
+            if self._in_use is not fallback:
+                return await first
+            first.cancel()
+            return stand_in.result()
+
+    async def _win_back(self, end_fallback: Callable[[], object]) -> str:
+        while True:
+            await self._timebase.sleep(self._wait_s(_MOST_DOUBLINGS))
+            cause = await self._run(attempt := self._attempt(0), end_fallback)
+            if attempt is self._in_use:
+                return cause
+
+    async def _run(self, attempt: Attempt, end_fallback: Callable[[], object] | None = None) -> str:
+        """Gives the cause of its failure."""
+        watchdog = Watchdog(attempt)
+        return await watchdog.run(self._hear(attempt, watchdog, end_fallback)) or "the stream ended"
+
+    async def _hear(self, attempt: Attempt, watchdog: Watchdog, end_fallback: Callable[[], object] | None) -> None:
+        """An attempt that is not in use is on probation, and takes over when it passes."""
+        clock, probation = StreamClock(), _Probation(self._timebase)
+        try:
+            async with aclosing(pieces_of(attempt)) as pieces:
+                async for piece in pieces:
+                    now = self._now() if attempt is self._in_use else self._timebase.now()
+                    if isinstance(piece, Loss):
+                        self._publish(clock.flush(), attempt, now)
+                        if attempt is self._in_use:
+                            self._timeline.lose(piece.cause)
+                        clock, probation = StreamClock(), _Probation(self._timebase)
+                        continue
+                    dated = clock.push(piece, attempt.received_at or now)
+                    if end_fallback and attempt is not self._in_use and probation.passes(dated):
+                        self._in_use, dated = attempt, list(probation.latest)
+                        self._timeline.lose(_RETURNED)
+                        end_fallback()
+                    self._publish(dated, attempt, now)
+                    if dated and piece.stated_start is None and dated[-1].end > now + JUMP_S:
+                        await self._timebase.sleep(dated[-1].end - now - JUMP_S)  # A file, or the like: play it.
+                    await self._backlog.room()
+                    watchdog.feed(usable=bool(dated) or clock.catching_up)
+        finally:
+            self._publish(clock.flush(), attempt, self._timebase.now())
+
+    def _now(self) -> float:
+        """No play may span a step of the clock, so that ends the connection."""
+        now, steady = self._timebase.reading()
+        passed_s, waited_s = now - self._read_at[0], steady - self._read_at[1]
+        self._read_at = now, steady
+        if abs(passed_s - waited_s) > JUMP_S + SLEW * waited_s:
+            self._stepped = True
+            raise SourceError(f"the system clock was set {'back' if passed_s < waited_s else 'forward'}")
+        return now
+
+    def _publish(self, blocks: list[Dated], attempt: Attempt, now: float) -> None:
+        if attempt is not self._in_use:
+            return
+        greets = attempt.url is not None and not attempt.passive
+        for dated in blocks:
+            self._heard_at = self._timebase.steady()
+            late_s = max(0, now - dated.end) if dated.block.stated_start is None else 0
+            for event in self._timeline.add(dated, attempt.source, greets):
+                self._backlog.put(event, late_s)
