@@ -12,7 +12,7 @@ from monitor.pipeline.files import PlayEvent, Scanner, catalogue_snapshot
 from monitor.recognition.fingerprint.block import Block, Blocks
 from monitor.recognition.fingerprint.describe import FramePicker
 from monitor.recognition.fingerprint.registry import DEFAULT_METHODS, load_method, shipped_model
-from monitor.recognition.recognizer import Matcher
+from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.sighting import DEFAULT_THRESHOLD
 
 
@@ -24,7 +24,7 @@ class Listener:
     ) -> None:
         self._rate_hz = rate_hz
         self._converter = Converter()
-        self._scanner = Scanner(Matcher(catalogue_snapshot(catalogue.data_dir)), stream, threshold)
+        self._scanner = Scanner(Recognizer(Matcher(catalogue_snapshot(catalogue.data_dir)), threshold), stream)
 
     def feed(self, samples: ArrayLike) -> list[PlayEvent]:
         """Take the next audio, of shape (frames,) or (frames, channels), and return the events that it raises."""

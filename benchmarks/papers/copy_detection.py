@@ -17,11 +17,14 @@ from monitor.evaluation.tradeoff import least_cost, tradeoff
 from monitor.evaluation.trials import SWEEP_THRESHOLD, Scanning, Setting
 from monitor.evaluation.truth import Names, read_truth
 from monitor.evaluation.vocabulary import count_words, entropy_bits, in_buckets
+from monitor.evaluation.words_only import WordsOnlyScheduler
 from store.errors import AirtallyError
 
 _SCENES = [condition.name for condition in CONDITIONS[:7]]
 _METHODS = [("edf",), ("ceps",), ("ce-edf",), ("edf", "ceps"), ("edf", "ce-edf")]
-_SETTINGS = {" + ".join(methods): Setting(methods, SWEEP_THRESHOLD, verify=False) for methods in _METHODS}
+_SETTINGS = {
+    " + ".join(methods): Setting(methods, SWEEP_THRESHOLD, scheduler=WordsOnlyScheduler) for methods in _METHODS
+}
 
 
 def _scores(scenes: list[Path], results: Path, data: Path) -> dict[str, dict[str, Score]]:

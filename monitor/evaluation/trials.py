@@ -12,7 +12,8 @@ from monitor.base.samples import RATE_HZ
 from monitor.catalogue.finding import Recording
 from monitor.evaluation.scoring import ReportedPlay
 from monitor.pipeline.files import PlayEvent, Scanner, catalogue_snapshot, finished_plays
-from monitor.recognition.recognizer import Matcher
+from monitor.recognition.recognizer import Matcher, Recognizer
+from monitor.recognition.tracking.scheduler import CandidateScheduler
 from store.errors import AirtallyError
 
 SWEEP_THRESHOLD = 0.05
@@ -23,7 +24,7 @@ SWEEP_THRESHOLD = 0.05
 class Setting:
     methods: tuple[str, ...]
     threshold: float
-    verify: bool = True
+    scheduler: type[CandidateScheduler] = CandidateScheduler
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,7 @@ class Scanning:
 
     def __call__(self, recording: Recording) -> ScanResult | AirtallyError:
         scanners = {
-            each: Scanner(self._matchers[each.methods], recording.id, each.threshold, verify=each.verify)
+            each: Scanner(Recognizer(self._matchers[each.methods], each.threshold, each.scheduler), recording.id)
             for each in self.settings
         }
         events: dict[Setting, list[PlayEvent]] = {setting: [] for setting in scanners}

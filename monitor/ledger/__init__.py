@@ -3,6 +3,6 @@
 from monitor.ledger.air_log import AirLog
 from monitor.ledger.corrections import CorrectionError, Corrections, UnknownPlayError
 from monitor.ledger.joining import HOLD_S
-from monitor.ledger.ledger import Ledger, Run, placed
+from monitor.ledger.ledger import Ledger, Run
 
-__all__ = ["HOLD_S", "AirLog", "CorrectionError", "Corrections", "Ledger", "Run", "UnknownPlayError", "placed"]
+__all__ = ["HOLD_S", "AirLog", "CorrectionError", "Corrections", "Ledger", "Run", "UnknownPlayError"]

@@ -55,12 +55,6 @@ class Run:
     """The instant of its first sample."""
 
 
-def placed(sighting: Sighting, instant_of: Callable[[float], float]) -> Sighting:
-    """A sighting whose times are instants, as the ledger needs it, of one whose times are seconds of audio."""
-    start, end, alerted_at = map(instant_of, (sighting.start_s, sighting.end_s, sighting.alerted_at_s))
-    return replace(sighting, start_s=start, end_s=end, alerted_at_s=alerted_at)
-
-
 class Ledger:
     def __init__(
         self,

@@ -1,26 +1,21 @@
 """Measuring a stream's level, and noticing dead air."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.base.samples import RATE_HZ, Samples
+from monitor.pipeline.messages import SilenceChanged
 
 _WINDOW_SAMPLES = 2048  # 0.19 s: the precision of a silence's edges, and long enough for the lowest hum.
 _FLOOR_POWER = 1e-12
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
-    silent: bool
-    at: float
-
-
 class DeadAirDetector:
     """Finds the stretches that stay under `level_db` for `seconds` or longer."""
 
-    def __init__(self, level_db: float, seconds: float) -> None:
+    def __init__(self, stream: str, level_db: float, seconds: float) -> None:
+        self._stream = stream
         self._least_power = 10 ** (level_db / 10)
         self._seconds = seconds
         self._rest: Samples = np.zeros(0, np.float32)
@@ -30,7 +25,7 @@ class DeadAirDetector:
         self.level_db: float | None = None
         """Of the latest audio, below full scale."""
 
-    def feed(self, samples: Samples, at: float) -> list[Edge]:
+    def feed(self, samples: Samples, at: float) -> list[SilenceChanged]:
         """`at` is the time of the first sample."""
         at -= len(self._rest) / RATE_HZ
         joined = np.concatenate((self._rest, samples))
@@ -53,10 +48,10 @@ class DeadAirDetector:
             self._quiet_s += _WINDOW_SAMPLES / RATE_HZ
             if not self.silent and self._quiet_s >= self._seconds:
                 self.silent = True
-                edges.append(Edge(True, self._quiet_since))
+                edges.append(SilenceChanged(self._stream, self._quiet_since, True))
         return edges
 
-    def _end(self, at: float) -> list[Edge]:
-        edges = [Edge(False, at)] if self.silent else []
+    def _end(self, at: float) -> list[SilenceChanged]:
+        edges = [SilenceChanged(self._stream, at, False)] if self.silent else []
         self.silent, self._quiet_since, self._quiet_s = False, None, 0.0
         return edges

@@ -1,7 +1,6 @@
 """Recordings through the recogniser and the ledger, as fast as they go."""
 
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypedDict
@@ -11,10 +10,12 @@ import msgspec
 from monitor.audio import AudioError, stream_file
 from monitor.base.samples import Samples
 from monitor.catalogue.finding import printable
-from monitor.ledger import Ledger, Run, placed
+from monitor.ledger import Ledger
 from monitor.ledger.play_data import PlayData
+from monitor.pipeline.driver import Driver, sightings_in
+from monitor.pipeline.messages import Message
 from monitor.recognition.recognizer import Matcher, Recognizer
-from monitor.recognition.sighting import DEFAULT_THRESHOLD, Sighting
+from monitor.recognition.sighting import DEFAULT_THRESHOLD
 from store.errors import AirtallyError
 from store.index import Index, Snapshot
 from store.journal import Journal
@@ -47,33 +48,30 @@ def catalogue_snapshot(data_dir: Path) -> Snapshot:
 class Scanner:
     """Samples in, events out. Its journal is private, so nothing is stored."""
 
-    def __init__(
-        self, matcher: Matcher, stream: str, threshold: float = DEFAULT_THRESHOLD, *, verify: bool = True
-    ) -> None:
-        self._recognizer = Recognizer(matcher, threshold, verify=verify)
-        self._run = Run("scan", stream, 0.0)
+    def __init__(self, recognizer: Recognizer, stream: str) -> None:
+        self._driver = Driver(recognizer, stream, 0.0)
         self._journal: Journal | None = None
 
     def feed(self, samples: Samples) -> list[PlayEvent]:
-        return self._events(self._recognizer.feed(samples))
+        return self._events(self._driver.feed(samples))
 
     def finish(self) -> list[PlayEvent]:
         """The audio stops here, which ends every open play."""
-        events = self._events(self._recognizer.finish())
+        events = self._events(self._driver.finish())
         if self._journal:
             self._journal.close()
             self._journal = None
         return events
 
-    def _events(self, sightings: list[Sighting]) -> list[PlayEvent]:
+    def _events(self, messages: list[Message]) -> list[PlayEvent]:
         # What a play has become on the way matters only to a restart, which a scan does not have.
-        news = [sighting for sighting in sightings if sighting.state != "ongoing"]
+        news = [sighting for sighting in sightings_in(messages) if sighting.state != "ongoing"]
         if not news:
             return []
         journal = self._journal = self._journal or Journal(None)
         events: list[PlayEvent] = []
         with journal.transaction():
-            Ledger(journal, in_recording=True).observe(self._run, news)
+            Ledger(journal, in_recording=True).observe(self._driver.run, news)
             while batch := journal.events.after(0):
                 events += [_decode_event(event.body) for event in batch]
                 journal.events.forget_up_to(batch[-1].number)
@@ -86,13 +84,12 @@ def scan_events(
     threshold: float = DEFAULT_THRESHOLD,
     *,
     name: str | None = None,
-    verify: bool = True,
 ) -> Iterator[PlayEvent]:
     """The events of a recording, or of standard input for "-". Their stream is `name`, or else the path.
 
     Raises `AudioError` for a bad file, after the events of whatever audio came before the fault.
     """
-    scanner = Scanner(matcher, name or printable(os.fspath(path)), threshold, verify=verify)
+    scanner = Scanner(Recognizer(matcher, threshold), name or printable(os.fspath(path)))
     try:
         for samples in _chunks(path):
             yield from scanner.feed(samples)
@@ -112,10 +109,9 @@ def scan_plays(
     threshold: float = DEFAULT_THRESHOLD,
     *,
     name: str | None = None,
-    verify: bool = True,
 ) -> list[PlayData]:
     """The finished plays of a recording, in the order of their starts."""
-    events = scan_events(matcher, path, threshold, name=name, verify=verify)
+    events = scan_events(matcher, path, threshold, name=name)
     return sorted(finished_plays(events), key=lambda play: play["start"])
 
 
@@ -126,14 +122,13 @@ def record(
 
     Returns the span that is now on record, and the numbers of the events that this raised.
     """
-    recognizer = Recognizer(Matcher(snapshot), threshold)
-    ended = [s for samples in _chunks(path) for s in recognizer.feed(samples) if s.state == "ended"]
-    ended += recognizer.finish()
-    span = Monitored(start, start + recognizer.consumed_s, snapshot.next_number)
+    driver = Driver(Recognizer(Matcher(snapshot), threshold), stream, start)
+    ended = [s for samples in _chunks(path) for s in sightings_in(driver.feed(samples)) if s.state == "ended"]
+    ended += sightings_in(driver.finish())
+    span = Monitored(start, driver.end, snapshot.next_number)
     with journal.transaction():
         first = journal.events.last_number() + 1
-        sightings = [placed(sighting, lambda seconds: start + seconds) for sighting in ended]
-        Ledger(journal).look_back(Run(secrets.token_hex(6), stream, start), sightings, span)
+        Ledger(journal).look_back(driver.run, ended, span)
         return span, range(first, journal.events.last_number() + 1)
 
 

@@ -1,37 +1,26 @@
 """One stream's way from its source's events to messages for the journal. No I/O and no clock."""
 
-import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from monitor.base.samples import RATE_HZ
 from monitor.config.streams import StreamConfig
-from monitor.ledger import Run, placed
-from monitor.pipeline.anchors import Anchors
 from monitor.pipeline.dead_air import DeadAirDetector
-from monitor.pipeline.messages import Connected, Down, Heard, Message, Sighted, SilenceChanged, Titled
+from monitor.pipeline.driver import Driver
+from monitor.pipeline.messages import Connected, Down, Heard, Message, Titled
 from monitor.recognition.recognizer import Matcher, Recognizer
-from monitor.recognition.sighting import Sighting
 from monitor.sources import events
 
 _ANNOUNCED_GAP_S = 2.0  # A shorter one is on record too, but wakes nobody.
 
 
-class _Stretch:
-    """Audio without a gap, its recogniser, and when each second of it was on the air."""
+@dataclass(slots=True)
+class _Session:
+    """The state of a stream for as long as its audio has no gap."""
 
-    def __init__(self, stream: StreamConfig, start: float, recognizer: Recognizer) -> None:
-        self.run = Run(secrets.token_hex(6), stream.name, start)
-        self.recognizer = recognizer
-        self.dead_air = DeadAirDetector(stream.silence_db, stream.silence_s)
-        self.reported_until = self.end = start
-        self._sample_count = 0
-        self.anchors = Anchors(start)
-
-    def feed(self, audio: events.Audio) -> list[Sighting]:
-        self._sample_count += len(audio.samples)
-        self.end = audio.end
-        self.anchors.note(self._sample_count / RATE_HZ, audio.end)
-        return self.recognizer.feed(audio.samples)
+    driver: Driver
+    dead_air: DeadAirDetector
+    reported_until: float
+    end: float
 
 
 class LiveStream:
@@ -50,7 +39,7 @@ class LiveStream:
         self._searched_below = searched_below
         self._threshold = threshold
         self._tell = tell
-        self._stretch: _Stretch | None = None
+        self._session: _Session | None = None
         self._lag_s = 0.0
 
     def take(self, event: events.SourceEvent, lag_s: float = 0) -> None:
@@ -71,38 +60,38 @@ class LiveStream:
     def use(self, matcher: Matcher, searched_below: int) -> None:
         self.report()
         self._matcher, self._searched_below = matcher, searched_below
-        if self._stretch:
-            self._stretch.recognizer.use(matcher)
+        if self._session:
+            self._session.driver.recognizer.use(matcher)
 
     def report(self) -> None:
-        if (stretch := self._stretch) and stretch.end > stretch.reported_until:
-            span = (stretch.reported_until, stretch.end)
-            self._tell([Heard(self._stream.name, *span, self._searched_below, stretch.dead_air.level_db, self._lag_s)])
-            stretch.reported_until = stretch.end
+        if (session := self._session) and session.end > session.reported_until:
+            span = (session.reported_until, session.end)
+            self._tell([Heard(self._stream.name, *span, self._searched_below, session.dead_air.level_db, self._lag_s)])
+            session.reported_until = session.end
 
     def stop(self, cause: str, *, announce: bool) -> None:
         """The audio stops here. More may follow later."""
-        if stretch := self._stretch:
+        if session := self._session:
             self.report()
-            self._stretch = None
-            self._sighted(stretch, stretch.recognizer.finish(), stretch.end)
+            self._session = None
+            for message in session.driver.finish(session.end):
+                self._say(message)
         self._say(Down(self._stream.name, cause, announce))
 
     def _hear(self, audio: events.Audio) -> None:
-        first = self._stretch is None
-        if self._stretch is None:
-            self._stretch = _Stretch(self._stream, audio.start, Recognizer(self._matcher, self._threshold))
-        edges = self._stretch.dead_air.feed(audio.samples, audio.start)
-        self._sighted(self._stretch, self._stretch.feed(audio))
-        for edge in edges:
-            self._say(SilenceChanged(self._stream.name, edge.at, edge.silent))
+        first = self._session is None
+        session = self._session = self._session or self._begin(audio.start)
+        session.end = audio.end
+        for message in session.driver.feed(audio.samples, audio.end):
+            self._say(message)
         if first:
             self.report()
 
-    def _sighted(self, stretch: _Stretch, sightings: list[Sighting], stopped_at: float | None = None) -> None:
-        if sightings:
-            dated = tuple(placed(sighting, stretch.anchors.instant_of) for sighting in sightings)
-            self._say(Sighted(self._stream.name, stretch.run, dated, stopped_at))
+    def _begin(self, start: float) -> _Session:
+        stream = self._stream
+        dead_air = DeadAirDetector(stream.name, stream.silence_db, stream.silence_s)
+        driver = Driver(Recognizer(self._matcher, self._threshold), stream.name, start, [dead_air])
+        return _Session(driver, dead_air, start, start)
 
     def _say(self, message: Message) -> None:
         self.report()

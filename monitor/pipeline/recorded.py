@@ -1,6 +1,5 @@
 """Running the recogniser over recorded air. It needs the catalogue and the archive, but no journal."""
 
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,9 +11,9 @@ from monitor.archive.playback import decoder_for
 from monitor.audio.decoding import Decoder
 from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
-from monitor.ledger import Run, placed
-from monitor.pipeline.anchors import Anchors
+from monitor.pipeline.driver import Driver, sightings_in
 from monitor.pipeline.look_back import FRESH_S, Findings, Job
+from monitor.pipeline.messages import Message
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.sighting import Sighting
 from store.index import Index
@@ -34,18 +33,18 @@ def search(data_dir: Path, threshold: float, job: Job) -> list[Findings]:
     The whole catalogue competes for the air, so that a new version of a spot is weighed against the old ones.
     """
     archive, matcher = Archive(data_dir), _current_matcher(data_dir)
-    stretches: list[_Stretch] = []
-    for passage in archive.passages(job.stream, job.start - 2 * _MARGIN_S):
-        if not (stretches and passage.joined):
-            if stretches:
-                stretches[-1].finish()
-            stretches.append(_Stretch(job, matcher, threshold, passage.block.start))
-        if passage.block.start > job.end + _MARGIN_S and not stretches[-1].awaited():
+    searches: list[_Search] = []
+    for recorded in archive.passages(job.stream, job.start - 2 * _MARGIN_S):
+        if not (searches and recorded.joined):
+            if searches:
+                searches[-1].finish()
+            searches.append(_Search(job, matcher, threshold, recorded.block.start))
+        if recorded.block.start > job.end + _MARGIN_S and not searches[-1].awaited():
             break
-        stretches[-1].feed(passage)
-    if stretches:
-        stretches[-1].finish(goes_on=archive.is_recording(job.stream, stretches[-1].end))
-    return [found for stretch in stretches for found in stretch.findings()]
+        searches[-1].feed(recorded)
+    if searches:
+        searches[-1].finish(goes_on=archive.is_recording(job.stream, searches[-1].end))
+    return [found for each in searches for found in each.findings()]
 
 
 def _current_matcher(data_dir: Path) -> Matcher:
@@ -57,31 +56,30 @@ def _current_matcher(data_dir: Path) -> Matcher:
     return matcher
 
 
-class _Stretch:
-    """Air without a gap, and its recogniser."""
+class _Search:
+    """The search of one part of a job's air that has no gap."""
 
     def __init__(self, job: Job, matcher: Matcher, threshold: float, start: float) -> None:
         self._job, self._snapshot = job, matcher.snapshot
-        self._recognizer = Recognizer(matcher, threshold)
+        self._driver = Driver(Recognizer(matcher, threshold), job.stream, start)
         self._start = self.end = start
         self._settled_until = job.end
         self._codec: Codec | None = None
         self._decoder: Decoder | None = None
         self._decoded = 0
         self._unheard: list[Samples] = []
-        self._anchors = Anchors(start)
         self._latest: dict[int, Sighting] = {}
 
-    def feed(self, passage: RecordedBlock) -> None:
+    def feed(self, recorded: RecordedBlock) -> None:
         if self._decoder is None:
-            self._decoder = Decoder(decoder_for(passage.head.codec))
-        elif passage.head.codec != self._codec:
-            self._decoder.switch(decoder_for(passage.head.codec))
-        self._codec, self.end = passage.head.codec, passage.block.end
-        self._anchors.note(self._decoded / RATE_HZ + self._decoder.held_s, passage.block.first_sample_at)
-        self._unheard.append(self._decoder.decode(map(av.Packet, passage.block.packets)))
+            self._decoder = Decoder(decoder_for(recorded.head.codec))
+        elif recorded.head.codec != self._codec:
+            self._decoder.switch(decoder_for(recorded.head.codec))
+        self._codec, self.end = recorded.head.codec, recorded.block.end
+        self._driver.anchors.note(self._decoded / RATE_HZ + self._decoder.held_s, recorded.block.first_sample_at)
+        self._unheard.append(self._decoder.decode(map(av.Packet, recorded.block.packets)))
         self._decoded += len(self._unheard[-1])
-        if self._decoded / RATE_HZ - self._recognizer.consumed_s >= _FEED_S:
+        if self._decoded / RATE_HZ - self._driver.recognizer.consumed_s >= _FEED_S:
             self._hear()
 
     def awaited(self) -> bool:
@@ -94,7 +92,7 @@ class _Stretch:
         if self._decoder:
             self._unheard.append(self._decoder.finish())
         self._hear()
-        self._note(self._recognizer.finish())
+        self._note(self._driver.finish())
         for sighting in self._news() if goes_on else ():
             if sighting.end_s > self.end - (_TOUCHING_S if sighting.complete else FRESH_S):
                 self._settled_until = min(self._settled_until, sighting.start_s)
@@ -105,16 +103,16 @@ class _Stretch:
         start, end = max(self._start, self._job.start), min(self.end, self._job.end)
         if start < end:
             span = Monitored(start, max(start, min(end, self._settled_until)), self._snapshot.next_number)
-            yield Findings(Run(secrets.token_hex(6), self._job.stream, self._start), tuple(self._news()), span)
+            yield Findings(self._driver.run, tuple(self._news()), span)
 
     def _hear(self) -> None:
         if self._unheard:
-            self._note(self._recognizer.feed(np.concatenate(self._unheard)))
+            self._note(self._driver.feed(np.concatenate(self._unheard)))
             self._unheard = []
 
-    def _note(self, sightings: Iterable[Sighting]) -> None:
-        for sighting in sightings:
-            self._latest[sighting.number] = placed(sighting, self._anchors.instant_of)
+    def _note(self, messages: Iterable[Message]) -> None:
+        for sighting in sightings_in(messages):
+            self._latest[sighting.number] = sighting
 
     def _news(self) -> list[Sighting]:
         """A play that began well before the job was not heard from its start, and belongs to the air before it."""

@@ -1,14 +1,16 @@
 """Samples in, sightings out. It has no clock and does no I/O, so its result depends on the samples alone."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from monitor.base.samples import RATE_HZ, TICK_SAMPLES, Samples
+from monitor.recognition.decision.decider import Decider
 from monitor.recognition.fingerprint.block import Block, Blocks
 from monitor.recognition.search.history import PROBED_TICKS, StreamHistory
 from monitor.recognition.search.matcher import Matcher
 from monitor.recognition.search.method_search import MethodSearch
 from monitor.recognition.sighting import DEFAULT_THRESHOLD, Sighting
 from monitor.recognition.tracker import Tracker
+from monitor.recognition.tracking.scheduler import CandidateScheduler
 
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
@@ -18,23 +20,18 @@ _WARP_TICKS, _BUSY_WARP_TICKS = 2, 8
 
 
 class Recognizer:
-    """One unbroken stretch of one stream.
-
-    Without `verify` the words alone decide. `only` limits the reports to some references' ids; the others still
-    compete with them.
-    """
+    """One unbroken stretch of one stream. `scheduler` turns candidates into tracks."""
 
     def __init__(
         self,
         matcher: Matcher,
         threshold: float = DEFAULT_THRESHOLD,
-        verify: bool = True,
-        only: Collection[str] | None = None,
+        scheduler: type[CandidateScheduler] = CandidateScheduler,
     ) -> None:
         self._matcher = matcher
         self._blocks = Blocks()
         self._history = StreamHistory(matcher.methods)
-        self._tracker = Tracker(self._history, threshold, verify, only)
+        self._tracker = Tracker(self._history, scheduler(self._history), Decider(threshold))
         self._consumed = self._searched = 0
         self.use(matcher)
 

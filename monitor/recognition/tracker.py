@@ -1,7 +1,5 @@
 """Keeping the tracks moving, and bringing those that can be believed before the decider."""
 
-from collections.abc import Collection
-
 from monitor.recognition.decision.decider import Decider
 from monitor.recognition.search.candidates import Candidate
 from monitor.recognition.search.history import StreamHistory
@@ -17,9 +15,9 @@ _MOST_PROSPECTS = 8
 
 
 class Tracker:
-    def __init__(self, history: StreamHistory, threshold: float, verify: bool, only: Collection[str] | None) -> None:
+    def __init__(self, history: StreamHistory, scheduler: CandidateScheduler, decider: Decider) -> None:
         self._history = history
-        self._scheduler, self._decider = CandidateScheduler(history, verify), Decider(threshold, only)
+        self._scheduler, self._decider = scheduler, decider
         self._prospects: list[Track] = []
         """Tracks that are not yet believed."""
         self.busy = False

@@ -28,7 +28,7 @@ def warm_up(matcher: Matcher) -> None:
             writer.set_methods({method.name: Scheme(models[method.name], method.layout) for method in methods})
             copies = [Reference("a", "spot", _SECONDS, {}), Reference("b", "music", _SECONDS, {})]
             writer.change(add=[Addition(copy, Origin("", "", "", ""), fingerprints) for copy in copies])
-        for verify, sound in ((True, noise), (False, noise), (True, soxr.resample(noise, 1.016, 1, "QQ"))):
-            recognizer = Recognizer(Matcher(index.snapshot()), verify=verify)
+        for sound in (noise, soxr.resample(noise, 1.016, 1, "QQ")):
+            recognizer = Recognizer(Matcher(index.snapshot()))
             recognizer.feed(sound)
             recognizer.finish()

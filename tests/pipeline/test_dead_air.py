@@ -16,7 +16,7 @@ def air(*stretches):
 @given(st.integers(500, 60_000), st.sampled_from([0, 0.05]))
 def test_only_a_long_quiet_stretch_is_dead_air_whatever_the_chunks_and_the_offset(chunk, offset):
     samples = air((2, -20), (4, -70), (1, -20), (6, -45), (7, -70), (8, -20)) + np.float32(offset)
-    detector = DeadAirDetector(level_db=-55, seconds=5)
+    detector = DeadAirDetector("radio", level_db=-55, seconds=5)
     edges = [e for i in range(0, len(samples), chunk) for e in detector.feed(samples[i : i + chunk], 100 + i / RATE_HZ)]
     assert [edge.silent for edge in edges] == [True, False]
     assert [edge.at for edge in edges] == pytest.approx([113, 120], abs=0.2)

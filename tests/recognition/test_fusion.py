@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.demo import synth
+from monitor.evaluation.words_only import WordsOnlyScheduler
 from monitor.recognition.recognizer import Matcher
 from monitor.recognition.tracking.fusion import confidence, fused_gains
 from tests.support.air import matcher_of, part, plays, spans, unknown
@@ -43,6 +44,9 @@ def test_any_set_of_methods_gives_one_play(snapshot, methods):
 def test_two_weak_results_pass_a_threshold_that_neither_passes_alone(snapshot):
     def best(methods):
         air = unknown(3), part(synth.song(1, 30), 5, 9), unknown(3, 101)
-        return max(play.confidence for play in plays(Matcher(snapshot, methods), *air, threshold=0.05, verify=False))
+        return max(
+            play.confidence
+            for play in plays(Matcher(snapshot, methods), *air, threshold=0.05, scheduler=WordsOnlyScheduler)
+        )
 
     assert best(["edf", "ce-edf"]) > max(best(["edf"]), best(["ce-edf"]))

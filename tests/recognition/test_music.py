@@ -5,6 +5,7 @@ import pytest
 
 from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
+from monitor.evaluation.words_only import WordsOnlyScheduler
 from monitor.training import dynamics, effects
 from monitor.training.codecs import LossyCodec
 from tests.support.air import at_speed, at_tempo, matcher_of, part, plays, silence, spans, unknown
@@ -109,7 +110,7 @@ def test_speed_tempo_and_pitch_are_found_and_reported(matcher, speed, pitch, spe
 def test_the_same_notes_with_another_waveform_are_not_billed(matcher, seed):
     spectrum = np.fft.rfft(SONG[: len(SONG) // 512 * 512].reshape(-1, 512))
     scrambled = np.fft.irfft(spectrum * np.exp(2j * np.pi * np.random.default_rng(seed).random(spectrum.shape))).ravel()
-    assert [play.reference.id for play in plays(matcher, scrambled, verify=False)] == ["song"]
+    assert [play.reference.id for play in plays(matcher, scrambled, scheduler=WordsOnlyScheduler)] == ["song"]
     assert plays(matcher, scrambled) == []
 
 

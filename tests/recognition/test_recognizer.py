@@ -114,10 +114,6 @@ def test_a_change_of_methods_in_mid_song_keeps_one_play(tmp_path, catalogue, spe
     assert spans(each for each in seen if each.state == "ended") == [("song-1", 0, round(30 / speed))]
 
 
-def test_only_reports_the_chosen_references(matcher, programme):
-    assert spans(plays(matcher, programme, only={"spot-1"})) == [("spot-1", 16, 26)]
-
-
 def test_a_method_that_the_catalogue_lacks_is_named(matcher):
     with pytest.raises(UsageError, match="no method edf: it has learned"):
         Matcher(matcher.snapshot, ["edf"])

@@ -1,6 +1,5 @@
 """Deciding which airings are reported, and when they start, end or are taken back."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import count
 
@@ -24,8 +23,8 @@ class _Announcement:
 
 
 class Decider:
-    def __init__(self, threshold: float, only: Collection[str] | None) -> None:
-        self._threshold, self._only = threshold, only
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
         self._announcing = threshold / (threshold + (1 - threshold) * _ANNOUNCING_ODDS)
         self.open: list[Airing] = []
         self._closed: list[Airing] = []
@@ -56,8 +55,7 @@ class Decider:
         recent = self.open + self._closed
         credible = [airing for airing in self.open if airing.confidence >= self._threshold]
         eclipsed = {airing: by for airing in credible if (by := self._overlaps.eclipsed_by(airing, recent))}
-        unrivalled = (airing for airing in credible if airing not in eclipsed)
-        valid = [airing for airing in unrivalled if self._only is None or airing.reference.id in self._only]
+        valid = [airing for airing in credible if airing not in eclipsed]
         sightings = []
         for airing in valid:
             # One that is only just credible waits for its end, rather than risk being taken back.

@@ -34,8 +34,12 @@ class _Attempt(NamedTuple):
 
 
 class CandidateScheduler:
-    def __init__(self, history: StreamHistory, verify: bool) -> None:
-        self._history, self._verify = history, verify
+    """Spends a token bucket of checks on the best candidates: by their waveform, and by their words if that slips."""
+
+    _word_track = WordTrack
+
+    def __init__(self, history: StreamHistory) -> None:
+        self._history = history
         self._tried: dict[tuple[int, int | None], _Attempt] = {}
         """By reference and offset."""
         self._locks, self._slopes = _MOST_LOCKS, _MOST_SLOPES
@@ -52,7 +56,7 @@ class CandidateScheduler:
             self._tried = {key: attempt for key, attempt in self._tried.items() if attempt.until_tick > tick}
         found: list[Track] = []
         for candidate in sorted(candidates, reverse=True):
-            lockable = self._verify and candidate.pitch == 1.0
+            lockable = self._is_lockable(candidate)
             if not lockable or self._locks >= _LOCKS_NEEDED[bisect(_SCORES, candidate.score)]:
                 same_reference = [track for track in tracks + found if track.loaded.number == candidate.number]
                 found += self._consider(matcher, candidate, same_reference, lockable, busy)
@@ -86,11 +90,14 @@ class CandidateScheduler:
                     found.append(locked)
                 # A lock that slips, or that follows one just lost, means a changed speed or tempo.
                 sloped = locked.slipping or (sloped and lost)
-        if sloped and not barred and (not self._verify or self._affords_slope(candidate, busy)):
+        if sloped and not barred and self._affords_slope(candidate, busy):
             self._slopes, self._tried[key] = self._slopes - 1, attempt
-            if line := WordTrack.acquire(self._history, matcher.loaded(candidate.number), candidate, self._verify):
+            if line := self._word_track.acquire(self._history, matcher.loaded(candidate.number), candidate):
                 found.append(line)
         return found
+
+    def _is_lockable(self, candidate: Candidate) -> bool:
+        return candidate.pitch == 1.0
 
     def _affords_slope(self, candidate: Candidate, busy: bool) -> bool:
         """A strong candidate may borrow. While a known reference explains the air, others only resemble it."""

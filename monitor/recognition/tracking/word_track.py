@@ -13,7 +13,7 @@ from monitor.recognition.search.history import SOUND_MEMORY_SAMPLES, MethodHisto
 from monitor.recognition.search.matcher import LoadedReference
 from monitor.recognition.search.scoring import best_span, best_spans
 from monitor.recognition.tracking.cusum import EdgeCusum
-from monitor.recognition.tracking.fusion import confidence, fused_gains
+from monitor.recognition.tracking.fusion import fused_gains
 from monitor.recognition.tracking.track import HOPS_A_SECOND, PITCH_TOLERANCE, Track
 from monitor.recognition.verification.cells import cells
 from monitor.recognition.verification.presence import Presence
@@ -47,11 +47,10 @@ _CHECKED_ENOUGH = 70.0
 
 
 class WordTrack(Track):
-    def __init__(
-        self, loaded: LoadedReference, method_histories: list[MethodHistory], candidate: Candidate, verify: bool
-    ) -> None:
+    _least_gain = LEAST_GAIN
+
+    def __init__(self, loaded: LoadedReference, method_histories: list[MethodHistory], candidate: Candidate) -> None:
         super().__init__(loaded, method_histories, warped=True)
-        self._verify = verify
         self.pitch = candidate.pitch
         self._pivot = (candidate.first_sample + candidate.end_sample) / 2 / HOP_SAMPLES
         self._reference_pivot = self._pivot + candidate.offset_samples / HOP_SAMPLES
@@ -62,15 +61,13 @@ class WordTrack(Track):
         self._checked = self._climbs = self._correlated_hops = 0
 
     @classmethod
-    def acquire(
-        cls, history: StreamHistory, loaded: LoadedReference, candidate: Candidate, verify: bool
-    ) -> Self | None:
+    def acquire(cls, history: StreamHistory, loaded: LoadedReference, candidate: Candidate) -> Self | None:
         """Fit a line through the candidate, and if the words hold along it, look back to where they began."""
-        track = cls(loaded, history.method_histories, candidate, verify)
+        track = cls(loaded, history.method_histories, candidate)
         hops = history.words_range
         recent = hops[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
         score, first, end = best_span(track._fit(recent, *_ANY_SPEED))
-        if score < _PROMISING or (verify and score < LEAST_GAIN * (end - first)):
+        if score < _PROMISING or score < cls._least_gain * (end - first):
             return None
         track._tune_pitch(recent[first:end][-_FIT_HOPS // 2 :])
         track._moments[:] = 0
@@ -82,11 +79,13 @@ class WordTrack(Track):
 
     @property
     def evidence(self) -> float:
-        words = self._words + self._ahead.evidence
-        if not self._verify:
-            return words
+        words = self._word_evidence
         # Short blocks of pure tones correlate by chance, so the words must agree for long enough too.
         return min(self._waveform + min(0.1 * words, 8.0), words / len(self._method_histories) ** 0.5)
+
+    @property
+    def _word_evidence(self) -> float:
+        return self._words + self._ahead.evidence
 
     @property
     def identified(self) -> bool:
@@ -94,14 +93,10 @@ class WordTrack(Track):
 
     @property
     def presence(self) -> Presence:
-        if not self._verify:
-            return Presence.WHOLE
         return super().presence if self.admissible else Presence.FOREIGN
 
     @property
     def confidence(self) -> float:
-        if not self._verify:
-            return confidence(self.evidence)
         return super().confidence if self.admissible else 0.0
 
     @property
@@ -110,7 +105,7 @@ class WordTrack(Track):
         hops = max(self.end - self.first, 1)
         speed_error = _SPEED_ERROR / (hops / HOPS_A_SECOND) ** 1.5
         changed = abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + speed_error
-        return not self._verify or (changed and hops >= min(_LEAST_HOPS, 0.8 * self._audible_hops))
+        return changed and hops >= min(_LEAST_HOPS, 0.8 * self._audible_hops)
 
     @property
     def hopeless(self) -> bool:
@@ -194,20 +189,17 @@ class WordTrack(Track):
         self._explain()
 
     def _explain(self) -> None:
-        if self._verify:
-            self.explained = (self.end - self.first) * self._correlation / max(self._correlated_hops, 1)
-        else:
-            self.explained = self._words + self._ahead.evidence
+        self.explained = (self.end - self.first) * self._correlation / max(self._correlated_hops, 1)
 
     def _check(self, history: StreamHistory) -> None:
         """Trace the waveform of what the words have newly claimed. The first few traces also refine the pitch."""
         first = max(self._checked, history.waveform_end - _CHECK_HOPS)
         wanted = not self._inspection.settled or self._waveform < _CHECKED_ENOUGH
-        if not self._verify or not wanted or self.end - first < HOPS_A_SECOND / 2:
+        if not wanted or self.end - first < HOPS_A_SECOND / 2:
             return
         self._checked = history.waveform_end
         heard, found, pitch = self._trace(history, first, self.pitch)
-        hopeful = self._words + self._ahead.evidence >= 2 * _PROMISING and best_span(found.gains)[0] >= _WORTH_TUNING
+        hopeful = self._word_evidence >= 2 * _PROMISING and best_span(found.gains)[0] >= _WORTH_TUNING
         if hopeful and self._climbs < len(_PITCH_CLIMBS) and found.correlations[: self.end - first].mean() < _IN_TUNE:
             tried = [self._trace(history, first, self.pitch + sign * _PITCH_CLIMBS[self._climbs]) for sign in (1, -1)]
             self._climbs += 1
@@ -217,7 +209,7 @@ class WordTrack(Track):
             self.pitch = pitch
         claimed = found.correlations[: round((self.end - first) * pitch)]
         if not self._inspection.settled:
-            word_gain = (self._words + self._ahead.evidence) / (1 - _TOLL_SHARE) / (self.end - self.first)
+            word_gain = self._word_evidence / (1 - _TOLL_SHARE) / (self.end - self.first)
             self._inspection.add(cells(heard, self.loaded.waveform, found, 0, len(claimed)), word_gain, 0.0)
         self._correlation += float(claimed.sum())
         self._correlated_hops += len(claimed)
