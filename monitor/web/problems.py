@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from monitor.archive import NotHeldError
+from monitor.base.processes import ProcessKilledError
 from monitor.catalogue import IdTakenError, UnknownReferenceError
 from monitor.ledger import CorrectionError, UnknownPlayError
 from monitor.web.rendering import page
@@ -28,6 +29,7 @@ _STATUSES = {
     IdTakenError: 409,
     AirtallyError: 422,
     JournalError: 503,
+    ProcessKilledError: 503,
     OSError: 503,
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from monitor.base.jobs import Jobs
+from monitor.base.processes import ProcessKilledError
 
 
 async def test_a_process_is_kept_for_the_next_job_and_replaced_when_it_dies(monkeypatch):
@@ -19,7 +20,7 @@ async def test_a_process_is_kept_for_the_next_job_and_replaced_when_it_dies(monk
             await jobs.run(Path("no such file").read_bytes)
         assert await jobs.run(os.getpid) == first != os.getpid()
         assert await jobs.run(partial(os.nice, 0)) > os.nice(0)
-        with pytest.raises(OSError, match="was killed"):
+        with pytest.raises(ProcessKilledError):
             await jobs.run(partial(os._exit, 1))
         assert await jobs.run(os.getpid) != first
 
