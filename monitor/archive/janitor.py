@@ -16,6 +16,7 @@ from monitor.archive.air_files import AirFile, air_file_name
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
 from monitor.archive.folders import DAY_S, AirFolder, archive_folder, remove, stream_folders
 from monitor.base.intervals import Interval, merged
+from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
 from store.errors import AirtallyError
@@ -32,14 +33,13 @@ CLIP_MARGIN_S = 3.0
 _ROUND_S = 20.0
 _AIR_SHARE = 0.25  # When room is short, the rolling air gives way to clips down to this share of it.
 _ABANDONED_S = 60.0
-_COMPLAINT_S = 3600.0
 
 
 class Janitor:
     def __init__(self, data_dir: Path, config: ArchiveConfig, spots: SpotsPlayed) -> None:
         self._data_dir, self._config, self._spots = data_dir, config, spots
         self._folder = archive_folder(data_dir)
-        self._said_at: dict[str, float] = {}
+        self._throttle = Throttle()
         self._stopping = False
 
     async def run(self) -> None:
@@ -133,8 +133,7 @@ class Janitor:
             self._warn("cannot tidy the recorded air", cause=error)
 
     def _warn(self, message: str, **details: object) -> None:
-        if time.monotonic() - self._said_at.get(message, -inf) > _COMPLAINT_S:
-            self._said_at[message] = time.monotonic()
+        if self._throttle.allows(message):
             log.warning(message, **details)
 
 

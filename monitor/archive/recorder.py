@@ -4,7 +4,6 @@ import errno
 import fcntl
 import shutil
 import threading
-import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from monitor.archive.format import AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
 from monitor.base.codec import Codec
 from monitor.base.intervals import SEAM_S
+from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.events import Audio, Gap, Packets, Pcm, SourceDown, SourceEvent
 
@@ -29,7 +29,6 @@ _WRITE_EVERY_S = 1.0  # A kill -9 loses at most this much.
 _MOST_WAITING_BYTES = 128 << 20  # Half a minute of 300 streams at 128 kb/s.
 _LARGEST_FILE_BYTES = 32 << 20  # A file is dropped as a whole, and a clip of it is copied through memory.
 _CLOSING_S = 5.0
-_COMPLAINT_S = 600.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +47,7 @@ class Recorder:
         self._waiting: deque[tuple[str, _Packed | Audio | None]] = deque()
         self._queued_bytes = self._done_bytes = 0  # Each is written by one thread only.
         self._writers: dict[str, _StreamWriter] = {}
-        self._complained_at = -inf
+        self._throttle = Throttle()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         if config.enabled:
@@ -118,8 +117,7 @@ class Recorder:
         )
 
     def _complain(self, cause: str) -> None:
-        if time.monotonic() - self._complained_at > _COMPLAINT_S:
-            self._complained_at = time.monotonic()
+        if self._throttle.allows():
             log.error("air is not being recorded; monitoring goes on", cause=cause)
 
 

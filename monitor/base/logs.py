@@ -2,12 +2,16 @@
 
 import contextlib
 import logging
+import math
 import sys
+import time
 
 import structlog
 from structlog.typing import EventDict, Processor
 
 from monitor.base.secrets import redact
+
+_COMPLAINT_S = 60.0
 
 
 class _Handler(logging.Handler):
@@ -49,3 +53,20 @@ def configure_logging(level: str = "info") -> None:
         logger_factory=lambda *_: own,
         wrapper_class=structlog.stdlib.BoundLogger,
     )
+
+
+class Throttle:
+    """Lets each recurring complaint through once a minute."""
+
+    def __init__(self) -> None:
+        self._said_at: dict[str, float] = {}
+
+    def allows(self, complaint: str = "") -> bool:
+        if time.monotonic() - self._said_at.get(complaint, -math.inf) <= _COMPLAINT_S:
+            return False
+        self._said_at[complaint] = time.monotonic()
+        return True
+
+    def reset(self) -> None:
+        """The trouble is over, so the next one is news."""
+        self._said_at.clear()

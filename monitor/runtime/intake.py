@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import structlog
 
+from monitor.base.logs import Throttle
 from monitor.ledger import AirLog, Ledger
 from monitor.pipeline.messages import Connected, Down, Heard, Message, Sighted, SilenceChanged, Titled
 from monitor.runtime.journal_thread import JournalThread
@@ -18,7 +18,6 @@ from store.journal import Journal, JournalError
 log = structlog.get_logger()
 
 _BEAT_S = 1.0
-_COMPLAINT_S = 60.0
 
 
 class Intake:
@@ -30,7 +29,7 @@ class Intake:
         self._backlog = MessageBuffer()
         self._urgent = asyncio.Event()
         self._closing = False
-        self._complained_at = 0.0
+        self._throttle = Throttle()
         self.trouble: str | None = None
 
     def submit(self, messages: Iterable[Message]) -> None:
@@ -62,14 +61,14 @@ class Intake:
         except JournalError as error:
             batch.extend(self._backlog)
             self._backlog = batch
-            if not self.trouble or time.monotonic() - self._complained_at > _COMPLAINT_S:
-                self._complained_at = time.monotonic()
+            if self._throttle.allows():
                 log.critical("cannot write the journal; plays are held in memory until it works again", cause=error)
             self.trouble = f"cannot write {error}"
             return
         if self.trouble:
             log.warning("the journal can be written again")
             self.trouble = None
+            self._throttle.reset()
         self._written()
 
 
