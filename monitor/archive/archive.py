@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from monitor.archive.air_files import AirFile, air_file_name, air_files_in
 from monitor.archive.folders import AirFolder, stream_folder, stream_folders
 from monitor.archive.format import AirBlock, Head, Reader, block_bytes, head_bytes
-from monitor.base.intervals import SEAM_S, Interval, merged, seconds, within
 from store.errors import AirtallyError, UsageError
 from store.index.environment import flush
+from store.intervals import SEAM_S, Interval, merged, seconds, within
 
 MEDIA_TYPES = {
     ".mp3": "audio/mpeg",

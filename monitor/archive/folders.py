@@ -11,8 +11,8 @@ from math import inf
 from pathlib import Path
 
 from monitor.archive.air_files import AirFile, air_files_in, names_in
-from monitor.base.intervals import merged, seconds
 from monitor.config.archive import LONGEST_FILE_S
+from store.intervals import merged, seconds
 
 DAY_S = 86_400
 _EPOCH = date(1970, 1, 1)

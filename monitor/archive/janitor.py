@@ -15,12 +15,12 @@ import structlog
 from monitor.archive.air_files import AirFile, air_file_name
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
 from monitor.archive.folders import DAY_S, AirFolder, archive_folder, remove, stream_folders
-from monitor.base.intervals import Interval, merged
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
 from store.errors import AirtallyError
 from store.index.environment import flush
+from store.intervals import Interval, merged
 
 log = structlog.get_logger()
 

@@ -18,10 +18,10 @@ from monitor.archive.folders import AirFolder, archive_folder, stream_folder
 from monitor.archive.format import AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
 from monitor.base.codec import Codec
-from monitor.base.intervals import SEAM_S
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.events import Audio, Gap, Packets, Pcm, SourceDown, SourceEvent
+from store.intervals import SEAM_S
 
 log = structlog.get_logger()
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from monitor.archive import MEDIA_TYPES, Archive, NotHeldError
 from monitor.archive.clips import write_clip
 from monitor.base.instants import instant_of, local, parse_moment, rfc3339, sole_instant_of
-from monitor.base.intervals import seconds
 from monitor.catalogue.finding import printable
 from monitor.config import Config, load_config
 from monitor.config.section import suggestion
 from monitor.daemon.air_store import air_store_of
 from store.errors import AirtallyError, UsageError
+from store.intervals import seconds
 from store.journal import Journal
 from store.journal.streams import Zone
 

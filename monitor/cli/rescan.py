@@ -9,7 +9,6 @@ from contextlib import closing
 from functools import partial
 
 from monitor.base.instants import parse_moment
-from monitor.base.intervals import seconds, within
 from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import printable
 from monitor.cli.filters import note_unknown_streams
@@ -23,6 +22,7 @@ from monitor.pipeline.look_back import FRESH_S, Findings, Job, enter, plan
 from monitor.queries import Filter, Selection
 from store.errors import AirtallyError
 from store.index import Index
+from store.intervals import seconds, within
 from store.journal import Journal
 from store.journal.records import Play
 

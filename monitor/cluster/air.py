@@ -15,7 +15,6 @@ from nats.aio.client import Client
 
 from monitor.archive import Archive, NotHeldError
 from monitor.archive.archive import RUN_UP_S, check_clip_length
-from monitor.base.intervals import Interval, gaps, merged
 from monitor.cluster.calls import call
 from monitor.cluster.link import FAILURES, Link
 from monitor.cluster.protocol import AIR_SUBJECT, Timing
@@ -32,6 +31,7 @@ from monitor.config.cluster import ClusterConfig
 from monitor.pipeline.look_back import Findings, Job
 from store.errors import AirtallyError
 from store.index import Index
+from store.intervals import Interval, gaps, merged
 
 T = TypeVar("T")
 

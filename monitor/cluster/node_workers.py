@@ -8,11 +8,11 @@ import structlog
 from msgspec.structs import replace
 
 from monitor.archive.janitor import Janitor
-from monitor.base.intervals import Interval
 from monitor.cluster.protocol import Settings
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.runtime.pool import Consumer, WorkerPool
+from store.intervals import Interval
 
 log = structlog.get_logger()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 from monitor.archive.archive import Archive
-from monitor.base.intervals import Interval
 from monitor.base.jobs import Jobs
 from monitor.pipeline.look_back import Findings, Job
+from store.intervals import Interval
 
 STRAINED_LOAD = 0.8
 """A look-back waits while workers use more of their cores than this."""

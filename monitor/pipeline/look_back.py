@@ -6,11 +6,11 @@ the raised number are written together, so a look-back can stop anywhere and go 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise, takewhile
+from itertools import count, pairwise, starmap, takewhile
 
-from monitor.base.intervals import SEAM_S, Interval, gaps, within
 from monitor.ledger import Ledger, Run
 from monitor.recognition.sighting import Sighting
+from store.intervals import SEAM_S, Interval, gaps, within
 from store.journal import Journal
 from store.journal.records import Monitored, Play
 
@@ -95,7 +95,7 @@ def enter(journal: Journal, findings: Iterable[Findings]) -> list[Play]:
 def _cut(start: float, end: float) -> Iterator[Interval]:
     """At whole multiples of a job's length."""
     marks = takewhile(lambda mark: mark < end, (step * _JOB_S for step in count(int(start // _JOB_S) + 1)))
-    return pairwise([start, *marks, end])
+    return starmap(Interval, pairwise([start, *marks, end]))
 
 
 def _jobs(stream: str, parts: Iterable[Unsearched]) -> Iterator[Job]:

@@ -7,19 +7,9 @@ from math import inf
 from monitor.base.instants import instant_of
 from store.errors import UsageError
 from store.index.records import Kind
+from store.intervals import Interval
 from store.journal.records import PlayStatus
 from store.journal.streams import Zone
-
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    """From `start` up to, and without, `end`."""
-
-    start: float
-    end: float
-
-    def __contains__(self, instant: float) -> bool:
-        return self.start <= instant < self.end
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,9 +36,9 @@ class Filter:
             if window.end <= window.start:
                 raise UsageError(f"from ({self.start.isoformat()}) must come before to ({self.end.isoformat()})")
 
-    def window(self, zone: Zone) -> Window:
+    def window(self, zone: Zone) -> Interval:
         end = self.end if self.end is None or isinstance(self.end, datetime) else self.end + timedelta(days=1)
-        return Window(
+        return Interval(
             instant_of(self.start, zone, self.day_start) if self.start else -inf,
             instant_of(end, zone, self.day_start) if end else inf,
         )

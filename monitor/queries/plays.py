@@ -15,8 +15,9 @@ import msgspec
 from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries import editions
 from monitor.queries.editions import Editions, listed
-from monitor.queries.filter import Filter, Window
+from monitor.queries.filter import Filter
 from store.errors import UsageError
+from store.intervals import Interval
 from store.journal import Journal
 from store.journal.plays import play_key
 from store.journal.records import Play
@@ -66,10 +67,10 @@ class Selection:
             yield from self._load(keys)
             after = keys[-1]
 
-    def extent(self) -> Window | None:
+    def extent(self) -> Interval | None:
         """From the start of the first play to the start of the last."""
         first, last = (self._keys(1, None, newest_first) for newest_first in (False, True))
-        return Window(first[0][0], last[0][0]) if first and last else None
+        return Interval(first[0][0], last[0][0]) if first and last else None
 
     def editions_by_stream(self) -> dict[str, str]:
         """For each chosen stream on which a chosen reference has ever played, a condition in SQL on `p.edition`.
@@ -229,7 +230,7 @@ class _Scan:
 
     def _of_streams(self, indexed: bool) -> str:
         """Each chosen stream, within its own window."""
-        groups: dict[Window, list[int]] = defaultdict(list)
+        groups: dict[Interval, list[int]] = defaultdict(list)
         for name, window in self.selection.windows.items():
             groups[window].append(self.selection.stream_numbers[name])
         within = " OR ".join(

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from monitor.queries import Selection, Window
+from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.periods import periods
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
 from monitor.sheets.tabular import Batch, ByColumn
+from store.intervals import Interval
 from store.journal.tallies import CATEGORIES, sums_by_edition
 
 _APART = CATEGORIES[1:]
@@ -53,7 +54,7 @@ def airplay(request: Request) -> Report:
 
 
 def _by_reference(
-    selection: Selection, stream: str, window: Window, min_music_s: float, condition: str
+    selection: Selection, stream: str, window: Interval, min_music_s: float, condition: str
 ) -> Batch | None:
     """The references that played, the most played first. Each one's newest edition speaks for all of them."""
     journal, wanted = selection.journal, selection.filter.kind

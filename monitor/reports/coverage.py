@@ -6,8 +6,9 @@ from functools import lru_cache
 from math import inf
 
 from monitor.base.instants import day_of, instant_of
-from monitor.queries import Selection, Window
+from monitor.queries import Selection
 from monitor.reports.wording import counted, length
+from store.intervals import Interval
 from store.journal.records import Outage
 
 _LIVE_WITHIN_S = 60.0
@@ -16,7 +17,7 @@ _STREAMS_NAMED = 10
 
 
 class Coverage:
-    def __init__(self, selection: Selection, windows: dict[str, Window] | None = None) -> None:
+    def __init__(self, selection: Selection, windows: dict[str, Interval] | None = None) -> None:
         self._selection = selection
         self._air = selection.journal.air
         self.now = time.time()
@@ -26,13 +27,13 @@ class Coverage:
         }
         """Each stream's window, from its first record where it has no start, and no further than the present."""
         self._unmonitored_s = lru_cache(maxsize=len(self.spans))(self._sum_outages)  # The statement asks again.
-        self._last_day: dict[str, tuple[Window, float]] = {}
+        self._last_day: dict[str, tuple[Interval, float]] = {}
 
-    def outages(self, stream: str, window: Window) -> list[Outage]:
+    def outages(self, stream: str, window: Interval) -> list[Outage]:
         span = self.spans[stream]
         return self._air.outages(stream, max(window.start, span.start), min(window.end, span.end))
 
-    def unmonitored_s(self, stream: str, window: Window) -> float:
+    def unmonitored_s(self, stream: str, window: Interval) -> float:
         return self._unmonitored_s(stream, window)
 
     def unmonitored_that_day_s(self, stream: str, instant: float) -> float:
@@ -41,7 +42,7 @@ class Coverage:
         if known is None or instant not in known[0]:
             zone, day_start = self._selection.zones[stream], self._selection.filter.day_start
             day = day_of(instant, zone, day_start)
-            window = Window(instant_of(day, zone, day_start), instant_of(day + timedelta(1), zone, day_start))
+            window = Interval(instant_of(day, zone, day_start), instant_of(day + timedelta(1), zone, day_start))
             known = self._last_day[stream] = window, self.unmonitored_s(stream, window)
         return known[1]
 
@@ -83,16 +84,16 @@ class Coverage:
         days = f"Days begin at {filter.day_start:%H:%M} in each stream's zone."
         return f"Air: {streams}, from {start} to {end}{only}. {days}"
 
-    def _sum_outages(self, stream: str, window: Window) -> float:
+    def _sum_outages(self, stream: str, window: Interval) -> float:
         return round(sum((outage.end - outage.start for outage in self.outages(stream, window)), 0.0), 3)
 
-    def _span(self, stream: str, window: Window) -> Window:
+    def _span(self, stream: str, window: Interval) -> Interval:
         until, fault = self._air.monitored_until(stream), self._air.last_fault(stream)
         is_up = fault is None or fault.end is not None
         present = until if until and is_up and until > self.now - _LIVE_WITHIN_S else max(self.now, until or 0)
         end = min(window.end, present)
         start = window.start if window.start > -inf else self._air.first_on_record(stream) or end
-        return Window(min(start, end), end)
+        return Interval(min(start, end), end)
 
 
 def _spelled(moment: date | None, default: str) -> str:

@@ -8,13 +8,13 @@ from operator import itemgetter
 from typing import Any, cast
 
 from monitor.archive import Archive
-from monitor.base.intervals import SEAM_S, Interval
 from monitor.ledger.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
 from store.index.records import Kind
+from store.intervals import SEAM_S, Interval
 from store.journal.records import Play
 from store.journal.tallies import CATEGORIES, Category, category
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from monitor.base.instants import day_of, instant_of
-from monitor.queries import Selection, Window
+from monitor.queries import Selection
 from monitor.reports.report import By
+from store.intervals import Interval
 
 
 def periods(
-    selection: Selection, windows: dict[str, Window], by: By, extent: Window | None
-) -> Iterator[tuple[str | None, str, Window]]:
+    selection: Selection, windows: dict[str, Interval], by: By, extent: Interval | None
+) -> Iterator[tuple[str | None, str, Interval]]:
     """The name of each period that touches `extent`, with each stream and the part of its window in that period.
 
     Weeks start on Monday, and are named by it.
@@ -30,7 +31,7 @@ def periods(
         for stream, window in windows.items():
             start, end = (instant_of(edge, zones[stream], day_start) for edge in (day, following))
             if max(start, window.start) < min(end, window.end):
-                yield name, stream, Window(max(start, window.start), min(end, window.end))
+                yield name, stream, Interval(max(start, window.start), min(end, window.end))
         day = following
 
 

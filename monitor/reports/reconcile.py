@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import get_args
 
 from monitor.base.instants import local, rfc3339
-from monitor.queries import Filter, Selection, Window
+from monitor.queries import Filter, Selection
 from monitor.queries.editions import is_selective
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
@@ -22,6 +22,7 @@ from store.errors import UsageError
 from store.index import Index
 from store.index.manifest import folded
 from store.index.records import Reference
+from store.intervals import Interval
 from store.journal.plays import searched_text
 from store.journal.streams import Zone
 
@@ -65,7 +66,7 @@ class _Reconciliation:
         self._selection = Selection(request.journal, replace(self._filter, streams=tuple(self._orders)))
         self._results: Counter[Result] = Counter()
         self._at_connect = 0
-        self._days: dict[str, Window] = {}
+        self._days: dict[str, Interval] = {}
 
     def rows(self) -> Iterator[Row]:
         for stream, orders in sorted(self._orders.items()):
@@ -75,7 +76,7 @@ class _Reconciliation:
                 station = Station(self._request.journal, stream, orders, self._filter.day_start, time.time())
                 verdicts = list(station.verdicts())
                 self._at_connect += sum(play.start in shown for play in station.at_connect())
-                self._days[stream] = Window(max(station.days.start, shown.start), min(station.days.end, shown.end))
+                self._days[stream] = Interval(max(station.days.start, shown.start), min(station.days.end, shown.end))
             else:
                 cause = f"the station {stream!r} is not known"
                 verdicts = [Verdict("unknown", order, cause=cause) for order in orders for _ in range(order.line.count)]

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from monitor.base.instants import rfc3339
-from monitor.queries import Selection, Window
+from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.periods import periods
 from monitor.reports.report import By, Report, Request
 from monitor.reports.wording import length
 from monitor.sheets.tabular import Row
+from store.intervals import Interval
 
 _DETAIL_COLUMNS = ("stream", "type", "start", "end", "seconds", "cause")
 _AMOUNTS = ("monitored_seconds", "monitored_percent", "outages", "outage_seconds", "silences", "dead_air_seconds")
@@ -44,7 +45,7 @@ class _Air:
 
     def summaries(self, by: By) -> Iterator[Row]:
         spans = self._coverage.spans
-        extent = Window(min(s.start for s in spans.values()), max(s.end for s in spans.values())) if spans else None
+        extent = Interval(min(s.start for s in spans.values()), max(s.end for s in spans.values())) if spans else None
         for period, stream, window in periods(self._selection, spans, by, extent):
             outages, silences = self._coverage.outages(stream, window), self._silences(stream, window)
             whole_s, lost_s = window.end - window.start, self._coverage.unmonitored_s(stream, window)
@@ -79,11 +80,11 @@ class _Air:
             *self._coverage.statement(),
         ]
 
-    def _silences(self, stream: str, window: Window) -> list[Window]:
+    def _silences(self, stream: str, window: Interval) -> list[Interval]:
         air = self._selection.journal.air
         heard_until = air.monitored_until(stream) or window.start
         clipped = (
-            Window(max(silence.start, window.start), min(silence.end or heard_until, window.end))
+            Interval(max(silence.start, window.start), min(silence.end or heard_until, window.end))
             for silence in air.silences(stream, window.start, window.end)
         )
         return [silence for silence in clipped if silence.start < silence.end]

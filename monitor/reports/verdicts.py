@@ -8,11 +8,11 @@ from datetime import time, timedelta
 from typing import Literal
 
 from monitor.base.instants import day_of, instant_of, local
-from monitor.queries import Window
 from monitor.reports.assignment import Pairing, best_assignment
 from monitor.reports.schedule import OrderLine
 from monitor.reports.spots import OrderedSpot
 from monitor.reports.wording import length
+from store.intervals import Interval
 from store.journal import Journal
 from store.journal.records import Play
 from store.journal.streams import Zone
@@ -37,7 +37,7 @@ class Order:
 
     line: OrderLine
     spot: OrderedSpot
-    windows: tuple[Window, ...]
+    windows: tuple[Interval, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +50,10 @@ class Verdict:
     cause: str | None = None
 
 
-def placed_windows(line: OrderLine, zone: Zone) -> tuple[Window, ...]:
+def placed_windows(line: OrderLine, zone: Zone) -> tuple[Interval, ...]:
     """Where the clocks show a time twice or skip it, the window is the widest that it could mean."""
     return tuple(
-        Window(
+        Interval(
             min(instant_of(start.replace(fold=fold), zone) for fold in (0, 1)),
             max(instant_of(end.replace(fold=fold), zone) for fold in (0, 1)),
         )
@@ -70,7 +70,7 @@ class Station:
         self._now = now
         self._orders = sorted(orders, key=lambda order: (order.windows[0].start, order.windows[-1].end))
         days = [self._days(order) for order in orders]
-        self.days = Window(min(day.start for day in days), max(day.end for day in days))
+        self.days = Interval(min(day.start for day in days), max(day.end for day in days))
         """The whole days from the first order to the last."""
         wanted = {id for spot in {id(o.spot): o.spot for o in orders}.values() for id in spot.ids | spot.versions}
         self._airings = journal.plays.of_references(stream, wanted, self.days.start - _NEAR_S, self.days.end + _NEAR_S)
@@ -118,11 +118,11 @@ class Station:
     def _candidates(self, order: Order) -> Iterator[tuple[int, Result, float]]:
         """Each airing that could serve the order, with the result and how far it is from the middle of a window."""
         days = self._days(order)
-        reach = Window(
+        reach = Interval(
             min(days.start, order.windows[0].start - _NEAR_S), max(days.end, order.windows[-1].end + _NEAR_S)
         )
         own = self._airings_of(order.spot.ids, reach)
-        hours = Window(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
+        hours = Interval(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
         for position in sorted(own | self._airings_of(order.spot.versions, hours)):
             play = self._airings[position]
             if not _counts(play):
@@ -137,7 +137,7 @@ class Station:
             elif position in own:
                 yield position, "outside_window", off_s
 
-    def _airings_of(self, references: frozenset[str], window: Window) -> set[int]:
+    def _airings_of(self, references: frozenset[str], window: Interval) -> set[int]:
         found: set[int] = set()
         for reference in references:
             positions = self._by_reference.get(reference, [])
@@ -164,7 +164,7 @@ class Station:
             for span in air.monitored(self._stream, window.start + _GRACE_S, window.end - _GRACE_S):
                 if span.searched_below <= spot.number:
                     return "its window was not searched for this spot, which was added later: run `airtally rescan`"
-        hours = Window(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
+        hours = Interval(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
         for play in (self._airings[position] for position in sorted(self._airings_of(spot.ids, hours))):
             if not _counts(play) and _is_inside(play, order):
                 if play.status == "open":
@@ -172,11 +172,11 @@ class Station:
                 return "it was heard just after connecting, when a server may play it to one listener alone"
         return None
 
-    def _days(self, order: Order) -> Window:
+    def _days(self, order: Order) -> Interval:
         first, last = (
             day_of(at, self._zone, self._day_start) for at in (order.windows[0].start, order.windows[-1].end - 1)
         )
-        return Window(*(instant_of(day, self._zone, self._day_start) for day in (first, last + timedelta(days=1))))
+        return Interval(*(instant_of(day, self._zone, self._day_start) for day in (first, last + timedelta(days=1))))
 
 
 def _counts(play: Play) -> bool:

@@ -9,13 +9,13 @@ from pathlib import Path
 import structlog
 
 from monitor.archive.janitor import Janitor
-from monitor.base.intervals import Interval, seconds, within
 from monitor.base.jobs import Jobs
 from monitor.base.processes import cores
 from monitor.pipeline.air_store import STRAINED_LOAD
 from monitor.pipeline.look_back import FRESH_S, Job, enter, plan
 from monitor.runtime.status import RunningDaemon
 from store.index import Index
+from store.intervals import Interval, seconds, within
 from store.journal import Journal
 
 log = structlog.get_logger()
@@ -38,7 +38,7 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
 def spots_played(data_dir: Path, stream: str, start: float, end: float) -> list[Interval]:
     with Journal(data_dir, create=False) as journal:
         plays = journal.plays.overlapping(stream, start, end)
-    return [(p.start, p.end) for p in plays if p.reference.kind == "spot" and p.status in ("open", "final")]
+    return [Interval(p.start, p.end) for p in plays if p.reference.kind == "spot" and p.status in ("open", "final")]
 
 
 class LookBack:
@@ -83,7 +83,7 @@ class LookBack:
         jobs = await asyncio.to_thread(self._plan, newest)
         if not jobs:
             return False
-        log.info("look-back started", hours=_hours((job.start, job.end) for job in jobs))
+        log.info("look-back started", hours=_hours(Interval(job.start, job.end) for job in jobs))
         searched: list[Interval] = []
         plays: list[str] = []
 
@@ -99,7 +99,7 @@ class LookBack:
                     log.error("cannot search some recorded air", stream=job.stream, cause=error)
                     continue
                 plays.extend(play.id for play in await self._daemon.write(partial(enter, findings=findings)))
-                searched.extend((found.searched.start, found.searched.end) for found in findings)
+                searched.extend(Interval(found.searched.start, found.searched.end) for found in findings)
 
         lanes = [
             asyncio.create_task(work())

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from monitor.base.intervals import seconds
 from monitor.pipeline.air_store import AirStore
+from store.intervals import seconds
 
 
 def held_s(air: AirStore, stream: str, start: float, end: float) -> float:

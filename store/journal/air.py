@@ -6,15 +6,13 @@ from itertools import pairwise
 from math import inf
 from typing import Any
 
+from store.intervals import SEAM_S, gaps
 from store.journal.database import Database
 from store.journal.records import Fault, Monitored, Outage, Silence, Title
 from store.journal.streams import STREAM_NUMBER
 
 NOT_RUNNING = "the monitor was not running"
 NOT_YET_MONITORED = "monitoring had not begun"
-
-_SEAM_S = 0.05
-"""Spans this close are one: the space between them is rounding, not lost audio."""
 
 
 class Air:
@@ -23,7 +21,7 @@ class Air:
 
     def add_monitored(self, stream: str, span: Monitored) -> None:
         """Put a span on record. Where it overlaps others, the air was searched for what either was searched for."""
-        old = self.monitored(stream, span.start - _SEAM_S, span.end + _SEAM_S)
+        old = self.monitored(stream, span.start - SEAM_S, span.end + SEAM_S)
         new = _overlaid(old, span)
         key = f"stream = {STREAM_NUMBER} AND start = ?"
         with self._database.transaction():
@@ -54,13 +52,14 @@ class Air:
 
     def outages(self, stream: str, start: float, end: float) -> list[Outage]:
         """All of a stretch of time that was not monitored, in order, clipped to it, and split by cause."""
-        edges = [start, *(edge for s in self.monitored(stream, start, end) for edge in (s.start, s.end)), end]
-        gaps = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if high - low > _SEAM_S]
-        if not gaps:
+        missing = gaps(((span.start, span.end) for span in self.monitored(stream, start, end)), start, end)
+        if not missing:
             return []
         first = self.first_on_record(stream)
         began = inf if first is None else first
-        return [outage for low, high in gaps for outage in _by_cause(low, high, self.faults(stream, low, high), began)]
+        return [
+            outage for low, high in missing for outage in _by_cause(low, high, self.faults(stream, low, high), began)
+        ]
 
     def save_fault(self, stream: str, fault: Fault) -> None:
         self._put("faults", stream, fault.start, fault.end, fault.cause, fault.announced)
@@ -140,8 +139,8 @@ def _by_cause(start: float, end: float, faults: Iterable[Fault], began: float) -
     """Split a gap where its cause changes. A fault explains the gap up to the next one."""
     causes = {start: NOT_RUNNING if start >= began else NOT_YET_MONITORED}
     for fault in faults:
-        if fault.start < end - _SEAM_S:
-            causes[fault.start if fault.start > start + _SEAM_S else start] = fault.cause
+        if fault.start < end - SEAM_S:
+            causes[fault.start if fault.start > start + SEAM_S else start] = fault.cause
     changes = [
         (at, cause) for (_, previous), (at, cause) in pairwise([(0.0, ""), *causes.items()]) if cause != previous
     ]

@@ -6,7 +6,6 @@ import pytest
 
 from monitor.archive.clips import write_clip
 from monitor.archive.recorder import Recorder
-from monitor.base.intervals import within
 from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.config import Config
@@ -20,6 +19,7 @@ from monitor.runtime import air_tasks as air_tasks
 from monitor.runtime.status import StreamStatus, WorkerStatus
 from monitor.sources.events import Audio, SourceDown
 from store.index import Index
+from store.intervals import within
 from store.journal import Journal
 from tests.support.cli import airtally, airtally_process
 from tests.support.daemon import instant, wait_for
