@@ -11,7 +11,7 @@ from structlog.typing import EventDict, Processor
 
 from monitor.base.secrets import redact
 
-_COMPLAINT_S = 60.0
+_COMPLAINT_S = 600.0
 
 
 class _Handler(logging.Handler):
@@ -56,7 +56,7 @@ def configure_logging(level: str = "info") -> None:
 
 
 class Throttle:
-    """Lets each recurring complaint through once a minute."""
+    """Lets each recurring complaint through once in ten minutes."""
 
     def __init__(self) -> None:
         self._said_at: dict[str, float] = {}
