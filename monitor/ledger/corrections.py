@@ -5,14 +5,13 @@ from dataclasses import replace
 
 from monitor.ledger.joining import overlap_s
 from monitor.ledger.play_writer import PlayWriter
+from monitor.recognition.sighting import is_complete
 from store.errors import AirtallyError
 from store.index.records import Reference
 from store.journal import Journal
 from store.journal.records import Action, Play
 
 _LONGEST_ENTRY_S = 6 * 3600
-_WHOLE_COVERAGE = 0.95
-"""Times taken by ear are a second or so off."""
 
 
 class CorrectionError(AirtallyError):
@@ -118,7 +117,7 @@ def _by_ear(stream: str, reference: Reference, start: float, end: float) -> Play
         reference_start=0.0,
         reference_end=round(heard_s, 3),
         coverage=round(heard_s / reference.duration_s, 4),
-        complete=heard_s / reference.duration_s >= _WHOLE_COVERAGE,
+        complete=is_complete(reference.duration_s - heard_s, reference.duration_s),
         manual=True,
         corrected=True,
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from monitor.recognition.sighting import is_complete
 from store.journal.records import Play
 
 HOLD_S = 30.0
@@ -15,9 +16,6 @@ EDGE_S = 1.0
 
 _REPLAY_S = 16.0
 """The most that a server sends again on reconnection: Icecast's 64 kB burst at 32 kb/s."""
-
-_COMPLETE_COVERAGE = 0.97
-"""Pieces that leave under a second of a 30-second spot unheard make a whole."""
 
 
 def overlap_s(one: Play, other: Play) -> float:
@@ -124,8 +122,9 @@ def joined(known: Play, heard: Play) -> Play:
     longer = max(known, heard, key=lambda play: play.end - play.start)
     named = known if same_recording(known, heard) or not is_better_version(known, heard) else heard
     shared_s = min(known.reference_end, heard.reference_end) - max(known.reference_start, heard.reference_start)
+    duration_s = named.reference.duration_s
     covered_s = [play.coverage * play.reference.duration_s for play in (known, heard)]
-    coverage = round(min(1.0, max(sum(covered_s) - max(0.0, shared_s), *covered_s) / named.reference.duration_s), 4)
+    coverage = round(min(1.0, max(sum(covered_s) - max(0.0, shared_s), *covered_s) / duration_s), 4)
     return replace(
         known,
         reference=named.reference,
@@ -135,7 +134,7 @@ def joined(known: Play, heard: Play) -> Play:
         reference_start=first.reference_start,
         reference_end=last.reference_end,
         coverage=coverage,
-        complete=known.complete or heard.complete or coverage >= _COMPLETE_COVERAGE,
+        complete=known.complete or heard.complete or is_complete((1 - coverage) * duration_s, duration_s),
         at_connect=first.at_connect,
         within=longer.within,
         speed=longer.speed,

@@ -10,6 +10,13 @@ DEFAULT_THRESHOLD = 0.8
 
 State = Literal["started", "ongoing", "ended", "retracted"]
 
+_MAY_MISS_S, _MAY_MISS_SHARE, _MAY_MISS_MOST = 1.0, 0.03, 0.25
+
+
+def is_complete(unheard_s: float, sound_s: float) -> bool:
+    """Whether a play is whole: it may lack 3% of its reference, or a second, but never over a quarter."""
+    return bool(unheard_s <= max(min(_MAY_MISS_S, _MAY_MISS_MOST * sound_s), _MAY_MISS_SHARE * sound_s))
+
 
 @dataclass(frozen=True, slots=True)
 class Sighting:

@@ -5,14 +5,13 @@ from itertools import count
 
 from monitor.recognition.decision.airing import Airing, overlap
 from monitor.recognition.decision.overlaps import OverlapResolver
-from monitor.recognition.sighting import Sighting, State
+from monitor.recognition.sighting import Sighting, State, is_complete
 from monitor.recognition.tracking.fusion import confidence
 from monitor.recognition.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
 
 _ONGOING_S = 6.0
 _ANNOUNCING_ODDS = 0.6  # Of the odds against it that the threshold allows.
 _REMEMBERED_HOPS = 5 * HOLD_HOPS  # Longer than a new track can look back.
-_MAY_MISS_S, _MAY_MISS_SHARE, _MAY_MISS_MOST = 1.0, 0.03, 0.25
 
 
 @dataclass(slots=True)
@@ -100,7 +99,6 @@ class Decider:
     def _sighting(self, airing: Airing, state: State, now_s: float) -> Sighting:
         told, (unheard_s, sound_s) = self._announced[airing], airing.unheard()
         start_s, end_s, reference_start_s, reference_end_s = (hop / HOPS_A_SECOND for hop in airing.edges())
-        may_miss_s = max(min(_MAY_MISS_S, _MAY_MISS_MOST * sound_s), _MAY_MISS_SHARE * sound_s)
         return Sighting(
             number=told.number,
             state=state,
@@ -111,7 +109,7 @@ class Decider:
             reference_start_s=reference_start_s,
             reference_end_s=reference_end_s,
             coverage=1 - unheard_s / sound_s if sound_s else 0.0,
-            complete=bool(unheard_s <= may_miss_s),
+            complete=is_complete(unheard_s, sound_s),
             speed=airing.main.speed,
             pitch=airing.main.pitch,
             confidence=airing.confidence,
