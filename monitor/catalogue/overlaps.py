@@ -18,7 +18,7 @@ from monitor.recognition.fingerprint.waveform import Waveform
 from monitor.recognition.search.candidates import score_leaders
 from monitor.recognition.search.scoring import PackedWeights, pack_weights
 from monitor.recognition.search.votes import Votes
-from monitor.recognition.verification.shared_sound import SharedSound, shared_sound
+from monitor.recognition.verification.shared_sound import SharedSound, is_all, shared_sound
 from store.index import Snapshot
 from store.index.records import Reference
 
@@ -31,8 +31,6 @@ _LEAST_SCORE = 8.0
 _LEAST_MATCHED = 0.4  # Of the shorter reference, for the waveforms to be compared.
 _MOST_COMPARED = 12
 _OFFSETS_TRIED = 3  # Music that repeats matches at several.
-_WHOLE = 0.96  # The share of a reference's sound that counts as all of it. Versions of a spot differ by more.
-_EDGES_S = 0.4  # What the comparison can miss at the ends.
 _MOST = 0.7
 
 
@@ -106,14 +104,14 @@ class Overlaps:
             shared = shared_sound(new, old, int(match.first * hops), int(match.end * hops), offset * hops)
             if shared and shared.share > best.share:
                 best, best_offset = shared, offset
-            if max(best.share, best.other_share) >= _WHOLE:
+            if is_all(max(best.share, best.other_share), "spot"):
                 break
         references = self._snapshot.reference(number), self._snapshot.reference(other)
         return _note(*references, best, abs(best_offset) * query.frame_samples / RATE_HZ)
 
 
 def _note(new: Reference, old: Reference, shared: SharedSound, offset_s: float) -> str | None:
-    all_new, all_old = _is_all(shared.share, new), _is_all(shared.other_share, old)
+    all_new, all_old = is_all(shared.share, new.kind), is_all(shared.other_share, old.kind)
     place = "{}:{:02}".format(*divmod(round(offset_s), 60))
     if all_new:
         return f"duplicates {old.id}" if all_old else f"is part of {old.id}, at {place}"
@@ -122,7 +120,3 @@ def _note(new: Reference, old: Reference, shared: SharedSound, offset_s: float) 
     if max(shared.share, shared.other_share) >= _MOST:
         return f"shares {shared.share * new.duration_s:.0f} s with {old.id}"
     return None
-
-
-def _is_all(share: float, reference: Reference) -> bool:
-    return share >= max(_MOST, _WHOLE - _EDGES_S / reference.duration_s)

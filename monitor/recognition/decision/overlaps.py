@@ -5,9 +5,8 @@ from weakref import WeakKeyDictionary
 
 from monitor.recognition.decision.airing import Airing, overlap
 from monitor.recognition.verification.presence import Presence
-from monitor.recognition.verification.shared_sound import SharedSound, shared_sound
+from monitor.recognition.verification.shared_sound import SharedSound, is_all, shared_sound
 
-_COPY_SHARE = {"music": 0.9, "spot": 0.97}  # Copies of a song differ in their fades, versions of a spot in a few words.
 _WITHIN_SHARE = 0.8
 
 
@@ -29,7 +28,6 @@ class OverlapResolver:
         return max(rivals, key=_rank, default=None)
 
     def copies(self, airing: Airing, others: Sequence[Airing]) -> tuple[str, ...]:
-        least = _COPY_SHARE[airing.reference.kind]
         ids = {
             other.reference.id
             for other in others
@@ -37,7 +35,7 @@ class OverlapResolver:
             and other.presence is Presence.WHOLE
             and 2 * overlap(airing, other) >= other.end - other.first
             and (shared := self._shared_sound(other, airing))
-            and min(shared.share, shared.other_share) >= least
+            and is_all(min(shared.share, shared.other_share), airing.reference.kind)
         }
         return tuple(sorted(ids))
 
@@ -56,7 +54,7 @@ class OverlapResolver:
         if weaker.reference.kind != stronger.reference.kind:
             spot, music = (weaker, stronger) if weaker.reference.kind == "spot" else (stronger, weaker)
             shared = self._shared_sound(spot, music)
-            return shared is not None and shared.share >= _COPY_SHARE["music"]  # The spot adds nothing to the music.
+            return shared is not None and is_all(shared.share, "music")  # The spot adds nothing to the music.
         return (
             weaker.loaded.number == stronger.loaded.number
             or not weaker.main.identified

@@ -18,12 +18,19 @@ from monitor.recognition.fingerprint.waveform import (
 )
 from monitor.recognition.search.scoring import best_span
 from monitor.recognition.verification.trace import RIGID, bits_at, trace
+from store.index.records import Kind
 
 _RADIUS_BITS = 320
 _LONGEST_HOPS = 512  # 24 s
 _RELATED = 14.0
 _BLOCK_HOPS = RIGID.block_hops
 _COPY_CORRELATION = 0.38  # What a 64 kb/s MP3 of the same recording keeps, at the worst alignment.
+_COPY_SHARE = {"music": 0.9, "spot": 0.97}  # Copies of a song differ in their fades, versions of a spot in a few words.
+
+
+def is_all(share: float, kind: Kind) -> bool:
+    """Whether so much of a reference's sound counts as all of it. Two that hold all of each other are copies."""
+    return share >= _COPY_SHARE[kind]
 
 
 @dataclass(frozen=True, slots=True)
