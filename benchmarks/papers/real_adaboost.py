@@ -1,4 +1,4 @@
-"""Section 8 of the second paper: boosters and decoding metrics, compared on pairs of three-second snippets."""
+"""Section 8 of the Real AdaBoost paper: boosters and decoding metrics, compared on pairs of three-second snippets."""
 
 from pathlib import Path
 

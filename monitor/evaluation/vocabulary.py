@@ -28,7 +28,7 @@ def count_words(catalogue: Catalogue) -> dict[str, NDArray[np.int64]]:
 
 
 def in_buckets(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The counts of 128 equal ranges of words, as in figure 5 of the first paper."""
+    """The counts of 128 equal ranges of words, as in figure 5 of the copy-detection paper."""
     buckets: NDArray[np.int64] = counts.reshape(BUCKETS, -1).sum(axis=1)
     return buckets
 

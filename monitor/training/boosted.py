@@ -1,4 +1,4 @@
-"""Training `boosted`: optimising its filters, quantisers and metric in turn (section 7 of the second paper)."""
+"""Training `boosted`: optimising its filters, quantisers and metric in turn (section 7 of the Real AdaBoost paper)."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

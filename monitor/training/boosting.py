@@ -1,4 +1,4 @@
-"""Choosing filters one at a time, with Discrete or Real AdaBoost (tables 1 and 2 of the second paper)."""
+"""Choosing filters one at a time, with Discrete or Real AdaBoost (tables 1 and 2 of the Real AdaBoost paper)."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -48,7 +48,7 @@ def chained(steps: Sequence[Degradation], samples: Samples, rng: np.random.Gener
 
 
 def as_in_the_paper(samples: Samples, rng: np.random.Generator) -> Samples:
-    """One of the second paper's five distortions, or as often two different ones."""
+    """One of the Real AdaBoost paper's five distortions, or as often two different ones."""
     distortions = list(PAPER_DISTORTIONS.values())
     return chained([distortions[i] for i in rng.permutation(len(distortions))[: rng.integers(1, 3)]], samples, rng)
 

@@ -1,4 +1,4 @@
-"""Section V of the first paper: a strong result of one method, or weaker results of two that agree."""
+"""Section V of the copy-detection paper: a strong result of one method, or weaker results of two that agree."""
 
 import numpy as np
 import pytest

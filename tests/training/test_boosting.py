@@ -1,4 +1,4 @@
-"""The second paper's training formulas, each on a case that is worked out here or found by brute force."""
+"""The Real AdaBoost paper's training formulas, each on a case that is worked out here or found by brute force."""
 
 from itertools import combinations
 from math import log, sqrt

@@ -1,4 +1,4 @@
-"""The first paper's pre-processing: the energy of each frame in bands of equal width on the mel scale."""
+"""The copy-detection paper's pre-processing: the energy of each frame in bands of equal width on the mel scale."""
 
 import numpy as np
 from numpy.typing import NDArray

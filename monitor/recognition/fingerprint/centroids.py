@@ -1,4 +1,4 @@
-"""The second paper's features: normalised spectral subband centroids (NSSC), and the images that they form."""
+"""The Real AdaBoost paper's features: normalised spectral subband centroids (NSSC), and the images that they form."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""The energy difference feature: each of 16 bands against the next (equation 2 of the first paper)."""
+"""The energy difference feature: each of 16 bands against the next (equation 2 of the copy-detection paper)."""
 
 import numpy as np
 

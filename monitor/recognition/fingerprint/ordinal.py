@@ -1,4 +1,4 @@
-"""What the first paper's three methods share: each bit of a word says which of two bands has more energy."""
+"""What the copy-detection paper's three methods share: each bit of a word says which of two bands has more energy."""
 
 import numpy as np
 from numpy.typing import NDArray

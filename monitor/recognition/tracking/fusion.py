@@ -15,7 +15,7 @@ _STEEPNESS = 6.0
 
 
 def fused_gains(gains_by_method: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
-    """Join the methods' scores along one alignment, as section V of the first paper joins their results.
+    """Join the methods' scores along one alignment, as section V of the copy-detection paper joins their results.
 
     The scores of methods that agree add up, so two weak results can make a strong one. A method that hears little
     or nothing is left out, so it cannot veto another's strong result.

@@ -1,4 +1,4 @@
-"""The first paper's formulas, on tones whose words can be worked out on paper."""
+"""The copy-detection paper's formulas, on tones whose words can be worked out on paper."""
 
 import math
 
