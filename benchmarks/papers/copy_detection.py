@@ -1,4 +1,4 @@
-"""Tables II and III and figure 5 of the copy-detection paper, through airtally's own pipeline with the words alone deciding."""
+"""Tables II and III and figure 5 of the copy-detection paper, with the words alone deciding."""
 
 import statistics
 from pathlib import Path

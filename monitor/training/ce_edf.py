@@ -1,4 +1,4 @@
-"""Choosing `ce-edf`'s band weights, and its relations by conditional entropy (algorithm 1 of the copy-detection paper)."""
+"""Choosing `ce-edf`'s weights, and its relations by conditional entropy (algorithm 1 of the copy-detection paper)."""
 
 from itertools import combinations
 

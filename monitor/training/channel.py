@@ -1,4 +1,4 @@
-"""How degradation changes a fingerprint's levels, and the decoding metrics that follow (section 4 of the Real AdaBoost paper).
+"""How degradation changes a fingerprint's levels, and the metrics that follow (section 4 of the Real AdaBoost paper).
 
 Levels have the shape (snippets, frames, filters). `f` is the original's and `g` the copy's, as in the paper.
 """

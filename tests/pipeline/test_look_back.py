@@ -10,6 +10,7 @@ from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.config import Config
 from monitor.config.archive import ArchiveConfig
+from monitor.daemon.air_store import air_store_of
 from monitor.demo import synth
 from monitor.pipeline import look_back
 from monitor.pipeline.air_store import LocalAir
@@ -228,6 +229,7 @@ async def test_the_daemon_looks_back_only_while_live_monitoring_has_time_to_spar
 
     class Strained:
         config, nodes = Config(data=data), staticmethod(list)
+        air = air_store_of(config)
 
         def workers(self):
             self.load, self.lag_s = strains.pop() if strains else (0.3, 0.5)

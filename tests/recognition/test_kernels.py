@@ -24,7 +24,7 @@ def _packed(bits):
     return _read_only(np.packbits(bits, axis=-1, bitorder="little").view(np.uint64))
 
 
-def _packed(weights, bias):
+def _weights(weights, bias):
     return pack_weights(Frames(np.empty(0), np.empty(0), weights.astype(np.float32), bias.astype(np.float32)))
 
 
@@ -34,7 +34,7 @@ def test_a_score_is_the_bias_plus_the_weights_of_the_set_bits(seed, width):
     weights, bias = rng.choice([-0.3, 0.3], (20, width)), rng.normal(size=20)
     bits = rng.integers(2, size=(20, max(width, 64)), dtype=np.uint8)
     scores = np.zeros((1, 20), np.float32)
-    add_lines_scores(_packed(weights, bias), _packed(bits), 1, np.zeros(1), np.ones(1), scores)
+    add_lines_scores(_weights(weights, bias), _packed(bits), 1, np.zeros(1), np.ones(1), scores)
     assert scores[0] == pytest.approx(bias + (weights * bits[:, :width]).sum(axis=1), abs=1e-4)
 
 
@@ -57,7 +57,7 @@ def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
     def vote(keys, first_frame, tick):
         probes, packed = (
             np.array(keys, np.int32)[:, None].copy(),
-            _packed(np.zeros((len(keys), 16)), np.zeros(len(keys))),
+            _weights(np.zeros((len(keys), 16)), np.zeros(len(keys))),
         )
         return votes.cast(postings, probes, packed, first_frame, tick, budget=100, most=4)[:, 0].tolist()
 
@@ -71,7 +71,7 @@ def test_a_lookup_stops_at_its_budget_and_skips_crowded_buckets():
     sizes[0] = 5000
     starts = np.concatenate([[0], np.cumsum(sizes)])
     postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
-    probes, packed = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _packed(np.zeros((1, 128)), np.ones(1))
+    probes, packed = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _weights(np.zeros((1, 128)), np.ones(1))
     leaders = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 1, budget=25, most=100)
     assert sorted(leaders[:, 0]) == list(range(5000, 5030))
 
@@ -82,7 +82,7 @@ def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
     weights, bits = rng.choice([-0.25, 0.25], (1, 128)), rng.integers(2, size=(count, 128), dtype=np.uint8)
     scores, postings = bits @ weights[0], _postings([0, count], np.arange(count), _packed(bits))
     leaders = Votes(16384, 1, 0.1).cast(
-        postings, np.zeros((1, 1), np.int32), _packed(weights, np.zeros(1)), 0, 1, budget=100, most=5
+        postings, np.zeros((1, 1), np.int32), _weights(weights, np.zeros(1)), 0, 1, budget=100, most=5
     )
     assert scores[leaders[:, 0]].tolist() == sorted(scores[scores > 0.1], reverse=True)[:5]
 
@@ -96,7 +96,7 @@ def test_a_leader_is_scored_on_the_best_diagonal_beside_it_and_within_its_refere
     weights[on_a_row == 0] = bits[100 + rows[on_a_row == 0]] / 2 - 0.25
     starts, numbers = (_read_only(np.array(each, np.uint32)) for each in ([0, 100, 200, 300], [7, 8, 9]))
     references = _packed(bits), starts, numbers, _read_only(np.ones(3, bool))
-    leaders, packed = np.array([[100 * stride + origin + error, 100]]), _packed(weights, -weights.sum(axis=1) / 2)
+    leaders, packed = np.array([[100 * stride + origin + error, 100]]), _weights(weights, -weights.sum(axis=1) / 2)
     [(score, number, offset, _, _)] = score_leaders(leaders, packed, 0, stride, *references, 1.0)
     assert (number, offset) == (8, origin)
     assert score == pytest.approx(16 * np.count_nonzero((on_a_row == 0) & (rows >= 0) & (rows < 100)))
@@ -128,5 +128,5 @@ def test_a_ring_keeps_the_recent_rows_and_refuses_the_future(counts):
 def test_rounding_errs_only_on_the_bits_that_are_set():
     weights, bits = np.random.default_rng(0).exponential(1, (50, 128)), np.zeros((50, 128), np.uint8)
     scores = np.zeros((1, 50), np.float32)
-    add_lines_scores(_packed(-weights, np.ones(50)), _packed(bits), 1, np.zeros(1), np.ones(1), scores)
+    add_lines_scores(_weights(-weights, np.ones(50)), _packed(bits), 1, np.zeros(1), np.ones(1), scores)
     assert scores[0] == pytest.approx(1, abs=1e-4)

@@ -11,8 +11,8 @@ import pytest
 
 from monitor.cluster import protocol
 from monitor.cluster.questions import Question
-from monitor.daemon.messages import Message
-from monitor.daemon.wire import Order
+from monitor.pipeline.messages import Message
+from monitor.runtime.channel import WorkerCommand
 from monitor.web.api.plays import MarkFalse, Reassign, Undo
 
 RUN = {"id": "0123456789ab", "stream": "radio", "start": 10.0}
@@ -77,7 +77,7 @@ def test_a_question_keeps_its_tag_and_its_fields(literal):
 
 @pytest.mark.parametrize("literal", ORDERS, ids=lambda literal: literal["type"])
 def test_an_order_to_a_worker_keeps_its_tag(literal):
-    assert written(read(literal, Order))["type"] == literal["type"]
+    assert written(read(literal, WorkerCommand))["type"] == literal["type"]
 
 
 @pytest.mark.parametrize("literal", CORRECTIONS, ids=lambda literal: literal["action"])

@@ -154,8 +154,8 @@ def test_the_model_file_can_index_a_catalogue(folder):
 async def test_a_node_sends_its_old_spool_and_a_hub_reads_it(folder):
     sent = []
 
-    async def publish(subject, parcel, **_):
-        sent.append(parcel)
+    async def publish(subject, batch, **_):
+        sent.append(batch)
 
     spool = Spool(folder / "data/node", "0123456789abcdef", "studio")
     try:
@@ -163,10 +163,10 @@ async def test_a_node_sends_its_old_spool_and_a_hub_reads_it(folder):
         assert len(spool) == 0
     finally:
         spool.close()
-    parcels = json.loads(msgspec.json.encode([protocol.decode(parcel, protocol.Parcel) for parcel in sent]))
-    for parcel, expected in zip(parcels, EXPECTED["spool"], strict=True):
+    batches = json.loads(msgspec.json.encode([protocol.decode(batch, protocol.MessageBatch) for batch in sent]))
+    for batch, expected in zip(batches, EXPECTED["spool"], strict=True):
         # A message is an array, so a later version adds its fields at the end.
-        pairs = zip(parcel["messages"], expected["messages"], strict=True)
-        assert_kept(parcel | {"messages": [ours[: len(theirs)] for ours, theirs in pairs]}, expected)
-    tags = {message[0] for parcel in parcels for message in parcel["messages"]}
+        pairs = zip(batch["messages"], expected["messages"], strict=True)
+        assert_kept(batch | {"messages": [ours[: len(theirs)] for ours, theirs in pairs]}, expected)
+    tags = {message[0] for batch in batches for message in batch["messages"]}
     assert tags == {"Heard", "Sighted", "Connected", "Down", "Silence", "Titled"}

@@ -1,4 +1,4 @@
-"""The Real AdaBoost paper's method: eight filters on an image of centroids, quantised to four levels, with a learned metric.
+"""The Real AdaBoost paper's method: eight filters of centroids, quantised to four levels, with a learned metric.
 
 A reference's code has 16 bits for each filter, of which one is set: that of its level in the frame before and in this
 one. So the Markov metric of a stream's frame against any frame of a reference is a sum of weights.
