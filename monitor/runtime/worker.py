@@ -74,7 +74,7 @@ class Worker:
     async def run(self, channel: WorkerChannel[WorkerCommand]) -> None:
         """Obey orders until the channel ends."""
         async with self._tasks as tasks:
-            retrier = [
+            background = [
                 *map(tasks.create_task, (self._watch_catalogue(), self._report(channel), self._govern(), _sweep()))
             ]
             async for order in channel:
@@ -87,7 +87,7 @@ class Worker:
                         self._drop(name, cause)
             for name in list(self._streams):
                 self._drop(name, STOPPED)
-            for task in retrier:
+            for task in background:
                 task.cancel()
             self._send(channel)
             with contextlib.suppress(ConnectionError):

@@ -16,7 +16,7 @@ from monitor.pipeline import look_back
 from monitor.pipeline.air_store import LocalAir
 from monitor.pipeline.look_back import enter, plan
 from monitor.recognition.recognizer import DEFAULT_THRESHOLD
-from monitor.runtime import air_tasks as air_tasks
+from monitor.runtime import air_tasks
 from monitor.runtime.status import StreamStatus, WorkerStatus
 from monitor.sources.events import Audio, SourceDown
 from store.index import Index
