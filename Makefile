@@ -6,12 +6,11 @@ TEST_PROCESSES ?= 4
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
-KERNEL_SOURCES := $(shell grep -rl --include='*.py' monitor.kernels monitor) monitor/kernels/jit.py
 
 # Only the modules that get imported are compiled, and the many short processes of the tests need them kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test prepare lint format
+.PHONY: demo test prepare kernels lint format
 
 demo: .venv/installed
 	$(BIN)/airtally demo
@@ -22,7 +21,11 @@ test:
 
 # All of `make test` that needs no outside program.
 prepare: .venv/installed-for-tests
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint .venv/compiled
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint kernels
+
+# Compiled once here, the kernels are only loaded by each test process.
+kernels: .venv/installed-for-tests
+	$(BIN)/python -m tests.support.kernels
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
@@ -44,10 +47,3 @@ $(BIN)/pip:
 .venv/installed-for-tests: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable '.[test]'
 	@touch .venv/installed $@
-
-# Compiled once here, the kernels are only loaded by each test process. The old ones go first, because numba does not
-# notice when a kernel's callee in another file has changed.
-.venv/compiled: .venv/installed-for-tests $(KERNEL_SOURCES)
-	find monitor -name '*.nb[ic]' -delete
-	$(BIN)/python -m tests.support.kernels
-	@touch $@

@@ -1,4 +1,4 @@
-"""Seeing to it that numba has a folder for compiled kernels. Without one it refuses to start."""
+"""Providing a folder for compiled kernels. Without one, numba refuses to start."""
 
 import os
 import stat
@@ -22,6 +22,6 @@ def provide_folder() -> None:
     with suppress(FileExistsError):
         folder.mkdir(0o700)
     found = folder.lstat()
-    if found.st_uid != os.getuid() or found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):  # What lies there gets run.
+    if found.st_uid != os.getuid() or found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):  # Files there run as code.
         raise AirtallyError(f"{folder} is open to other users: remove it, or name another folder in NUMBA_CACHE_DIR")
     os.environ["NUMBA_CACHE_DIR"] = str(folder)
