@@ -2,7 +2,6 @@
 
 import hmac
 import re
-import time
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -10,8 +9,8 @@ from aiohttp.typedefs import Handler
 from monitor.base.secrets import Secret
 from monitor.web.problems import Problem, is_for_program
 from monitor.web.rendering import page
+from monitor.web.sessions import SESSION_S, Sessions, digest
 
-_SESSION_S = 30 * 86400
 _OPEN = re.compile(r"/healthz|/sign-in|/static/[\w.-]+")
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _READING = ("GET", "HEAD")
@@ -20,16 +19,17 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "private, no-cache",
 }
 
 
 class Access:
-    """The cookie is a signed date of expiry: it does not hold the token, and a new token voids it."""
+    """Every request comes down to a token: the one that it bears, or the one that its session began with."""
 
-    def __init__(self, token: Secret) -> None:
-        self._token = token.reveal()
-        self._cookie = f"airtally-{self._signature('name')[:8]}"  # Servers on one host share their cookies.
+    def __init__(self, token: Secret, sessions: Sessions) -> None:
+        self._token_digest = digest(token.reveal())
+        self._sessions = sessions
+        # Servers on different ports of one host share their cookies, so each needs a name of its own.
+        self._cookie = f"airtally-{digest(self._token_digest)[:8]}"
 
     def install(self, app: web.Application) -> None:
         app.middlewares.append(self._guard)
@@ -39,28 +39,22 @@ class Access:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if _OPEN.fullmatch(request.path) or self._bears_token(request):
+        if _OPEN.fullmatch(request.path) or self._accepts(_borne_token_digest(request)):
             return await handler(request)
         if "token" in request.query and request.method in _READING and not is_for_program(request):
-            return self._admit(request, request.query["token"], str(request.rel_url.without_query_params("token")))
-        if self._signed_in(request):
+            destination = str(request.rel_url.without_query_params("token"))
+            return await self._admit(request, request.query["token"], destination)
+        if self._accepts(self._sessions.token_digest(request.cookies.get(self._cookie, ""))):
             if request.method not in _READING and not _from_own_page(request):
                 raise Problem(403, "the cookie makes changes only from the dashboard's own pages; send the token")
             return await handler(request)
         if is_for_program(request):
             raise Problem(401, "send the token as 'Authorization: Bearer TOKEN'", {"WWW-Authenticate": "Bearer"})
-        return _ask_for_token(str(request.rel_url), refused=False)
+        return _ask_for_token(str(request.rel_url) if request.method in _READING else "/", refused=False)
 
-    def _bears_token(self, request: web.Request) -> bool:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and _same(token.strip(), self._token)
-
-    def _signed_in(self, request: web.Request) -> bool:
-        expiry, _, signature = request.cookies.get(self._cookie, "").partition(".")
-        return expiry.isascii() and _same(signature, self._signature(expiry)) and int(expiry) > time.time()
-
-    def _signature(self, text: str) -> str:
-        return hmac.new(self._token.encode(), text.encode(), "sha256").hexdigest()
+    def _accepts(self, token_digest: str | None) -> bool:
+        """The one place that knows which tokens are in force. A session ends with its token."""
+        return token_digest is not None and hmac.compare_digest(token_digest, self._token_digest)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         if request.content_type != "application/x-www-form-urlencoded":
@@ -69,28 +63,34 @@ class Access:
             form = await request.post()
         except (UnicodeError, LookupError):
             raise Problem(400, "the form is not UTF-8 text") from None
-        return self._admit(request, str(form.get("token", "")).strip(), str(form.get("next", "/")))
+        return await self._admit(request, str(form.get("token", "")).strip(), str(form.get("next", "/")))
 
-    def _admit(self, request: web.Request, token: str, destination: str) -> web.Response:
+    async def _admit(self, request: web.Request, token: str, destination: str) -> web.Response:
         destination = destination if _LOCAL_PATH.fullmatch(destination) else "/"
-        if not _same(token, self._token):
+        if not self._accepts(digest(token)):
             return _ask_for_token(destination, refused=True)
         response = web.Response(status=303, headers={"Location": destination})
-        expiry = str(int(time.time()) + _SESSION_S)
+        await self._sessions.end(request.cookies.get(self._cookie, ""))  # The new cookie takes this one's place.
         response.set_cookie(
             self._cookie,
-            f"{expiry}.{self._signature(expiry)}",
-            max_age=_SESSION_S,
+            await self._sessions.begin(digest(token)),
+            max_age=SESSION_S,
             httponly=True,
             samesite="Strict",
             secure=request.headers.get("X-Forwarded-Proto") == "https",
         )
         return response
 
-    async def _sign_out(self, _request: web.Request) -> web.Response:
-        response = web.Response(status=204)
+    async def _sign_out(self, request: web.Request) -> web.Response:
+        await self._sessions.end(request.cookies.get(self._cookie, ""))
+        response = web.Response(status=303, headers={"Location": "/"})
         response.del_cookie(self._cookie)
         return response
+
+
+def _borne_token_digest(request: web.Request) -> str | None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return digest(token.strip()) if scheme.lower() == "bearer" else None
 
 
 def _from_own_page(request: web.Request) -> bool:
@@ -100,10 +100,6 @@ def _from_own_page(request: web.Request) -> bool:
     return request.headers.get("Origin", "").partition("://")[2] == request.host
 
 
-def _same(given: str, expected: str) -> bool:
-    return given.isascii() and hmac.compare_digest(given, expected)
-
-
 def _ask_for_token(destination: str, refused: bool) -> web.Response:
     response = page("sign_in.html", 401, destination=destination, refused=refused)
     response.headers["WWW-Authenticate"] = "Bearer"
@@ -111,5 +107,7 @@ def _ask_for_token(destination: str, refused: bool) -> web.Response:
 
 
 async def _protect(_request: web.Request, response: web.StreamResponse) -> None:
+    # The Back button shows a stored page without asking the server. Files are stored, but checked before each use.
+    response.headers["Cache-Control"] = "private, no-cache" if isinstance(response, web.FileResponse) else "no-store"
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)

@@ -17,6 +17,7 @@ from monitor.web.backend import Backend
 from monitor.web.pages import catalogue, day, manual, now, plays, reports
 from monitor.web.problems import answer_problems
 from monitor.web.routing import BACKEND
+from monitor.web.sessions import Sessions
 from monitor.web.token import load_token
 from store.errors import AirtallyError
 
@@ -52,7 +53,7 @@ def _application(backend: Backend) -> web.Application:
     app = web.Application(middlewares=[answer_problems])
     app[BACKEND] = backend
     app.on_shutdown.append(backend.stop)
-    Access(load_token(backend.daemon.config)).install(app)
+    Access(load_token(backend.daemon.config), Sessions(backend.data_dir)).install(app)
     app.router.add_static("/static", Path(__file__).with_name("static"))
     for module in api, now, day, plays, catalogue, reports, manual:
         for route in module.routes:

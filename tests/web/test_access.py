@@ -57,6 +57,31 @@ def test_a_cookie_that_is_altered_or_old_is_refused(site, monkeypatch):
     assert site.ask("GET", "/", cookie).status_code == 401
 
 
+def test_signing_out_voids_that_cookie_alone_and_a_restart_changes_neither(tmp_path):
+    with Site(tmp_path, {}) as site:
+        leaving, staying = signed_in(site), signed_in(site)
+        site.ask("POST", "/sign-out", leaving | {"Origin": site.url})
+        assert [site.ask("GET", "/", cookie).status_code for cookie in (leaving, staying)] == [401, 200]
+    assert staying["Cookie"].partition("=")[2] not in (tmp_path / "sessions.json").read_text()
+    with Site(tmp_path, {}) as site:
+        assert [site.ask("GET", "/", cookie).status_code for cookie in (leaving, staying)] == [401, 200]
+
+
+def test_a_session_ends_with_its_token(tmp_path):
+    with Site(tmp_path, {}) as site:
+        old = signed_in(site)["Cookie"].partition("=")[2]
+    (tmp_path / "token").unlink()
+    with Site(tmp_path, {}) as site:
+        name = signed_in(site)["Cookie"].partition("=")[0]
+        assert site.ask("GET", "/", {"Cookie": f"{name}={old}"}).status_code == 401
+
+
+def test_signing_in_works_while_the_sessions_cannot_be_stored(tmp_path):
+    (tmp_path / "sessions.json").mkdir()
+    with Site(tmp_path, {}) as site:
+        assert site.ask("GET", "/", signed_in(site)).status_code == 200
+
+
 def test_the_token_is_made_once_and_for_its_owner_alone(tmp_path):
     with Site(tmp_path, {}) as first:
         assert (tmp_path / "token").stat().st_mode & 0o777 == 0o600
