@@ -73,7 +73,7 @@ class Daemon:
         self._intake = Intake(journal_thread, self._dispatcher.wake)
         self._host = self._choose_host()
         self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
-        self._rejection: str | None = None
+        self.config_problem: str | None = None
 
     def _choose_host(self) -> StreamHost:
         if self.config.cluster is None:
@@ -154,10 +154,11 @@ class Daemon:
         """Whatever can fail comes before anything changes."""
         senders = [Sender(webhook) for webhook in config.webhooks]
         await self._journal_thread.call(partial(_declare, config=config))
+        unheard_since = await self._journal_thread.call(_unheard_since)
         self.config = config
         if not config.streams:
             log.warning("there is nothing to monitor: add a [[stream]] to the config, and send SIGHUP")
-        self._board.set_streams(stream.name for stream in config.streams)
+        self._board.set_streams((stream.name for stream in config.streams), unheard_since)
         self._host.set_streams(config.streams)
         await self._dispatcher.set_senders(senders)
 
@@ -166,11 +167,12 @@ class Daemon:
             wanted = await asyncio.to_thread(self._load)
             await self._apply(replace(self.config, streams=wanted.streams, webhooks=wanted.webhooks))
         except AirtallyError as error:
-            self._rejection = f"the new config was rejected: {error}"
+            self.config_problem = f"the new config was rejected, and the old one stays: {error}"
             log.error("config rejected; the old one stays", cause=error)
             return
-        self._rejection = None
+        self.config_problem = None
         if unapplied := [key for key in Config.__struct_fields__ if getattr(wanted, key) != getattr(self.config, key)]:
+            self.config_problem = f"these settings change only at a restart: {', '.join(unapplied)}"
             log.warning("these settings change only at a restart", settings=", ".join(unapplied))
         log.info("config reloaded", streams=len(wanted.streams), webhooks=len(wanted.webhooks))
 
@@ -192,7 +194,7 @@ class Daemon:
 
     def _summary(self) -> str:
         up = sum(stream.state in ("up", "silent") for stream in self._board.streams.values())
-        parts = [f"{up} of {len(self._board.streams)} streams up", *self.troubles(), self._rejection]
+        parts = [f"{up} of {len(self._board.streams)} streams up", *self.troubles(), self.config_problem]
         return "; ".join(filter(None, parts)).replace("\n", " ")
 
 
@@ -201,6 +203,14 @@ def _declare(journal: Journal, config: Config) -> None:
         journal.outbox.set_webhooks([webhook.name for webhook in config.webhooks])
         for stream in config.streams:
             journal.streams.declare(stream.name, stream.timezone)
+
+
+def _unheard_since(journal: Journal) -> dict[str, float]:
+    """When each stream was last heard or, if it never was, first tried."""
+    air = journal.air
+    return {
+        name: at for name in journal.streams.zones() if (at := air.monitored_until(name) or air.first_on_record(name))
+    }
 
 
 def _recover(journal: Journal, config: Config) -> None:

@@ -9,7 +9,7 @@ from monitor.recognition.sighting import is_complete
 from store.errors import AirtallyError
 from store.index.records import Reference
 from store.journal import Journal
-from store.journal.records import Action, Play
+from store.journal.records import Action, Amendment, Play
 
 _LONGEST_ENTRY_S = 6 * 3600
 
@@ -71,14 +71,18 @@ class Corrections:
         """Take back the latest correction that is still in force."""
         with self._journal.transaction():
             play = self._get(id)
-            history = self._journal.plays.amendments(id)
-            in_force = [entry for entry in history if entry.action not in ("undone", "improved") and not entry.undone]
+            in_force = self.in_force(id)
             if not in_force:
                 raise CorrectionError(f"play {id} has no correction to undo")
             if in_force[-1].before.status == "final":
                 self._refuse_a_double(in_force[-1].before)
             self._journal.plays.mark_undone(in_force[-1])
             return self._amend(play, in_force[-1].before, "undone", reason)
+
+    def in_force(self, id: str) -> list[Amendment]:
+        """The corrections of a play that can be undone, oldest first."""
+        history = self._journal.plays.amendments(id)
+        return [entry for entry in history if entry.action not in ("undone", "improved") and not entry.undone]
 
     def _amend(self, before: Play, after: Play, action: Action, reason: str) -> Play:
         if not reason.strip():

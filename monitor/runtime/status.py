@@ -1,12 +1,13 @@
 """The state of a running daemon, as the web server and the background tasks see it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from monitor.config import Config
     from monitor.pipeline.air_store import AirStore
+    from monitor.recognition.sighting import Sighting
     from store.journal import Journal
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ class StreamStatus:
     name: str
     state: StreamState
     since: float
-    """When the state began, in seconds since the epoch."""
+    """When the state began, in seconds since the epoch. Without audio, it is when the stream was last heard."""
     level_db: float | None = None
     lag_s: float | None = None
     """How far recognition is behind the audio that has arrived."""
@@ -30,6 +31,9 @@ class StreamStatus:
     title: str | None = None
     """What the station says it is playing."""
     node: str | None = None
+    heard_until: float | None = None
+    sounding: Mapping[tuple[str, int], "Sighting"] = field(default_factory=dict)
+    """What the recogniser hears now, by its run and the sighting's number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +77,10 @@ class RunningDaemon(Protocol):
     def troubles(self) -> Sequence[str]:
         """What keeps the daemon itself from doing its job."""
 
+    @property
+    def config_problem(self) -> str | None:
+        """Why the config in force differs from the file, as of the last reload."""
+
     async def write(self, change: Callable[["Journal"], T]) -> T:
         """Apply `change` where the journal is written, and have its events delivered. Raises what it raises."""
 
@@ -87,9 +95,10 @@ class DaemonSnapshot:
     workers: tuple[WorkerStatus, ...]
     nodes: tuple[NodeStatus, ...]
     troubles: tuple[str, ...]
+    config_problem: str | None
 
     @classmethod
     def of(cls, daemon: RunningDaemon) -> "DaemonSnapshot":
         streams = {status.name: status for status in daemon.streams()}
         workers, nodes, troubles = tuple(daemon.workers()), tuple(daemon.nodes()), tuple(daemon.troubles())
-        return cls(daemon.config, daemon.air, streams, workers, nodes, troubles)
+        return cls(daemon.config, daemon.air, streams, workers, nodes, troubles, daemon.config_problem)

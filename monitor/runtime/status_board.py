@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from monitor.pipeline.messages import CHANGED, Connected, Down, Heard, Message, SilenceChanged, Titled
+from monitor.ledger.joining import HOLD_S
+from monitor.pipeline.messages import CHANGED, Connected, Down, Heard, Message, Sighted, SilenceChanged, Titled
 from monitor.runtime.status import StreamState, StreamStatus
 
 
@@ -15,13 +16,17 @@ class StatusBoard:
         self._titles: dict[str, str] = {}
         """A title is told only when it changes, so it must outlast an outage."""
 
-    def set_streams(self, names: Iterable[str]) -> None:
-        self.streams = {name: self.streams.get(name) or StreamStatus(name, "connecting", time.time()) for name in names}
+    def set_streams(self, names: Iterable[str], unheard_since: Mapping[str, float] | None = None) -> None:
+        """`unheard_since` is the journal's word on when each stream's audio stopped, which may be before a restart."""
+        known, now = unheard_since or {}, time.time()
+        self.streams = {
+            name: self.streams.get(name) or StreamStatus(name, "connecting", known.get(name, now)) for name in names
+        }
         self._connected &= self.streams.keys()
         self._titles = {name: title for name, title in self._titles.items() if name in self.streams}
 
     def set_nodes(self, nodes: Mapping[str, str]) -> None:
-        """By stream."""
+        """`nodes` gives the name of the node that listens to each stream."""
         for name, status in self.streams.items():
             if status.node != nodes.get(name):
                 self.streams[name] = replace(status, node=nodes.get(name))
@@ -37,13 +42,22 @@ class StatusBoard:
                 if status.state in ("down", "connecting"):
                     status = replace(status, state="up", since=message.start, cause=None)
                     status = replace(status, title=self._titles.get(status.name))
-                return replace(status, level_db=message.level_db, lag_s=message.lag_s)
+                # A node that is lost never ends its sightings.
+                sounding = {key: s for key, s in status.sounding.items() if s.end_s > message.end - HOLD_S}
+                return replace(
+                    status, level_db=message.level_db, lag_s=message.lag_s, heard_until=message.end, sounding=sounding
+                )
+            case Sighted(run=run, sightings=sightings):
+                latest = {**status.sounding, **{(run.id, sighting.number): sighting for sighting in sightings}}
+                return replace(status, sounding={k: s for k, s in latest.items() if s.state in ("started", "ongoing")})
             case Down(cause=cause, announce=announce):
                 if cause == CHANGED:  # It may now be another station, which tells no titles.
                     self._titles.pop(status.name, None)
                 state: StreamState = "down" if announce else "connecting"
-                since = status.since if status.state == state else time.time()
-                return replace(status, state=state, since=since, cause=cause, level_db=None, lag_s=None, title=None)
+                since = status.since if status.state in ("down", "connecting") else status.heard_until or time.time()
+                return StreamStatus(
+                    status.name, state, since, reconnections=status.reconnections, cause=cause, node=status.node
+                )
             case SilenceChanged(at=at, silent=silent):
                 return replace(status, state="silent" if silent else "up", since=at, cause=None)
             case Titled(title=title):

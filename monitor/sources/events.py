@@ -59,7 +59,7 @@ class SourceUp:
 
 @dataclass(frozen=True, slots=True)
 class SourceDown:
-    """There is no audio from `at` on. Comes once an outage, however many retries fail."""
+    """There is no audio from `at` on. It comes again during an outage only if the cause changes."""
 
     at: float
     cause: str

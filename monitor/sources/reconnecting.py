@@ -79,7 +79,7 @@ class ReconnectingSource:
             rounds, turn = divmod(failures, addresses)
             self._in_use, began_at = self._attempt(turn), self._timebase.steady()
             cause = await (self._fall_back(self._in_use) if turn else self._run(self._in_use))
-            for event in self._timeline.disconnect(cause):
+            for event in self._timeline.disconnect(cause, is_fallback=turn > 0):
                 self._backlog.put(event)
             if self._stepped:
                 self._timeline.forget()

@@ -20,6 +20,7 @@ class Timeline:
         self._stated_title = ""
         self._connected_at: float | None = None
         self._loss: str | None = None
+        self._cause: str | None = None
 
     def add(self, dated: Dated, source: str, greets: bool) -> list[SourceEvent]:
         """The events for one block. `greets` says whether this source can send a new listener audio of its own."""
@@ -49,9 +50,13 @@ class Timeline:
         """Audio is missing before the next block."""
         self._loss = cause
 
-    def disconnect(self, cause: str) -> list[SourceEvent]:
+    def disconnect(self, cause: str, *, is_fallback: bool = False) -> list[SourceEvent]:
+        """During an outage only a new cause of the first address is told, or the addresses' causes would alternate."""
         was_up, self._up, self._connected_at = self._up, False, None
-        return [] if was_up is False else [SourceDown(self._began_at if self._end is None else self._end, cause)]
+        if was_up is False and (is_fallback or cause == self._cause):
+            return []
+        self._cause = cause
+        return [SourceDown(self._began_at if self._end is None else self._end, cause)]
 
     def forget(self) -> None:
         """Our own clock was stepped, so audio with earlier times than before is not a replay."""

@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import pytest
 
+from store.intervals import merged
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.programme import Programme, silence
 
@@ -72,7 +73,8 @@ def test_every_fault_is_on_record_and_each_airing_is_one_play(folder, catalogue,
             outage = daemon.outages(name)[0]
             assert outage.cause == down["data"]["cause"]
             assert outage.start == pytest.approx(failed_at, abs=4 if name == "trickle" else 2, rel=0)
-            assert outage.end == pytest.approx(instant(up["data"]["end"]), abs=0.01, rel=0)
+            whole = merged((part.start, part.end) for part in daemon.outages(name))[0]  # Its cause may have changed.
+            assert whole.end == pytest.approx(instant(up["data"]["end"]), abs=0.01, rel=0)
             song, spot = plays_as_aired(name, usual.airings)
             assert (song["interrupted"], spot["interrupted"]) == (True, False)
             assert_on_time(name, [song, spot], usual.airings)

@@ -34,6 +34,7 @@ async def test_each_fault_is_an_outage_with_its_cause_within_15_s(station, timeb
         assert story.outline == "Up Down Up", fault
         (down,) = story.of(SourceDown)
         assert cause in down.cause
+        assert fault != "drop" or story.later_causes == ["the server answers 503 Service Unavailable"]
         assert story.told_at[id(down)] - mount.aired_at(8) < 15
         assert mount.aired_at(6) < down.at < mount.aired_at(13)
         assert story.worst_error_s(mount.aired_at) < 2

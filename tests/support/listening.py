@@ -32,6 +32,14 @@ class Story(list):
     def __init__(self, events=()):
         super().__init__(events)
         self.told_at = {}
+        self.later_causes = []
+        """Those that were told during an outage. Only its first `SourceDown` is among the events."""
+
+    def append(self, event):
+        if isinstance(event, SourceDown) and self and isinstance(self[-1], SourceDown):
+            self.later_causes.append(event.cause)
+        else:
+            super().append(event)
 
     def of(self, kind):
         return [event for event in self if isinstance(event, kind)]

@@ -33,6 +33,7 @@ class Site:
                 self.journal.streams.declare(name, zone)
         self.statuses = {name: StreamStatus(name, "up", time.time(), -18.0, 0.5) for name in zones}
         self.worker_statuses, self.node_statuses, self.trouble = [], [], []
+        self.config_problem = None
 
     def streams(self):
         return list(self.statuses.values())
