@@ -4,7 +4,8 @@ import asyncio
 import heapq
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
 from math import inf
@@ -14,7 +15,7 @@ import structlog
 
 from monitor.archive.air_files import AirFile, air_file_name
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
-from monitor.archive.folders import DAY_S, AirFolder, archive_folder, remove, stream_folders
+from monitor.archive.folders import DAY_S, AirFolder, archive_folder, remove, stream_folder, stream_folders
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
@@ -27,6 +28,9 @@ log = structlog.get_logger()
 SpotsPlayed = Callable[[str, float, float], Iterable[Interval]]
 """Takes a stream and a stretch of time, and gives when spots played in it."""
 
+OnHold = Callable[[], Mapping[str, list[Interval]]]
+"""Gives the time that is on hold on each stream, merged and in order. Its air is never dropped."""
+
 CLIP_MARGIN_S = 3.0
 """What is kept on either side of a spot, to show that it was not cut."""
 
@@ -36,8 +40,10 @@ _ABANDONED_S = 60.0
 
 
 class Janitor:
-    def __init__(self, data_dir: Path, config: ArchiveConfig, spots: SpotsPlayed) -> None:
+    def __init__(self, data_dir: Path, config: ArchiveConfig, spots: SpotsPlayed, on_hold: OnHold = dict) -> None:
         self._data_dir, self._config, self._spots = data_dir, config, spots
+        self._on_hold = on_hold
+        self._holds: dict[Path, list[Interval]] = {}
         self._folder = archive_folder(data_dir)
         self._throttle = Throttle()
         self._stopping = False
@@ -68,6 +74,7 @@ class Janitor:
             self._attend(_seal, air_file)
         for draft in self._folder.glob(f"*/*{DRAFT_SUFFIX}"):
             _remove_if_abandoned(draft)
+        self._holds = {stream_folder(self._data_dir, stream): spans for stream, spans in self._on_hold().items()}
         for air_file in self._oldest(rolling, now - self._config.days * DAY_S):
             self._attend(lambda expired: self._retire(expired, now), air_file)
         for air_file in self._oldest(clips, now - self._config.clip_days * DAY_S):
@@ -120,7 +127,14 @@ class Janitor:
         return [clip for span in spans if (clip := excerpt(air_file, *span))]
 
     def _oldest(self, air_folders: list[AirFolder], before: float) -> Iterator[AirFile]:
-        return self._each(heapq.merge(*(air_folder.sealed(before) for air_folder in air_folders)))
+        """The files that may be dropped, oldest first."""
+        sealed = self._each(heapq.merge(*(air_folder.sealed(before) for air_folder in air_folders)))
+        return (air_file for air_file in sealed if not self._is_on_hold(air_file))
+
+    def _is_on_hold(self, air_file: AirFile) -> bool:
+        spans = next((self._holds[folder] for folder in air_file.path.parents if folder in self._holds), [])
+        following = bisect_right(spans, air_file.start, key=lambda span: span.end)
+        return following < len(spans) and spans[following].start < air_file.end
 
     def _each(self, air_files: Iterable[AirFile]) -> Iterator[AirFile]:
         """A long round must not hold up the daemon's end."""

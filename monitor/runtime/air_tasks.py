@@ -30,7 +30,8 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
     """Until it is cancelled."""
     config = daemon.config
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(Janitor(config.data, config.archive, partial(spots_played, config.data)).run())
+        spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
+        tasks.create_task(Janitor(config.data, config.archive, spots, holds).run())
         if config.archive.look_back:
             tasks.create_task(LookBack(daemon).run())
 
@@ -39,6 +40,11 @@ def spots_played(data_dir: Path, stream: str, start: float, end: float) -> list[
     with Journal(data_dir, create=False) as journal:
         plays = journal.plays.overlapping(stream, start, end)
     return [Interval(p.start, p.end) for p in plays if p.reference.kind == "spot" and p.status in ("open", "final")]
+
+
+def on_hold(data_dir: Path) -> dict[str, list[Interval]]:
+    with Journal(data_dir, create=False) as journal:
+        return journal.holds.spans()
 
 
 class LookBack:

@@ -7,6 +7,7 @@ from typing import Self
 from store.journal.air import Air
 from store.journal.database import Database
 from store.journal.events import Events
+from store.journal.holds import Holds
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
 from store.journal.receipts import Receipts
@@ -28,6 +29,7 @@ class Journal:
         self.streams = Streams(self.database)
         self.plays = Plays(self.database)
         self.air = Air(self.database)
+        self.holds = Holds(self.database)
         self.events = Events(self.database)
         self.outbox = Outbox(self.database, self.events)
         self.receipts = Receipts(self.database)

@@ -166,4 +166,22 @@ CREATE INDEX deliveries_by_subject ON deliveries (webhook, subject, state, event
 CREATE INDEX deliveries_by_event ON deliveries (event);
 """
 
-MIGRATIONS = (_FIRST,)
+_HOLDS = """
+CREATE TABLE holds (
+    number INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    reason TEXT NOT NULL,
+    author TEXT NOT NULL,
+    at REAL NOT NULL,
+    released_at REAL,
+    released_by TEXT
+);
+CREATE INDEX holds_in_force ON holds (stream, end) WHERE released_at IS NULL;
+"""
+
+MIGRATIONS = (
+    _FIRST,
+    _HOLDS,
+)

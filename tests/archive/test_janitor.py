@@ -8,6 +8,7 @@ from monitor.archive.recorder import Recorder
 from monitor.audio import read_file
 from monitor.config.archive import ArchiveConfig
 from store.errors import AirtallyError
+from store.journal import Journal
 from tests.support.daemon import wait_for
 from tests.support.encoding import live_mp3, position_s, sweep
 from tests.support.recorded import NOON, received, record, tidy
@@ -108,3 +109,16 @@ def test_a_file_that_is_being_written_and_the_users_own_files_are_left_alone(tmp
     recorder.close()
     tidy(tmp_path, NOON + 100 * DAY)
     assert not size_of(tmp_path) and all(path.exists() for path in notes)
+
+
+def test_air_on_hold_outlasts_its_expiry_and_a_full_budget_until_it_is_released(tmp_path):
+    record_days(tmp_path, [0, 1])
+    record_days(tmp_path, [1], "other")
+    with Journal(tmp_path) as journal:
+        journal.streams.ensure("radio")
+        (hold,) = journal.holds.place("radio", [(NOON + DAY + 10, NOON + DAY + 20)], "a dispute", "ann")
+        tidy(tmp_path, NOON + 100 * DAY, max_gb=1e-6)
+        assert (days_held(tmp_path), days_held(tmp_path, "other")) == ([1], [])
+        journal.holds.release([hold.number], "ann")
+    tidy(tmp_path, NOON + 100 * DAY)
+    assert days_held(tmp_path) == []
