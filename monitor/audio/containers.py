@@ -34,7 +34,7 @@ def open_bytes(
     if head.startswith(b"RIFF"):  # FFmpeg would spend 4 ms searching PCM for hidden DTS.
         confined["max_probe_packets"] = "2"
     try:
-        container = av.open(reader, "r", format_name, container_options=confined, metadata_errors="replace")
+        container = av.open(reader, "r", format_name, container_options=confined, metadata_errors="surrogateescape")
     except av.FFmpegError as error:
         raise AudioError("it is not audio in a known format, or it is damaged or cut off") from error
     container.flags &= ~_GENERATE_TIMESTAMPS  # Only video needs it, and it queues every packet.
@@ -70,9 +70,3 @@ def packets_of(container: InputContainer, track: AudioStream) -> Iterator["av.Pa
             failures += 1
             if failures == _MOST_FAILURES:
                 raise
-
-
-def tags_of(track: AudioStream) -> dict[str, str]:
-    """The tags of a track and its container, under lower-case names."""
-    tags = {**track.metadata, **track.container.metadata}
-    return {name.lower(): value.strip() for name, value in tags.items() if value.strip()}

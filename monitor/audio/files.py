@@ -19,10 +19,11 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from monitor.audio.containers import DAMAGE, choose_track, open_bytes, packets_of, tags_of
+from monitor.audio.containers import DAMAGE, choose_track, open_bytes, packets_of
 from monitor.audio.decoding import Decoder
 from monitor.audio.errors import AudioError, CutOffError
 from monitor.audio.links import open_links
+from monitor.audio.tags import cart_tags, tags_of
 from monitor.audio.truncation import check_whole
 from monitor.base.samples import RATE_HZ, Samples
 
@@ -76,10 +77,13 @@ def check_length(path: str | os.PathLike[str], limit_s: float) -> None:
             raise _too_long(limit_s)
 
 
-def read_tags(path: str | os.PathLike[str]) -> dict[str, str]:
-    """A recording's tags, under FFmpeg's names in lower case: `title`, `artist`, `album`, `publisher`, `isrc`…"""
+def read_tags(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, str]:
+    """A recording's tags, under FFmpeg's names in lower case: `title`, `artist`, `album`, `publisher`, `isrc`…
+
+    `encoding` is that of old tags which are not in UTF-8. By default it is guessed.
+    """
     with _opened(path) as source, open_bytes(source, source.head) as container:
-        return tags_of(choose_track(container))
+        return tags_of(choose_track(container), cart_tags(path) if Path(path).is_file() else None, encoding)
 
 
 class _Input:

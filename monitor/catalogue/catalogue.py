@@ -98,11 +98,15 @@ class Catalogue:
         metadata: Mapping[str, str] | None = None,
         replace: bool = False,
         name: str | None = None,
+        encoding: str | None = None,
     ) -> Added:
-        """Add one recording. `name` stands for the path in messages, and gives the id where there is none."""
+        """Add one recording. `name` stands for the path in messages, and gives the id where there is none.
+
+        `encoding` is that of old tags which are not in UTF-8. By default it is guessed.
+        """
         shown = name or printable(Path(path))
         reference_id = Recording(Path(path), Path(Path(shown).name or "unnamed")).id if id is None else id
-        return self._add_one(Source(Path(path), shown, reference_id, kind, metadata or {}), replace)
+        return self._add_one(Source(Path(path), shown, reference_id, kind, metadata or {}, encoding), replace)
 
     def add_samples(
         self,

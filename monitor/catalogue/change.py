@@ -1,10 +1,13 @@
 """Deciding what a batch of prepared recordings changes in the catalogue, and publishing that."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from monitor.audio import read_tags
+from monitor.base.text import TAG_ENCODING
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.errors import IdTakenError
-from monitor.catalogue.metadata import reference_for
+from monitor.catalogue.metadata import from_tags, reference_for
 from monitor.catalogue.preparing import Prepared
 from monitor.catalogue.records import Added
 from store.index import Addition, Writer
@@ -24,6 +27,14 @@ class CatalogueChange:
 
     def take(self, prepared: Prepared) -> Added | None:
         """Decide on one recording. None means that it needs the fingerprints which it came without."""
+        source, tags = prepared.source, dict(prepared.origin.tags)
+        if source.encoding and isinstance(source.audio, Path):  # This also mends the tags of a file that is known.
+            tags = from_tags(read_tags(source.audio, source.encoding))
+        taken = tags.pop(TAG_ENCODING, None)
+        added = self._decide(replace(prepared, origin=replace(prepared.origin, tags=tags)))
+        return added and replace(added, guessed_encoding=None if source.encoding else taken)
+
+    def _decide(self, prepared: Prepared) -> Added | None:
         source, origin = prepared.source, prepared.origin
         check_id(source.id)
         earlier = self._additions.get(source.id)

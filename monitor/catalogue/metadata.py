@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from monitor.base.text import TAG_ENCODING
 from monitor.catalogue.records import Source
 from monitor.sheets import column_key
 from store.errors import AirtallyError
@@ -20,7 +21,7 @@ FIELDS = {
 }
 """The fields that airtally knows, each with the other headings that a sheet may give it."""
 
-# FFmpeg's names for them, in ID3, Vorbis comments, MP4 and Windows Media.
+# FFmpeg's names for them, in ID3, Vorbis comments, MP4 and Windows Media, and those that a cart chunk is given.
 _TAGS = {
     "title": ("title",),
     "artist": ("artist", "albumartist"),
@@ -30,6 +31,8 @@ _TAGS = {
     "advertiser": ("advertiser",),
     "campaign": ("campaign",),
     "ad_id": ("adid",),
+    "cart": ("cart",),
+    TAG_ENCODING: (column_key(TAG_ENCODING),),
 }
 _ISRC = re.compile(r"(?:ISRC)?([A-Z]{2}[A-Z0-9]{3}[0-9]{7})")
 MAX_CHARACTERS = 100_000

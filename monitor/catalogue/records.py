@@ -22,6 +22,8 @@ class Source:
     kind: Kind | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
     """Overrides the tags."""
+    encoding: str | None = None
+    """That of old tags which are not in UTF-8. By default it is guessed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +32,11 @@ class Added:
     change: Change
     notes: tuple[str, ...] = ()
     """Warnings, such as that it duplicates another reference."""
+    guessed_encoding: str | None = None
+    """What its tags were read as, if they are not in UTF-8 and the user named no encoding."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notes, and one on a guessed encoding."""
+        guess = f"has old tags, which were read as {self.guessed_encoding}: if they look wrong, give their encoding"
+        return (*self.notes, guess) if self.guessed_encoding else self.notes

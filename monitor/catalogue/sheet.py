@@ -22,10 +22,11 @@ _COLUMNS = {
 
 
 class MetadataSheet:
-    def __init__(self, path: Path, recordings: Sequence[Recording]) -> None:
+    def __init__(self, path: Path, recordings: Sequence[Recording], encoding: str | None = None) -> None:
         self._path = path
-        rows = read_sheet(path, _COLUMNS, [["file", "isrc"]]).rows
-        self._unmatched = {row.line: row for row in rows}
+        sheet = read_sheet(path, _COLUMNS, [["file", "isrc"]], encoding)
+        rows, self.notes = sheet.rows, [f"{path}: {note}" for note in sheet.notes]
+        self._unmatched = {row.place: row for row in rows}
         self._by_file: dict[Path, list[SheetRow]] = defaultdict(list)
         self._by_isrc: dict[str | None, list[SheetRow]] = defaultdict(list)
         self._ambiguous: dict[Path, SheetRow] = {}
@@ -37,7 +38,7 @@ class MetadataSheet:
                     self._by_file[file].append(row)
                 else:
                     self._ambiguous[file] = row
-                self._unmatched.pop(row.line, None)
+                self._unmatched.pop(row.place, None)
             if not files and (code := isrc_code(row.cells.get("isrc", ""))):
                 self._by_isrc[code].append(row)
 
@@ -46,30 +47,28 @@ class MetadataSheet:
         file = _absolute(source.audio) if isinstance(source.audio, Path) else Path()
         if file in self._ambiguous and file not in self._by_file:
             row = self._ambiguous[file]
-            raise AirtallyError(
-                f"{self._path}, line {row.line}: {row.cells['file']!r} fits several files: give its folder"
-            )
+            raise AirtallyError(f"{self._path}, {row.place}: {row.cells['file']!r} fits several files: give its folder")
         rows = self._by_file.get(file) or self._by_isrc.get(isrc)
         if not rows:
             return source
         for row in rows:
-            self._unmatched.pop(row.line, None)
+            self._unmatched.pop(row.place, None)
         cells = _said(rows[0])
         for row in rows:
             if _said(row) != cells:
-                raise AirtallyError(f"{self._path}: lines {rows[0].line} and {row.line} both fit it, and they differ")
+                raise AirtallyError(f"{self._path}: {rows[0].place} and {row.place} both fit it, and they differ")
         try:
             kind = checked_kind(column_key(cells.pop("kind"))) if "kind" in cells else None
         except AirtallyError as error:
-            raise AirtallyError(f"{self._path}, line {rows[0].line}: {error}") from error
+            raise AirtallyError(f"{self._path}, {rows[0].place}: {error}") from error
         kind = "spot" if source.kind == "spot" else kind or source.kind
         return replace(source, id=cells.pop("id", source.id), kind=kind, metadata={**source.metadata, **cells})
 
     def unmatched(self) -> list[str]:
         """A line for each row that has not been joined to a file."""
         return [
-            f"{self._path}, line {line}: no file matches {row.cells.get('file') or row.cells.get('isrc') or 'this row'}"
-            for line, row in self._unmatched.items()
+            f"{self._path}, {place}: no file matches {row.cells.get('file') or row.cells.get('isrc') or 'this row'}"
+            for place, row in self._unmatched.items()
         ]
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from monitor.base.processes import cores, in_order
 from monitor.catalogue import Catalogue
 from monitor.catalogue.finding import Recording, find_recordings, printable
+from monitor.cli.encoding import add_encoding_option
 from monitor.cli.output import add_format_option, print_rows
 from monitor.cli.progress import showing_progress
 from monitor.config import load_config
@@ -33,8 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help="CSV or xlsx: reference_id, query_id, reference_begin, reference_end, query_begin, query_end",
+        help="a sheet: reference_id, query_id, reference_begin, reference_end, query_begin, query_end",
     )
+    add_encoding_option(parser, "the truth, if it is CSV")
     parser.add_argument("--threshold", type=float, metavar="P", help="the least confidence, overriding the config's")
     parser.add_argument(
         "--false-per-hour", type=float, default=0.1, metavar="RATE", help="suggest a threshold for this (default: 0.1)"
@@ -56,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not len(snapshot):
         raise AirtallyError(f"{config.data}: the catalogue is empty")
     recordings = _recordings(arguments.paths)
-    truth = _truth(arguments.truth, recordings, snapshot)
+    truth = _truth(arguments.truth, arguments.encoding, recordings, snapshot)
 
     methods = tuple(snapshot.models)
     current = Setting(methods, threshold)
@@ -118,13 +120,13 @@ def _recordings(paths: list[Path]) -> list[Recording]:
     return list(by_id.values())
 
 
-def _truth(path: Path, recordings: list[Recording], snapshot: Snapshot) -> dict[str, Airings]:
+def _truth(path: Path, encoding: str | None, recordings: list[Recording], snapshot: Snapshot) -> dict[str, Airings]:
     references = {entry.reference.id: [entry.reference.id.rpartition("/")[2]] for entry in snapshot.entries()}
     spellings = {
         each.id: [printable(each.path), printable(each.below), printable(each.path.stem)] for each in recordings
     }
     plays: dict[str, list[TruePlay]] = defaultdict(list)
-    for play in read_truth(path, Names(spellings), Names(references)):
+    for play in read_truth(path, Names(spellings), Names(references), encoding, _warn):
         plays[play.recording].append(play)
     if strangers := sorted(plays.keys() - spellings.keys()):
         if len(strangers) == len(plays):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,17 +63,25 @@ class Names:
         return meant[0]
 
 
-def read_truth(path: Path, recordings: Names, references: Names) -> list[TruePlay]:
-    """A row with only a `query_id` says that nothing played in that recording. A repeated row counts once."""
+def read_truth(
+    path: Path, recordings: Names, references: Names, encoding: str | None = None, tell: Callable[[str], object] = str
+) -> list[TruePlay]:
+    """A row with only a `query_id` says that nothing played in that recording. A repeated row counts once.
+
+    `tell` is given each note on how the file was read.
+    """
     plays = []
-    rows = read_sheet(path, COLUMNS, [[column] for column in _REQUIRED]).rows
+    sheet = read_sheet(path, COLUMNS, [[column] for column in _REQUIRED], encoding)
+    for note in sheet.notes:
+        tell(f"{path}: {note}")
+    rows = sheet.rows
     thousands_mark = _thousands_mark(rows)
     for row in rows:
         try:
             if row.cells.keys() & COLUMNS.keys() - {"query_id"}:
                 plays.append(_true_play(row, recordings, references, thousands_mark))
         except AirtallyError as error:
-            raise AirtallyError(f"{path}: line {row.line}: {error}") from error
+            raise AirtallyError(f"{path}: {row.place}: {error}") from error
     return list(dict.fromkeys(plays))
 
 

@@ -76,19 +76,19 @@ def read_schedule(path: Path, order: DateOrder | None, day_start: time, toleranc
     whens: list[_When] = []
     dates: dict[str, int] = {}
     for row in rows:
-        with _at(path, row.line):
+        with _at(path, row.place.line):
             whens.append(when := _when(row.cells))
             for text in filter(None, (when.first_day, when.last_day)):
                 readings(text)
-                dates.setdefault(text, row.line)
+                dates.setdefault(text, row.place.line)
     order = _date_order(path, dates, order)
     lines = []
     for row, when in zip(rows, whens, strict=True):
-        with _at(path, row.line):
+        with _at(path, row.place.line):
             lines.append(_line(row, tuple(_windows(when, row.cells.get("days"), order, day_start, tolerance))))
     if sum(line.count for line in lines) > MAX_AIRINGS:
         raise AirtallyError(f"{path}: it orders more than the limit of {MAX_AIRINGS:,} airings")
-    return Schedule(lines, _cautions(sheet.columns, whens))
+    return Schedule(lines, _cautions(tuple(sheet.tables[0].headings), whens))
 
 
 def _cautions(columns: tuple[str, ...], whens: list[_When]) -> list[str]:
@@ -242,7 +242,7 @@ def _line(row: SheetRow, windows: tuple[tuple[datetime, datetime], ...]) -> Orde
         raise ValueError(f"it names no {'spot' if 'stream' in cells else 'station'}")
     identifying = tuple(cells[column] for column in _SPOT_COLUMNS[:2] if column in cells) or names
     return OrderLine(
-        row.line,
+        row.place.line,
         cells.get("order"),
         cells["stream"],
         identifying,

@@ -1,114 +1,214 @@
-"""Finding a table's header in a grid, and naming its cells."""
+"""Finding the tables in a file, naming their cells, and saying what was left out."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from monitor.sheets.grids import MAX_COLUMNS, MAX_ROWS, Grid, grids
+from monitor.base.text import decoded
+from monitor.sheets.grids import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SEPARATORS, Grid, check_size, separated
+from monitor.sheets.workbooks import is_workbook, worksheets
 from store.errors import AirtallyError
 
 _HEADER_WITHIN_ROWS = 50
 
 
+class Place(NamedTuple):
+    """Where a row is. The worksheet is named only in a workbook that has several."""
+
+    worksheet: str | None
+    line: int
+
+    def __str__(self) -> str:
+        return listed_places([self])
+
+
 @dataclass(frozen=True, slots=True)
 class SheetRow:
-    line: int
+    place: Place
     cells: dict[str, str]
     """By column, without the empty ones. A workbook's dates and times are in ISO 8601."""
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
-    columns: tuple[str, ...]
-    """Known columns under their own names, and others under their headings."""
-    rows: tuple[SheetRow, ...]
+class Table:
+    """A header, and the rows under it."""
+
+    place: Place
+    headings: dict[str, str]
+    """Each column's heading as it is written. Known columns go by their own names, and others by their headings."""
+    rows: list[SheetRow] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
-class _Table:
-    columns: list[str]
-    known: int
-    body: Grid
+class Sheet:
+    tables: list[Table] = field(default_factory=list)
+    titles: list[Place] = field(default_factory=list)
+    """The lines above a worksheet's first header that are not empty."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences that name the encoding that was taken, unless it is UTF-8, and each worksheet that was left out."""
+
+    @property
+    def rows(self) -> list[SheetRow]:
+        return [row for table in self.tables for row in table.rows]
 
 
+@lru_cache(maxsize=4096)
 def column_key(heading: str) -> str:
     """What all spellings of a heading share: `Ad-ID`, `ad_id` and `AD ID` are one."""
     return "".join(letter for letter in unicodedata.normalize("NFKC", heading).casefold() if letter.isalnum())
 
 
-def read_sheet(path: Path, known: Mapping[str, Collection[str]], required: Collection[Collection[str]]) -> Sheet:
-    """Read a CSV or xlsx file, skipping titles above the header, empty rows and repeats of the header.
+def listed_places(places: Iterable[Place]) -> str:
+    """Places in their order, in words: `lines 2–4, 9 of 'March'; line 2 of 'April'`."""
+    parts = []
+    for worksheet, alike in groupby(places, lambda place: place.worksheet):
+        lines = sorted({place.line for place in alike})
+        runs = [[line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
+        numbers = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+        parts.append(f"line{'s' if len(lines) > 1 else ''} {numbers}" + (f" of {worksheet!r}" if worksheet else ""))
+    return "; ".join(parts)
 
-    `known` gives the other headings under which each known column may appear. The header is a row that has at least
-    one column of each group in `required`. In a workbook, the first worksheet with the most known columns is read.
+
+def read_sheet(
+    path: Path,
+    known: Mapping[str, Collection[str]],
+    required: Collection[Collection[str]],
+    encoding: str | None = None,
+    respell: Callable[[list[str]], list[str]] = list,
+) -> Sheet:
+    """Read every table of a CSV file, or of a workbook's visible worksheets. Empty rows are skipped.
+
+    `known` gives the other headings under which each known column may appear. A header is a row that has at least one
+    column of each group in `required`. `respell` may rewrite a header whose cells make sense only side by side.
     """
-    names = {column_key(heading): name for name, others in known.items() for heading in (name, *others)}
+    reader = _Reader(known, required, respell)
     try:
-        table = _best_table(grids(path), names, required)
-        return Sheet(tuple(filter(None, table.columns)), tuple(_rows(table, names)))
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        check_size(len(content))
+        return reader.workbook(content) if is_workbook(content) else reader.text(content, encoding)
     except AirtallyError as error:
-        raise AirtallyError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
     except OSError as error:
         raise AirtallyError(f"{path}: {error.strerror}") from error
 
 
+class _Reader:
+    def __init__(
+        self,
+        known: Mapping[str, Collection[str]],
+        required: Collection[Collection[str]],
+        respell: Callable[[list[str]], list[str]],
+    ) -> None:
+        self._known = known
+        self._names = {column_key(heading): name for name, others in known.items() for heading in (name, *others)}
+        self._required = required
+        self._respell = respell
+        wanted = ", and ".join(" or ".join(repr(name) for name in group) for group in required)
+        self._no_header = f"no header row with the column {wanted}"
+        self._sheet = Sheet()
+
+    def text(self, content: bytes, encoding: str | None) -> Sheet:
+        text, taken = decoded(content, encoding)
+        if "\0" in text:
+            raise AirtallyError(f"it holds NUL characters when read as {taken}: is that its encoding?")
+        if not text.isascii() and not taken.lower().startswith("utf-8"):
+            self._sheet.notes.append(f"The text was read as {taken}.")
+        text = text.removeprefix("\ufeff")
+        self._read(None, separated(text, self._separator(text)))
+        return self._sheet
+
+    def workbook(self, content: bytes) -> Sheet:
+        found = list(worksheets(content))
+        for name, grid in found:
+            if grid is None:
+                self._sheet.notes.append(f"Not used: the worksheet {name!r}, which is hidden.")
+            elif not self._read(name if len(found) > 1 else None, grid):
+                self._sheet.notes.append(f"Not used: the worksheet {name!r}, which has {self._no_header}.")
+        if not self._sheet.tables:
+            raise AirtallyError(f"it has {self._no_header}")
+        return self._sheet
+
+    def _separator(self, text: str) -> str:
+        """The one under which the first header has the most known columns."""
+        merits: dict[str, tuple[int, int]] = {}
+        fault = ""
+        for separator in SEPARATORS:
+            try:
+                rows = islice(separated(text, separator), _HEADER_WITHIN_ROWS)
+                if columns := next(filter(None, (self._header(cells) for _, cells in rows)), None):
+                    merits[separator] = len(self._known.keys() & set(columns)), len(columns)
+            except AirtallyError as error:  # It may come only of trying the wrong separator.
+                fault = fault or f" ({error})"
+        if not merits:
+            raise AirtallyError(f"it has {self._no_header}{fault}")
+        return max(merits, key=merits.__getitem__)
+
+    def _read(self, worksheet: str | None, grid: Grid) -> bool:
+        """Add a grid's tables to the sheet. Returns False if it holds something, but no header."""
+        columns: list[str] = []
+        titles: list[Place] = []
+        for line, raw in grid:
+            if line > MAX_ROWS:
+                raise AirtallyError(f"it has more than the limit of {MAX_ROWS:,} rows")
+            if not any(raw) or not any(cells := list(map(_clean, raw))):
+                continue
+            place = Place(worksheet, line)
+            if (header := self._header(cells)) and (not columns or self._begins_a_table(header)):
+                if any(header[MAX_COLUMNS:]):
+                    raise AirtallyError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
+                if header != columns:
+                    headings = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+                    self._sheet.tables.append(Table(place, headings))
+                columns = header
+            elif not columns:
+                titles.append(place)
+                if len(titles) >= _HEADER_WITHIN_ROWS:
+                    break
+            elif header != columns:
+                self._sheet.tables[-1].rows.append(_named(place, columns, cells))
+        if columns:
+            self._sheet.titles.extend(titles)
+        return bool(columns or not titles)
+
+    def _begins_a_table(self, header: list[str]) -> bool:
+        """Whether a row below a header begins another table, rather than holding a value that looks like a heading."""
+        known = sum(column in self._known for column in header)
+        return len(self._required) > 1 or (known >= 2 and 3 * known >= sum(map(bool, header)))
+
+    def _header(self, cells: list[str]) -> list[str] | None:
+        """A row's columns, if it is a header. Where two headings mean one column, the one with its name takes it."""
+        cells = cells[: MAX_COLUMNS + 1]
+        names = set(map(self._names.get, map(column_key, cells)))
+        if any(names.isdisjoint(group) for group in self._required):
+            return None
+        cells = self._respell(list(map(_clean, cells)))
+        spelled = set(map(column_key, cells))
+        columns: list[str] = []
+        for cell in cells:
+            key = column_key(cell)
+            name = self._names.get(key)
+            if name is None or (key != column_key(name) and (column_key(name) in spelled or name in columns)):
+                name = cell
+            columns.append(name)
+        return columns
+
+
 def _clean(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\ufeff", "").replace("\xa0", " ").strip())
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.replace("\ufeff", "").replace("\xa0", " "))
+    return cell.replace("\r\n", "\n").strip()
 
 
-def _columns(cells: list[str], names: Mapping[str, str]) -> list[str]:
-    """Name a header's cells. Where two headings mean one known column, the one that spells its name takes it."""
-    spelled = {column_key(cell) for cell in cells}
-    columns: list[str] = []
-    for cell in cells:
-        key = column_key(cell)
-        name = names.get(key)
-        if name is None or (key != column_key(name) and (column_key(name) in spelled or name in columns)):
-            name = _clean(cell)
-        columns.append(name)
-    return columns
-
-
-def _best_table(candidates: Iterable[Grid], names: Mapping[str, str], required: Collection[Collection[str]]) -> _Table:
-    tables, faults = [], []
-    for grid in candidates:
-        try:
-            if table := _find_header(grid, names, required):
-                tables.append(table)
-        except AirtallyError as fault:  # It may come only of trying the wrong separator.
-            faults.append(fault)
-    if tables:
-        return max(tables, key=lambda table: (table.known, len(table.columns)))
-    wanted = ", and ".join(" or ".join(repr(name) for name in group) for group in required)
-    raise AirtallyError(f"it has no header row with the column {wanted}" + (f" ({faults[0]})" if faults else ""))
-
-
-def _find_header(grid: Grid, names: Mapping[str, str], required: Collection[Collection[str]]) -> _Table | None:
-    known = set(names.values())
-    for _, cells in islice(grid, _HEADER_WITHIN_ROWS):
-        columns = _columns(cells[: MAX_COLUMNS + 1], names)
-        if any(columns) and all(set(group) & set(columns) for group in required):
-            return _Table(columns, len(known.intersection(columns)), grid)
-    return None
-
-
-def _rows(table: _Table, names: Mapping[str, str]) -> Iterator[SheetRow]:
-    if any(table.columns[MAX_COLUMNS:]):
-        raise AirtallyError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
-    for line, cells in table.body:
-        if line > MAX_ROWS:
-            raise AirtallyError(f"it has more than the limit of {MAX_ROWS:,} rows")
-        if any(map(str.strip, cells[len(table.columns) :])):
-            raise AirtallyError(f"line {line} has more cells than the header: is a separator inside a cell unquoted?")
-        named: dict[str, str] = {}
-        for position, (column, cell) in enumerate(zip(table.columns, map(_clean, cells), strict=False), 1):
-            if cell and named.setdefault(column or f"column {position}", cell) != cell:
-                raise AirtallyError(f"line {line} has different values in the two columns named {column!r}")
-        if named and not all(_is_heading(cell, column, names) for column, cell in named.items()):
-            yield SheetRow(line, named)
-
-
-def _is_heading(cell: str, column: str, names: Mapping[str, str]) -> bool:
-    return cell == column or names.get(column_key(cell)) == column
+def _named(place: Place, columns: list[str], cells: list[str]) -> SheetRow:
+    if any(cells[len(columns) :]):
+        raise AirtallyError(f"{place} has more cells than the header: is a separator inside a cell unquoted?")
+    named: dict[str, str] = {}
+    for position, (column, cell) in enumerate(zip(columns, cells, strict=False), 1):
+        if cell and named.setdefault(column or f"column {position}", cell) != cell:
+            raise AirtallyError(f"{place} has different values in the two columns named {column!r}")
+    return SheetRow(place, named)

@@ -11,8 +11,9 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from monitor.audio.containers import choose_track, tags_of
+from monitor.audio.containers import choose_track
 from monitor.audio.decoding import Decoder
+from monitor.audio.tags import tags_of
 from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.sources import mpegts

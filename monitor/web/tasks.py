@@ -25,9 +25,18 @@ _PREVIEW_ROWS = 200
 
 
 def add(
-    data_dir: Path, path: Path, name: str, id: str | None, kind: Kind | None, metadata: dict[str, str], replace: bool
+    data_dir: Path,
+    path: Path,
+    name: str,
+    id: str | None,
+    kind: Kind | None,
+    metadata: dict[str, str],
+    replace: bool,
+    encoding: str | None,
 ) -> Added:
-    return Catalogue(data_dir).add_file(path, id=id, kind=kind, metadata=metadata, replace=replace, name=name)
+    return Catalogue(data_dir).add_file(
+        path, id=id, kind=kind, metadata=metadata, replace=replace, name=name, encoding=encoding
+    )
 
 
 def edit(data_dir: Path, id: str, kind: Kind | None, changes: Mapping[str, str | None]) -> Reference:

@@ -81,7 +81,7 @@ def test_a_file_is_found_however_the_sheet_names_it(music, add_with, listed, cel
     ("rows", "cause", "added"),
     [
         ("a.wav,X,\n", "line 2: 'a.wav' fits several files", []),
-        ("x/a.wav,X,\nx/a,Y,\n", "lines 2 and 3 both fit it", ["y/a"]),
+        ("x/a.wav,X,\nx/a,Y,\n", "line 2 and line 3 both fit it", ["y/a"]),
         ("x/a.wav,X,jingle\n", "line 2: the kind is 'jingle'", ["y/a"]),
     ],
 )

@@ -23,7 +23,7 @@ def test_the_version_is_the_distributions():
         ("--help", {"numpy", "msgspec"}),
         ("list", {"numba", "av", "scipy", "aiohttp"}),
         ("plays", {"numba", "av", "scipy", "aiohttp"}),
-        ("scan --help", {"aiohttp", "jinja2", "openpyxl", "structlog"}),
+        ("scan --help", {"aiohttp", "jinja2", "chardet", "structlog"}),
     ],
 )
 def test_a_command_imports_no_slow_package_that_it_does_not_need(command, unwanted, tmp_path):

@@ -6,6 +6,7 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from monitor.base.text import checked_encoding
 from monitor.catalogue.records import Change
 from monitor.ledger.play_data import STANDARD_METADATA, PlayData
 from monitor.web import tasks
@@ -58,6 +59,7 @@ class UploadQuery(FileQuery, frozen=True, kw_only=True):
     id: Annotated[str, Meta(description="By default the file's name without its suffix.")] = ""
     kind: Annotated[Kind, Meta(description="By default `spot` if it has an advertiser or Ad-ID.")] | None = None
     replace: Annotated[bool, Meta(description="Whether other audio under this id may be replaced.")] = False
+    encoding: Annotated[str, Meta(description="Of old tags that are not in UTF-8. By default the likeliest.")] = ""
     title: str = ""
     artist: str = ""
     album: str = ""
@@ -101,11 +103,22 @@ async def upload_reference(backend: Backend, upload: Upload, query: UploadQuery)
     if not name:
         raise Problem(400, "the reference needs a name: give 'id' or 'filename'")
     metadata = {field: getattr(query, field) for field in STANDARD_METADATA}
+    encoding = checked_encoding(query.encoding) if query.encoding else None
     added = await backend.jobs.run(
-        partial(tasks.add, backend.data_dir, upload.path, name, query.id or None, query.kind, metadata, query.replace)
+        partial(
+            tasks.add,
+            backend.data_dir,
+            upload.path,
+            name,
+            query.id or None,
+            query.kind,
+            metadata,
+            query.replace,
+            encoding,
+        )
     )
     data = _data(added.reference)
-    uploaded = Uploaded(data.id, data.kind, data.duration, data.metadata, added.change, added.notes)
+    uploaded = Uploaded(data.id, data.kind, data.duration, data.metadata, added.change, added.warnings)
     return json_response(uploaded, 201 if added.change == "added" else 200, url("/api/v1/references", data.id))
 
 
