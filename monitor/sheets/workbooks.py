@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from xml.parsers import expat
@@ -61,7 +61,8 @@ def _rows(workbook: CalamineWorkbook, name: str, ods_merges: dict[str, list[_Mer
         for (top, left), (bottom, _) in merges:
             merged_from[top].append((left - first_column, bottom))
         carried: dict[int, tuple[str, int]] = {}
-        for row, values in enumerate(worksheet.iter_rows(preserve_errors=True)):
+        rows: Iterator[Sequence[object]] = worksheet.iter_rows(preserve_errors=True)
+        for row, values in enumerate(rows):
             cells = [value if isinstance(value, str) else _text(value) for value in values]
             if any(cells):  # Rows that hold nothing of their own only make a merged row taller.
                 for column, (text, bottom) in carried.items():
