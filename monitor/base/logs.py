@@ -9,7 +9,7 @@ import time
 import structlog
 from structlog.typing import EventDict, Processor
 
-from monitor.base.secrets import redact
+from store.redaction import redact
 
 _COMPLAINT_S = 600.0
 

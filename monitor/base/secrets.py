@@ -1,31 +1,13 @@
 """Values that must not reach a log, an event or a page."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from store.redaction import redact
+
 _HIDDEN = "***"
-_URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,15}://)(?P<rest>\S*[^\s'\">),:])", re.IGNORECASE)
-_PATH_VALUE = re.compile(r"(?<==)[^/]+")
-# Keys and signatures are long runs of letters with digits or in mixed case. Names of mounts and files are not.
-_TOKEN = re.compile(r"(?<![\w%~+-])(?=[\w%~+-]*(?:\d|[a-z][A-Z]))(?=[\w%~+-]*[A-Za-z0-9]{12})[\w%~+-]{16,}")
-
-
-def redact(text: str) -> str:
-    """Hide the credentials, the parameters' values and whatever looks like a key in each URL in `text`."""
-    return _URL.sub(_redact_url, text) if "://" in text else text
-
-
-def _redact_url(match: re.Match[str]) -> str:
-    login, at, rest = match["rest"].rpartition("@")
-    if "?" in login:  # A password with a question mark, or a parameter with an at sign: either side may be secret.
-        return match["scheme"] + _HIDDEN
-    location, mark, query = rest.partition("#")[0].partition("?")
-    host, slash, path = location.partition("/")
-    path = _TOKEN.sub(_HIDDEN, _PATH_VALUE.sub(_HIDDEN, path))
-    pairs = (pair.partition("=") for pair in query.split("&") if pair)
-    query = "&".join(f"{name}={_HIDDEN}" if value.strip("=") else _HIDDEN for name, _, value in pairs)
-    return "".join((match["scheme"], at and f"{_HIDDEN}@", host, slash, path, mark, query))
 
 
 class Secret:
@@ -63,7 +45,7 @@ class Secret:
 
 
 class Url(Secret):
-    """An address that prints without its passwords and tokens."""
+    """An address that prints as its scheme, its host and a short hash."""
 
     __slots__ = ("scheme",)
 
@@ -92,7 +74,9 @@ def plain(value: object) -> str:
 
 
 def typed(kind: type, value: object, folder: Path = Path()) -> object:
-    """msgspec's `dec_hook` for sections. Relative paths start at `folder`."""
+    """msgspec's `dec_hook` for sections. Relative paths start at `folder`, and `{env = "NAME"}` gives a secret."""
+    if issubclass(kind, Secret) and isinstance(value, dict):
+        value = _from_environment(value)
     if not isinstance(value, str):
         raise TypeError(f"Expected `str`, got `{type(value).__name__}`")
     if issubclass(kind, Secret):
@@ -103,3 +87,12 @@ def typed(kind: type, value: object, folder: Path = Path()) -> object:
         return folder / Path(value).expanduser()
     except RuntimeError:
         raise ValueError(f"there is no such home folder as in {value!r}") from None
+
+
+def _from_environment(table: dict[str, object]) -> str:
+    name = table.get("env")
+    if len(table) != 1 or not isinstance(name, str):
+        raise ValueError('write text in quotes, or name an environment variable as in { env = "NAME" }')
+    if not os.environ.get(name):
+        raise ValueError(f"the environment variable {name} is not set")
+    return os.environ[name]

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import secrets
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -45,6 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
     config = load_config(arguments.config, arguments.data)
     configure_logging("error")
     senders = [Sender(webhook) for webhook in config.webhooks]
+    for sender in senders:
+        if sender.weakness:
+            print(f"airtally: warning: [[webhook]] {sender.config.name!r}: {sender.weakness}", file=sys.stderr)
     by_name = {stream.name: stream for stream in config.streams}
     for name in arguments.stream or ():
         if name not in by_name:

@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from monitor.base.secrets import redact, typed
+from monitor.base.secrets import typed
 from monitor.config.root import Config
 from monitor.config.section import suggestion
 from store.errors import UsageError
+from store.redaction import redact
 
 _DEFAULT_FILE = Path("config.toml")
 _MOST_BYTES = 32 << 20  # Ten times what 10,000 streams need.

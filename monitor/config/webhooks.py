@@ -1,7 +1,7 @@
 """The `[[webhook]]` sections."""
 
 import base64
-import binascii
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,8 @@ from monitor.config.section import Section
 from store.index.records import Kind
 from store.journal.records import EventType
 
+HOW_TO_MAKE_A_SECRET = "make one with: echo whsec_$(openssl rand -base64 32)"
+
 
 class WebhookConfig(Section, frozen=True, kw_only=True):
     """One receiver of events. A filter that is left out lets everything through."""
@@ -21,6 +23,7 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
     name: str = ""
     """Its identity in the outbox. Default: the URL as it prints, without the query."""
     secret: Secret | None = None
+    """Several, with spaces between them, each sign every event. That lets a receiver change over without a gap."""
     secret_file: Path | None = None
     events: Annotated[tuple[EventType, ...], Meta(min_length=1)] | None = None
     streams: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
@@ -35,21 +38,14 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
         if self.url.scheme not in ("http", "https"):
             raise ValueError("url must start with http:// or https://")
         if (self.secret is None) == (self.secret_file is None):
-            raise ValueError("give either secret or secret_file; make one with: echo whsec_$(openssl rand -base64 32)")
+            raise ValueError(f"give either secret or secret_file; {HOW_TO_MAKE_A_SECRET}")
         if not self.name:
-            force_setattr(self, "name", str(self.url).partition("?")[0].replace("***@", ""))
+            force_setattr(self, "name", default_name(self.url))
 
-    def signing_key(self) -> bytes:
+    def signing_keys(self) -> tuple[bytes, ...]:
         """Reads `secret_file`, which only the commands that send need to be allowed to. Raises `ValueError`."""
         secret = Secret.read(self.secret_file) if self.secret_file else self.secret
-        encoded = secret.reveal().strip().removeprefix("whsec_").rstrip("=") if secret else ""
-        try:
-            key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
-        except (binascii.Error, ValueError):
-            key = b""
-        if not key:
-            raise ValueError("the secret must be whsec_ and then base64: echo whsec_$(openssl rand -base64 32)")
-        return key
+        return tuple(map(_decoded, re.split(r"\s+(?=whsec_)", secret.reveal().strip() if secret else "")))
 
     def wants(self, event_type: str, stream: str, kind: str | None) -> bool:
         """`kind` is None for events that are not about a play; `kinds` does not hold those back."""
@@ -58,3 +54,19 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
             and (self.streams is None or stream in self.streams)
             and (self.kinds is None or kind is None or kind in self.kinds)
         )
+
+
+def default_name(url: Url) -> str:
+    """It leaves out the query, so that a new token there does not start a new queue."""
+    return str(Url(re.split("[?#]", url.reveal())[0]))
+
+
+def _decoded(secret: str) -> bytes:
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        key = b""
+    if not key:
+        raise ValueError(f"the secret must be whsec_ and then base64; {HOW_TO_MAKE_A_SECRET}")
+    return key

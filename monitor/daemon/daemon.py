@@ -21,6 +21,7 @@ from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.daemon.air_store import air_store_of
 from monitor.delivery.dispatcher import Dispatcher
+from monitor.delivery.queues import declare_queues
 from monitor.delivery.sender import Sender
 from monitor.ledger import AirLog, Ledger
 from monitor.pipeline.messages import Message
@@ -156,6 +157,9 @@ class Daemon:
         await self._journal_thread.call(partial(_declare, config=config))
         unheard_since = await self._journal_thread.call(_unheard_since)
         self.config = config
+        for sender in senders:
+            if sender.weakness:
+                log.warning("a webhook's signature can be forged", webhook=sender.config.name, cause=sender.weakness)
         if not config.streams:
             log.warning("there is nothing to monitor: add a [[stream]] to the config, and send SIGHUP")
         self._board.set_streams((stream.name for stream in config.streams), unheard_since)
@@ -200,7 +204,7 @@ class Daemon:
 
 def _declare(journal: Journal, config: Config) -> None:
     with journal.transaction():
-        journal.outbox.set_webhooks([webhook.name for webhook in config.webhooks])
+        declare_queues(journal, config.webhooks)
         for stream in config.streams:
             journal.streams.declare(stream.name, stream.timezone)
 

@@ -31,10 +31,10 @@ class Dispatcher:
 
     async def set_senders(self, senders: Iterable[Sender]) -> None:
         """A webhook whose settings and secret are as before is not touched."""
-        new = {(sender.config, sender.key): sender for sender in senders}
+        new = {(sender.config, sender.keys): sender for sender in senders}
         leaving = []
         for loop in list(self._loops):
-            if new.pop((loop.sender.config, loop.sender.key), None) is None:
+            if new.pop((loop.sender.config, loop.sender.keys), None) is None:
                 loop.close()
                 leaving.append(self._loops.pop(loop))
         if leaving:

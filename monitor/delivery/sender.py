@@ -11,11 +11,12 @@ from typing import Self
 
 import aiohttp
 
-from monitor.base.secrets import redact
-from monitor.config.webhooks import WebhookConfig
+from monitor.config.webhooks import HOW_TO_MAKE_A_SECRET, WebhookConfig
 from store.errors import UsageError
+from store.redaction import redact
 
 _AGENT = f"airtally/{version('airtally')}"
+_SHORTEST_SAFE_KEY_BYTES = 24  # As Standard Webhooks prescribes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +35,20 @@ class Sender:
     def __init__(self, config: WebhookConfig) -> None:
         self.config = config
         try:
-            self.key = config.signing_key()
+            self.keys = config.signing_keys()
         except ValueError as error:
             raise UsageError(f"[[webhook]] {config.name!r}: {error}") from None
         try:
             self._tls = ssl.create_default_context(cafile=config.ca_file) if config.ca_file else True
         except OSError as error:
             raise UsageError(f"[[webhook]] {config.name!r}: cannot use {config.ca_file}: {error.strerror}") from None
+
+    @property
+    def weakness(self) -> str | None:
+        """Why others could guess a secret, if they could."""
+        if min(map(len, self.keys)) < _SHORTEST_SAFE_KEY_BYTES:
+            return f"its secret is shorter than {_SHORTEST_SAFE_KEY_BYTES} bytes; {HOW_TO_MAKE_A_SECRET}"
+        return None
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -56,11 +64,11 @@ class Sender:
 
     async def send(self, event_id: str, body: bytes) -> Refusal | None:
         timestamp = str(int(time.time()))
-        signature = hmac.digest(self.key, f"{event_id}.{timestamp}.".encode() + body, "sha256")
+        signatures = (hmac.digest(key, f"{event_id}.{timestamp}.".encode() + body, "sha256") for key in self.keys)
         headers = {
             "webhook-id": event_id,
             "webhook-timestamp": timestamp,
-            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+            "webhook-signature": " ".join(f"v1,{base64.b64encode(signature).decode()}" for signature in signatures),
         }
         try:
             async with self._session.post(

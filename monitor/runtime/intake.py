@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import structlog
@@ -14,14 +13,18 @@ from monitor.pipeline.messages import Connected, Down, Heard, Message, Sighted, 
 from monitor.runtime.journal_thread import JournalThread
 from monitor.runtime.message_buffer import MessageBuffer
 from store.journal import Journal, JournalError
+from store.journal.database import StatementError
+from store.journal.records import Fault
 
 log = structlog.get_logger()
+
+UNSTORABLE = "a play could not be stored; see the log"
 
 _BEAT_S = 1.0
 
 
 class Intake:
-    """`written` is called after each batch."""
+    """Writes what is submitted, and calls `written` after each batch. `trouble` says why it cannot, if it cannot."""
 
     def __init__(self, journal_thread: JournalThread, written: Callable[[], None]) -> None:
         self._journal_thread = journal_thread
@@ -76,11 +79,11 @@ def enter(journal: Journal, messages: Iterable[Message]) -> None:
     """One transaction. It also ends the plays that have waited long enough for news."""
     ledger, air_log = Ledger(journal), AirLog(journal)
     with journal.transaction():
-        for message in messages:
-            with _on_its_own(journal, message):
-                _enter_one(ledger, air_log, message)
-        with _on_its_own(journal, "settling"):
-            ledger.settle()
+        refused = [m for m in messages if not _attempt(journal, partial(_enter_one, ledger, air_log, m), m)]
+        for message in refused:
+            if isinstance(message, Sighted):
+                _attempt(journal, partial(_mark_as_outage, journal, message), "an outage")
+        _attempt(journal, ledger.settle, "settling")
 
 
 def _enter_one(ledger: Ledger, air_log: AirLog, message: Message) -> None:
@@ -99,15 +102,25 @@ def _enter_one(ledger: Ledger, air_log: AirLog, message: Message) -> None:
             air_log.title(stream, at, title)
 
 
-@contextlib.contextmanager
-def _on_its_own(journal: Journal, what: object) -> Iterator[None]:
-    """What can never be stored is left out, or retrying it would hold up every stream for ever."""
+def _mark_as_outage(journal: Journal, message: Sighted) -> None:
+    """Air whose play was left out must not count as monitored, or a report would say that the spot never aired."""
+    for sighting in message.sightings:
+        if sighting.start_s < sighting.end_s:
+            journal.air.remove_monitored(message.stream, sighting.start_s, sighting.end_s)
+            journal.air.save_fault(message.stream, Fault(sighting.start_s, sighting.end_s, UNSTORABLE, announced=False))
+
+
+def _attempt(journal: Journal, change: Callable[[], object], what: object) -> bool:
+    """Whether the change was made. One that can never be is left out, since retrying it would block every stream."""
     journal.database.execute("SAVEPOINT one")
+    made = True
     try:
-        yield
+        change()
     except Exception as error:
-        if isinstance(error, JournalError) and not isinstance(error.__cause__, sqlite3.IntegrityError):
+        if isinstance(error, JournalError) and not isinstance(error, StatementError):
             raise
         journal.database.execute("ROLLBACK TO one")
         log.exception("internal error; this was left out of the journal", what=what)
+        made = False
     journal.database.execute("RELEASE one")
+    return made

@@ -6,12 +6,12 @@ from typing import Any
 
 import structlog
 
-from monitor.base.secrets import redact
 from monitor.sources.cards import card_pieces
 from monitor.sources.http import http_pieces
 from monitor.sources.realtime import realtime_pieces
 from monitor.sources.transport import POLL_S, Attempt, Pieces
 from store.errors import AirtallyError
+from store.redaction import redact
 
 _TRICKLE = "the audio arrives more slowly than it plays"
 _BUSY_S = 0.3

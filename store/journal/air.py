@@ -31,6 +31,15 @@ class Air:
                 if s not in old:
                     self._put("monitored", stream, s.start, s.end, s.searched_below)
 
+    def remove_monitored(self, stream: str, start: float, end: float) -> None:
+        """Make a stretch of time an outage again."""
+        with self._database.transaction():
+            for span in self.monitored(stream, start, end):
+                sql = f"DELETE FROM monitored WHERE stream = {STREAM_NUMBER} AND start = ?"
+                self._database.execute(sql, stream, span.start)
+                for rest in gaps([(start, end)], span.start, span.end):
+                    self._put("monitored", stream, *rest, span.searched_below)
+
     def monitored(self, stream: str, start: float = -inf, end: float = inf) -> list[Monitored]:
         """The spans that reach into a stretch of time, in order and not clipped to it."""
         rows = self._from_last_before("monitored", "start, end, searched_below", stream, start, end)

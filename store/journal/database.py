@@ -1,34 +1,67 @@
 """A SQLite connection with transactions, migrations, and errors that name the file."""
 
 import sqlite3
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from store.errors import AirtallyError
 from store.journal.schema import MIGRATIONS
+from store.redaction import redact
+
+OLDEST_SQLITE = (3, 34)
+"""As in RHEL 9 and Debian 11. No statement may use a later feature, such as RETURNING or the -> operator."""
 
 _LOCK_WAIT_S = 30.0
 _CACHE_KB = 32_000
 """Holds the editions of 100,000 references, which reports and searches read again and again."""
 _WAL_KEPT_BYTES = 64 << 20
+_STATEMENT_FAULTS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
 
 
 class JournalError(AirtallyError):
     """The journal could not be read or written. The transaction was rolled back and can be tried again."""
 
 
+class JournalFullError(JournalError):
+    """The journal's disk has no room."""
+
+
+class StatementError(JournalError):
+    """SQLite refuses a statement or its values, so trying the same again cannot help."""
+
+
+def create_private(path: Path) -> None:
+    """Make an empty file that only its owner and, as far as the umask allows, its group can use."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o660)
+
+
+def _close_to_others(path: Path) -> None:
+    """SQLite gives new log files the mode of the database, but those of an earlier run may still be there."""
+    for file in path, Path(f"{path}-wal"), Path(f"{path}-shm"):
+        with suppress(OSError):  # Only the owner may change the mode.
+            if (mode := stat.S_IMODE(file.stat().st_mode)) & stat.S_IRWXO:
+                file.chmod(mode & ~stat.S_IRWXO)
+
+
 class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = path
-        if path and not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()  # SQLite would make it unwritable for the group, whatever the umask.
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            oldest = ".".join(map(str, OLDEST_SQLITE))
+            raise JournalError(f"the journal needs SQLite {oldest} or later, and Python has {sqlite3.sqlite_version}")
+        if path and path.exists():
+            _close_to_others(path)
+        elif path:
+            create_private(path)
         try:
             self._connection = sqlite3.connect(path or "", _LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
             raise self._failure(error) from error
+        self.execute("SELECT json(1)")  # Before 3.38, SQLite can be built without the JSON functions.
         self.execute(f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}")
         self.execute(f"PRAGMA cache_size = {-_CACHE_KB}")
         self.execute("PRAGMA synchronous = FULL")  # A play that a webhook announced must survive a power cut.
@@ -78,6 +111,8 @@ class Database:
         return version
 
     def _migrate(self) -> None:
+        self._connection.create_function("redact", 1, redact)
+        self.execute("PRAGMA secure_delete = ON")  # What a migration redacts must not stay behind in a free page.
         with self.transaction():
             for migration in MIGRATIONS[self._version() :]:  # Read again: another process may have been first.
                 for statement in migration.split(";\n"):
@@ -97,4 +132,8 @@ class Database:
             self.execute("ROLLBACK")
 
     def _failure(self, error: sqlite3.Error) -> JournalError:
-        return JournalError(f"{self.path or 'temporary journal'}: {error}")
+        message = f"{self.path or 'temporary journal'}: {error}"
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF  # Python's own refusals have none.
+        if code == sqlite3.SQLITE_FULL:
+            return JournalFullError(message)
+        return StatementError(message) if code in _STATEMENT_FAULTS else JournalError(message)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from store.journal.air import Air
-from store.journal.database import Database
+from store.journal.database import Database, create_private
 from store.journal.events import Events
 from store.journal.holds import Holds
 from store.journal.outbox import Outbox
@@ -40,6 +40,7 @@ class Journal:
 
     def back_up(self, data_dir: Path) -> None:
         """Write a consistent copy into another folder, while others go on writing."""
+        create_private(data_dir / JOURNAL_FILE)
         self.database.execute("VACUUM INTO ?", str(data_dir / JOURNAL_FILE))
 
     def close(self) -> None:

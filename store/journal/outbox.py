@@ -31,6 +31,13 @@ class Outbox:
             for name in names:
                 self._database.execute("INSERT OR IGNORE INTO webhooks VALUES (?, ?)", name, self._events.last_number())
 
+    def rename(self, old: str, new: str) -> None:
+        """Give a webhook's place in the event log and its deliveries to another name, unless that is in force."""
+        with self._database.transaction():
+            if not self._database.value("SELECT 1 FROM webhooks WHERE name = ?", new):
+                self._database.execute("UPDATE webhooks SET name = ? WHERE name = ?", new, old)
+                self._database.execute("UPDATE OR IGNORE deliveries SET webhook = ? WHERE webhook = ?", new, old)
+
     def webhooks(self) -> list[str]:
         """Those in force, and those that are gone but still have deliveries."""
         sql = "SELECT name FROM webhooks UNION SELECT webhook FROM deliveries"

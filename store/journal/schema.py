@@ -181,7 +181,15 @@ CREATE TABLE holds (
 CREATE INDEX holds_in_force ON holds (stream, end) WHERE released_at IS NULL;
 """
 
-MIGRATIONS = (
-    _FIRST,
-    _HOLDS,
-)
+# Version 1 showed the paths of URLs, which can hold keys. A webhook's name that has stars had its key hidden already.
+_REDACTED_URLS = """
+UPDATE faults SET cause = redact(cause) WHERE cause LIKE '%://%';
+UPDATE events SET body = CAST(
+    json_set(CAST(body AS TEXT), '$.data.cause', redact(json_extract(CAST(body AS TEXT), '$.data.cause'))) AS BLOB
+) WHERE type IN ('stream.down', 'stream.up') AND json_extract(CAST(body AS TEXT), '$.data.cause') LIKE '%://%';
+UPDATE deliveries SET error = redact(error) WHERE error LIKE '%://%';
+UPDATE OR IGNORE deliveries SET webhook = redact(webhook) WHERE webhook LIKE '%://%' AND NOT instr(webhook, '***');
+UPDATE OR IGNORE webhooks SET name = redact(name) WHERE name LIKE '%://%' AND NOT instr(name, '***');
+"""
+
+MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS)

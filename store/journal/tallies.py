@@ -44,7 +44,8 @@ _TALLY = f"""
     SELECT p.stream, CAST(strftime('%s', CAST(p.start AS INTEGER), 'unixepoch', 'start of month') AS REAL),
         p.reference, p.edition, {_category_sql(MIN_MUSIC_S, _NAMES)}, ?1, ?1 * {_MILLISECONDS}
     FROM plays p WHERE +p.status = 'final' AND {{}}
-    ON CONFLICT DO UPDATE SET plays = plays + excluded.plays, milliseconds = milliseconds + excluded.milliseconds"""
+    ON CONFLICT (stream, month, reference, edition, category)
+    DO UPDATE SET plays = plays + excluded.plays, milliseconds = milliseconds + excluded.milliseconds"""
 
 
 def tally(database: Database, sign: int, condition: str, *parameters: object) -> None:

@@ -89,4 +89,4 @@ def test_a_missing_file_is_named(tmp_path):
 def test_a_config_never_prints_its_secrets(tmp_path):
     config = load(tmp_path, STREAM + HOOK)
     assert "hunter2" not in repr(config) and "aHVudGVyMg" not in repr(config)
-    assert config.webhooks[0].signing_key() == b"hunter2"
+    assert config.webhooks[0].signing_keys() == (b"hunter2",)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from monitor.ledger import Run
 from monitor.pipeline.messages import Down, Heard, Sighted, SilenceChanged
 from monitor.recognition.sighting import Sighting
-from monitor.runtime.intake import enter
+from monitor.runtime.intake import UNSTORABLE, enter
 from monitor.runtime.message_buffer import UNWRITABLE, MessageBuffer
 from store.index.records import Reference
 from store.journal import Journal
@@ -72,3 +72,12 @@ def test_what_does_not_fit_becomes_an_outage():
 def test_a_message_that_can_never_be_stored_does_not_hold_up_the_others():
     good = [heard("a", 0), sighted("a", "started", 1)]
     assert recorded([heard("b", math.nan), *good, sighted("b", "started", math.nan)]) == recorded(good)
+
+
+def test_a_play_that_sqlite_refuses_blocks_nothing_and_its_air_becomes_an_outage():
+    with Journal(None) as journal:
+        journal.database.execute("CREATE TRIGGER broken BEFORE INSERT ON plays BEGIN SELECT json('{'); END")
+        enter(journal, [heard("a", 0), heard("a", 1), sighted("a", "started", 2), heard("a", 2), heard("b", 0)])
+        (outage,) = journal.air.outages("a", BEGAN, BEGAN + 3)
+        assert (outage.start, outage.end, outage.cause) == (BEGAN, BEGAN + 2, UNSTORABLE)
+        assert journal.air.monitored_until("b") == BEGAN + 1
