@@ -14,7 +14,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from monitor.archive.format import Reader
+from monitor.archive.format import Head, Reader
 
 _NAME = re.compile(r"(\d+)(?:-(\d+)-(\d+))?\.air", re.ASCII)
 
@@ -42,13 +42,13 @@ class AirFile:
         if self.sealed:
             return self
         with self._opened() as file:
-            _, end = Reader(file).span() or (0, self.start)
+            _, end = self._reader(file).span() or (0, self.start)
             return AirFile(self.start, end, file.seek(0, os.SEEK_END), False, self.folder, self.name)
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         with self._opened() as file:
-            yield Reader(file)
+            yield self._reader(file)
 
     def is_growing(self) -> bool:
         """A recorder holds the file's lock, which goes with its process."""
@@ -60,6 +60,18 @@ class AirFile:
             except BlockingIOError:
                 return True
         return False
+
+    def _reader(self, file: BinaryIO) -> Reader:
+        reader = Reader(file)
+        return reader if reader.head or not file.seek(0, os.SEEK_END) else Reader(file, self._head_of_a_neighbour())
+
+    def _head_of_a_neighbour(self) -> Head | None:
+        """A stream seldom changes its codec, so the head of the nearest file stands in for one that is damaged."""
+        for neighbour in sorted(air_files_in(self.folder), key=lambda other: abs(other.start - self.start)):
+            with neighbour._opened() as file:
+                if head := Reader(file).head:
+                    return head
+        return None
 
     def _opened(self) -> BinaryIO:
         """Since it was listed, it may have been sealed. If it was dropped, it reads as empty."""

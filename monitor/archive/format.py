@@ -1,9 +1,11 @@
 """What is in a file of recorded air: a head, and then blocks of compressed packets that follow on without a gap.
 
 Each is one entry, framed with its times, its length and a checksum. So a file is only ever appended to, can be read
-while it grows, and is good up to its last whole entry wherever it was cut off.
+while it grows, and is good up to its last whole entry wherever it was cut off. After damage, reading goes on at the
+next block whose checksum holds.
 """
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -19,6 +21,8 @@ from store.errors import AirtallyError
 _MAGIC = b"airtally air"
 _VERSION = 1
 _FRAME = struct.Struct("<ddII")
+_BLOCK_OPENING = b"\x94\xcb"  # MessagePack for an array of four that begins with a float, as every block does.
+_LONGEST_BLOCK_S = 3600.0
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -64,9 +68,12 @@ def _framed(start: float, end: float, content: bytes) -> bytes:
 
 
 class Reader:
-    """Reads what the file held when this was made. `head` is None if not even that is whole."""
+    """Reads what the file held when this was made.
 
-    def __init__(self, file: BinaryIO) -> None:
+    Where the file's own head is not whole, `head` is `spare_head`. Without any head there are no blocks.
+    """
+
+    def __init__(self, file: BinaryIO, spare_head: Head | None = None) -> None:
         self._file = file
         self._size = file.seek(0, SEEK_END)
         file.seek(0)
@@ -77,8 +84,8 @@ class Reader:
             raise AirtallyError(f"{name}: written by a newer airtally (format {opening[-1]}); upgrade")
         first = self._entry(len(opening)) if known else None
         content = self._content(first) if first else None
-        self.head = _decode_head(content) if content else None
-        self._blocks_at = first.offset + first.length if first and content else self._size
+        self.head = _decode_head(content) if content else spare_head
+        self._blocks_at = first.offset + first.length if first and content else len(_MAGIC) + 1
 
     def span(self) -> tuple[float, float] | None:
         """From the first block's start to the end of the last one that is intact."""
@@ -95,10 +102,22 @@ class Reader:
                 yield _decode_block(content)
 
     def _entries(self) -> Iterator[_Entry]:
-        offset = self._blocks_at
-        while entry := self._entry(offset):
+        offset = trusted = self._blocks_at
+        while self.head and offset < self._size:
+            # The damage may have hit the length of the entry before, so the search starts inside that one.
+            if not (entry := self._entry(offset) or self._first_intact_entry(trusted)):
+                return
             yield entry
-            offset = entry.offset + entry.length
+            trusted, offset = entry.offset, entry.offset + entry.length
+
+    def _first_intact_entry(self, offset: int) -> _Entry | None:
+        """Search for a block that begins at or after an offset."""
+        self._file.seek(offset + _FRAME.size)
+        rest = self._file.read(max(0, self._size - offset - _FRAME.size))
+        for found in re.finditer(_BLOCK_OPENING, rest):
+            if (entry := self._entry(offset + found.start())) and self._content(entry):
+                return entry
+        return None
 
     def _entry(self, offset: int) -> _Entry | None:
         self._file.seek(offset)
@@ -106,7 +125,8 @@ class Reader:
             return None
         start, end, length, checksum = _FRAME.unpack(frame)
         offset += _FRAME.size
-        return _Entry(start, end, offset, length, checksum) if 0 < length <= self._size - offset else None
+        plausible = 0 < length <= self._size - offset and 0 <= end - start <= _LONGEST_BLOCK_S
+        return _Entry(start, end, offset, length, checksum) if plausible else None
 
     def _content(self, entry: _Entry) -> bytes | None:
         self._file.seek(entry.offset)

@@ -1,10 +1,16 @@
-"""A node's events on its own disk, from when they are heard until JetStream has them."""
+"""A node's events on its own disk, from when they are heard until JetStream has them on its disk too.
+
+JetStream acknowledges a message at once, and syncs it to disk up to two minutes later. So a batch stays in the spool
+for longer than that after it was sent, and each new connection, as after a server's crash, sends it again. The hub
+skips the batches that it has entered before.
+"""
 
 import asyncio
 import contextlib
 import itertools
 import secrets
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -23,6 +29,7 @@ log = structlog.get_logger()
 
 _MOST_BYTES = protocol.MOST_BYTES // 2  # JetStream's API answers in base64.
 _SENT_AT_ONCE = 32
+_KEPT_AFTER_SENDING_S = 150.0
 _GATHER_S = 0.25  # Each batch costs the hub two requests, however little it holds.
 
 
@@ -31,6 +38,13 @@ class Spool:
         self._path = data / "spool.mdb"
         with self._explained():
             self._environment = writable(self._path)
+            with self._environment.begin() as transaction:
+                cursor = transaction.cursor()
+                self._last_place = int.from_bytes(cursor.key()) if cursor.last() else 0
+                self._sent_up_to = int.from_bytes(cursor.key()) - 1 if cursor.first() else 0
+        self._client: Client | None = None
+        self._sent: deque[tuple[int, float]] = deque()
+        """The place of each batch that was sent on the current connection and is still kept, and when that was."""
         self._sender, self._numbers = secrets.token_hex(8), itertools.count(1)
         self._node = node_id, node_name
         self._backlog = MessageBuffer()
@@ -38,8 +52,8 @@ class Spool:
         self.submitted, self.stored = asyncio.Event(), asyncio.Event()
 
     def __len__(self) -> int:
-        """The batches that wait."""
-        return int(self._environment.stat()["entries"]) + bool(self._backlog or self._writing)
+        """The number of batches that have yet to be sent."""
+        return max(0, self._last_place - self._sent_up_to) + bool(self._backlog or self._writing)
 
     def close(self) -> None:
         self._environment.close()
@@ -65,19 +79,32 @@ class Spool:
             await asyncio.sleep(_GATHER_S)
 
     async def send(self, client: Client) -> None:
-        """One at a time, since the hub takes a batch with a lower number than the last for a repeat."""
+        """Send one batch at a time, since the hub takes one with a lower number than the last for a repeat."""
+        if client is not self._client:
+            self._client = client
+            if self._sent:
+                self._sent_up_to = self._sent[0][0] - 1
+                self._sent.clear()
         jetstream = client.jetstream()
-        while batches := self._oldest():
-            for batch in batches.values():
+        while batches := self._unsent():
+            for place, batch in batches:
                 await jetstream.publish(protocol.EVENTS_SUBJECT, batch, stream=protocol.EVENTS_STREAM)
-            await asyncio.to_thread(self._remove, batches)
+                self._sent_up_to = place
+                self._sent.append((place, time.monotonic()))
+        safe_up_to = 0
+        while self._sent and time.monotonic() - self._sent[0][1] > _KEPT_AFTER_SENDING_S:
+            safe_up_to, _ = self._sent.popleft()
+        if safe_up_to:
+            await asyncio.to_thread(self._remove_up_to, safe_up_to)
 
     def _append(self, messages: list[Message]) -> None:
         with self._explained(), self._environment.begin(write=True) as transaction:
             cursor = transaction.cursor()
-            last = int.from_bytes(cursor.key()) if cursor.last() else 0
-            for place, batch in enumerate(self._batches(messages), last + 1):
+            place = int.from_bytes(cursor.key()) if cursor.last() else self._last_place  # No place is used twice.
+            for batch in self._batches(messages):
+                place += 1
                 transaction.put(place.to_bytes(8), batch, append=True)
+        self._last_place = place
 
     def _batches(self, messages: list[Message]) -> Iterator[bytes]:
         batch = protocol.encode(MessageBatch(self._sender, next(self._numbers), *self._node, time.time(), messages))
@@ -89,15 +116,18 @@ class Spool:
         else:
             log.error("an event is too large for NATS; shorten its reference's metadata", stream=messages[0].stream)
 
-    def _oldest(self) -> dict[bytes, bytes]:
+    def _unsent(self) -> list[tuple[int, bytes]]:
         with self._explained(), self._environment.begin() as transaction:
-            return dict(itertools.islice(transaction.cursor(), _SENT_AT_ONCE))
+            cursor = transaction.cursor()
+            if not cursor.set_range((self._sent_up_to + 1).to_bytes(8)):
+                return []
+            return [(int.from_bytes(key), batch) for key, batch in itertools.islice(cursor, _SENT_AT_ONCE)]
 
-    def _remove(self, batches: dict[bytes, bytes]) -> None:
+    def _remove_up_to(self, place: int) -> None:
         with self._explained(), self._environment.begin(write=True) as transaction:
-            for key, batch in batches.items():
-                if transaction.get(key) == batch:  # An earlier connection may have freed the key for another.
-                    transaction.delete(key)
+            cursor = transaction.cursor()
+            while cursor.first() and int.from_bytes(cursor.key()) <= place:
+                cursor.delete()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -16,9 +16,7 @@ class Http(Section, frozen=True, kw_only=True):
     max_upload_mb: Annotated[int, msgspec.Meta(gt=0)] = 1000
 
     def __post_init__(self) -> None:
-        host, _, port = self.listen.rpartition(":")
-        if not host or not port.isdecimal() or int(port) > 65535:
-            raise ValueError(f"listen is {self.listen!r}, but needs a host and a port, such as '127.0.0.1:8750'")
+        check_listen(self.listen)
 
     @property
     def host(self) -> str:
@@ -27,3 +25,9 @@ class Http(Section, frozen=True, kw_only=True):
     @property
     def port(self) -> int:
         return int(self.listen.rpartition(":")[2])
+
+
+def check_listen(listen: str) -> None:
+    host, _, port = listen.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"listen is {listen!r}, but needs a host and a port, such as '127.0.0.1:8750'")

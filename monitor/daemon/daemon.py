@@ -183,6 +183,8 @@ class Daemon:
     async def _keep_house(self, events: EventLog) -> None:
         """The watchdog is fed only after a call to the journal's thread, so that it notices if either is stuck."""
         ready = False
+        if self.config.cluster:  # NATS may be down for longer than systemd would wait, and a restart would not help.
+            notify("READY=1")
         for beat in itertools.count(1):
             with contextlib.suppress(JournalError):  # The intake reports a journal that does not work.
                 await events.show()

@@ -18,6 +18,7 @@ from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.pipeline.messages import CHANGED, REMOVED, Down, Message
 from monitor.runtime.channel import Drop, Listen, Setup, WorkerChannel, WorkerCommand, WorkerReport
+from monitor.runtime.freeze_watch import TICK_S, FreezeWatch
 from monitor.runtime.status import NodeStatus, WorkerStatus
 
 log = structlog.get_logger()
@@ -91,7 +92,7 @@ class WorkerPool:
         return []
 
     def troubles(self) -> list[str]:
-        return [f"{w.name} is {'restarting' if w.restarts else 'starting'}" for w in self._workers if not w.ready]
+        return [trouble for worker in self._workers if (trouble := worker.trouble())]
 
     def generation(self) -> int | None:
         """The oldest catalogue that a running worker matches against."""
@@ -125,7 +126,7 @@ class WorkerPool:
 
 
 class _Worker:
-    """A place for a process, which outlasts the processes that fill it."""
+    """Supervises one worker process, and starts a new one with the same streams when that is lost."""
 
     def __init__(self, name: str, config: Config, consume: Consumer, crashed: Callable[["_Worker"], None]) -> None:
         self.name = name
@@ -142,6 +143,12 @@ class _Worker:
         self._channel: WorkerChannel[WorkerReport] | None = None
         self._deadline: asyncio.Timeout | None = None
         self._stopping = asyncio.Event()
+        self._watch = FreezeWatch()
+
+    def trouble(self) -> str | None:
+        if not self.ready:
+            return f"{self.name} is {'restarting' if self.restarts else 'starting'}"
+        return f"{self.name} does not answer" if self._watch.frozen else None
 
     def send(self, order: WorkerCommand) -> None:
         if self._channel and not self._stopping.is_set():
@@ -190,11 +197,14 @@ class _Worker:
             )
             theirs.close()
             channel: WorkerChannel[WorkerReport] = await WorkerChannel.open(ours, WorkerReport)
+            self._watch = FreezeWatch()
+            watching = asyncio.create_task(self._watch_for_freeze())
             try:
                 async with asyncio.timeout(0 if self._stopping.is_set() else _START_S) as deadline:
                     await self._converse(channel, deadline, process.pid)
                     return await process.wait()
             finally:
+                watching.cancel()
                 self._channel, self.ready, self.load = None, False, 0.0
                 if process.returncode is None:
                     with contextlib.suppress(ProcessLookupError):
@@ -202,6 +212,13 @@ class _Worker:
                 await process.wait()
                 with contextlib.suppress(ConnectionError):
                     await channel.close()
+
+    async def _watch_for_freeze(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_S)
+            if self.ready and not self._stopping.is_set() and (downs := self._watch.tick(self.streams)):
+                log.warning("worker does not answer", worker=self.name, streams=len(downs))
+                self._consume(downs)
 
     async def _converse(self, channel: WorkerChannel[WorkerReport], deadline: asyncio.Timeout, pid: int) -> None:
         self._channel, self._deadline = channel, deadline
@@ -212,6 +229,6 @@ class _Worker:
             if not self.ready:
                 log.info("worker ready", worker=self.name, pid=pid, streams=len(self.streams))
             self.ready, self.load, self.generation = True, report.load, report.generation
-            self._consume(report.messages)
+            self._consume(self._watch.report(report.messages))
             if not self._stopping.is_set() and not deadline.expired():
                 deadline.reschedule(asyncio.get_running_loop().time() + _HUNG_S)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import resource
 import threading
 import weakref
 from collections import Counter
@@ -16,7 +17,10 @@ from numpy.typing import NDArray
 
 from store.errors import AirtallyError
 
-_MAP_BYTES = 1 << 40  # Address space only.
+_GROWTH_BYTES = 32 << 30
+"""How far a file can grow while one process has it open: the waveforms of 17,000 hours. It costs only addresses, of
+which a Raspberry Pi has 512 GB. The map cannot be enlarged later, since that would void the views of it."""
+_FILES_IN_ADDRESS_LIMIT = 8  # Under `ulimit -v`, each open file gets this fraction of the limit to grow in.
 _MAX_READERS = 2048
 _LARGEST_PAGE_BYTES = 1 << 15
 
@@ -30,6 +34,9 @@ def explained(path: Path) -> Iterator[None]:
     """Turn LMDB's errors into ones for the user."""
     try:
         yield
+    except (lmdb.MapFullError, lmdb.MapResizedError) as error:
+        advice = "start this program again, and raise `ulimit -v` if it is set"
+        raise AirtallyError(f"the index at {path} has outgrown its memory map: {advice}") from error
     except lmdb.Error as error:
         raise AirtallyError(f"the index at {path} cannot be used: {error}") from error
 
@@ -65,7 +72,10 @@ def _read_only(path: Path) -> lmdb.Environment:
 
 def writable(path: Path, **options: Any) -> lmdb.Environment:
     """Open or create a file. The umask alone decides who else may use it."""
-    return lmdb.open(os.fspath(path), subdir=False, map_size=_MAP_BYTES, mode=0o666, **options)
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    growth = _GROWTH_BYTES if limit == resource.RLIM_INFINITY else min(_GROWTH_BYTES, limit // _FILES_IN_ADDRESS_LIMIT)
+    size = (path.stat().st_size if path.exists() else 0) + growth // _LARGEST_PAGE_BYTES * _LARGEST_PAGE_BYTES
+    return lmdb.open(os.fspath(path), subdir=False, map_size=size, mode=0o666, **options)
 
 
 class _Borrowed:

@@ -1,7 +1,10 @@
 import resource
 import shutil
+import tempfile
 import threading
+from functools import cache
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +12,7 @@ from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from monitor.archive import Archive, recorder
-from monitor.archive.format import Reader
+from monitor.archive.format import Reader, block_bytes
 from monitor.archive.recorder import Recorder
 from monitor.config.archive import ArchiveConfig
 from store.errors import AirtallyError
@@ -52,19 +55,42 @@ def test_turned_off_it_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.fixture(scope="module")
-def air_file(tmp_path_factory):
-    record(data := tmp_path_factory.mktemp("air file"), EVENTS)
-    return next(data.rglob("*.air")).read_bytes()
+@cache
+def whole_file():
+    with tempfile.TemporaryDirectory() as data:
+        record(Path(data), EVENTS)
+        return next(Path(data).rglob("*.air")).read_bytes()
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(share=st.floats(0, 1), tail=st.sampled_from([b"", bytes(5000), b"\xff" * 30, bytes(range(256)) * 20]))
-def test_a_file_that_was_cut_off_anywhere_is_good_up_to_there(air_file, share, tail):
+def test_a_file_that_was_cut_off_anywhere_is_good_up_to_there(share, tail):
+    air_file = whole_file()
     reader = Reader(BytesIO(air_file[: round(share * len(air_file))] + tail))
     held = b"".join(packet for block in reader.blocks(0, END) for packet in block.packets)
     assert MP3.startswith(held) and len(held) > share * len(MP3) - 9000
     assert bool(held) == bool(reader.span())
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(block=st.integers(2, len(EVENTS) - 3), shift=st.integers(-30, 30), page_ends_there=st.booleans())
+def test_a_zeroed_page_costs_only_the_blocks_that_it_touches(block, shift, page_ends_there):
+    air_file = whole_file()
+    blocks = list(Reader(BytesIO(air_file)).blocks(0, END))
+    at = air_file.index(block_bytes(blocks[block])) + shift - 4096 * page_ends_there
+    damaged = air_file[:at] + bytes(4096) + air_file[at + 4096 :]
+    read = list(Reader(BytesIO(damaged)).blocks(0, END))
+    assert [each for each in blocks if each in read] == read
+    assert all(each in read for each in blocks if block_bytes(each) in damaged)
+
+
+def test_a_file_whose_first_page_is_zeroed_is_read_with_the_head_of_its_neighbour(tmp_path):
+    record(tmp_path, EVENTS, file_s=10)
+    with max(tmp_path.rglob("*.air")).open("r+b") as file:
+        file.write(bytes(4096))
+    tidy(tmp_path)
+    assert [passage.block.end for passage in Archive(tmp_path).passages("radio", 0)][-2:] == [EVENTS[-2].end, END]
+    assert len(list(Archive(tmp_path).passages("radio", 0))) == len(EVENTS) - 1
 
 
 def test_a_torn_file_is_sealed_with_what_it_holds_and_a_damaged_block_is_a_gap(tmp_path):
@@ -81,10 +107,10 @@ def test_a_torn_file_is_sealed_with_what_it_holds_and_a_damaged_block_is_a_gap(t
     assert [passage.block.start for passage in passages if not passage.joined] == [NOON, EVENTS[6].start]
 
 
-def test_a_file_from_a_later_release_is_named_and_not_taken_for_rubbish(tmp_path, air_file):
+def test_a_file_from_a_later_release_is_named_and_not_taken_for_rubbish(tmp_path):
     record(tmp_path, EVENTS)
     (file,) = tmp_path.rglob("*.air")
-    file.write_bytes(air_file.replace(b"airtally air\x01", b"airtally air\x02"))
+    file.write_bytes(whole_file().replace(b"airtally air\x01", b"airtally air\x02"))
     tidy(tmp_path)
     with pytest.raises(AirtallyError, match=f"{file.name}: written by a newer airtally"):
         bytes_held(tmp_path)

@@ -1,6 +1,10 @@
 """What a user who sets up a cluster can get wrong."""
 
 import asyncio
+import contextlib
+import http.client
+import os
+import socket
 import subprocess
 import sys
 
@@ -10,7 +14,7 @@ from monitor.base.secrets import Url
 from monitor.cluster.link import Link, until
 from monitor.config.cluster import ClusterConfig
 from store.errors import AirtallyError
-from tests.support.cli import airtally, airtally_process
+from tests.support.cli import COMMAND, airtally, airtally_process
 from tests.support.daemon import Daemon
 from tests.support.icecast import free_port
 from tests.support.nats import Nats
@@ -139,3 +143,23 @@ async def test_one_address_is_enough_to_outlive_its_server(tmp_path):
         assert clients[-1].connected_url.port == nats.ports[1]
         keeping.cancel()
         await asyncio.wait([keeping])
+
+
+def test_a_hub_tells_systemd_that_it_is_ready_while_nats_is_down(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # A socket's path is short.
+    config = Daemon(tmp_path, cluster={"servers": [f"nats://127.0.0.1:{free_port()}"]}).file
+    assert "--listen is '8750'" in airtally("run", "--config", config, "--listen", "8750").stderr
+    port = free_port()
+    command = [*COMMAND, "run", "--config", config, "--listen", f"127.0.0.1:{port}"]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("notify")
+        systemd.settimeout(60)
+        with subprocess.Popen(command, env=os.environ | {"NOTIFY_SOCKET": "notify"}) as hub:
+            try:
+                assert systemd.recv(4096) == b"READY=1"
+                assert b"NATS" in systemd.recv(4096)
+                with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+                    connection.request("GET", "/healthz")
+                    assert connection.getresponse().status == 503
+            finally:
+                hub.terminate()

@@ -12,7 +12,7 @@ from monitor.base.task_groups import ungrouped
 from monitor.cluster import protocol
 from monitor.cluster.hub import Hub
 from monitor.cluster.inbox import Inbox
-from monitor.cluster.link import RefusedError, until
+from monitor.cluster.link import Link, RefusedError, until
 from monitor.cluster.protocol import MessageBatch, NewerVersionError
 from monitor.cluster.spool import Spool
 from monitor.config import Config
@@ -56,6 +56,30 @@ async def test_the_spool_outlives_its_process_and_keeps_the_order(client, tmp_pa
     batches = await Inbox(client).read()
     assert len(batches) > 2, "they are too large for one message each"
     assert [message for batch in batches for message in batch.messages] == titles
+
+
+async def test_what_a_crashed_server_had_acknowledged_is_sent_again_until_it_must_be_on_disk(
+    nats, client, tmp_path, monkeypatch
+):
+    async def sent_on_a_new_connection(spool):
+        await client.jetstream().purge_stream(protocol.EVENTS_STREAM)  # As a power cut loses what was not synced.
+        async with Link(ClusterConfig(servers=(Url(nats.urls[0]),)), "test").connection() as new:
+            for _ in range(2):
+                await spool.send(new)
+        assert len(spool) == 0
+        return [message.title for batch in await Inbox(client).read() for message in batch.messages]
+
+    with contextlib.closing(Spool(tmp_path, "id", "name")) as spool:
+        spool.submit([Titled("radio", 0, "one")])
+        await spool.store()
+        assert await sent_on_a_new_connection(spool) == await sent_on_a_new_connection(spool) == ["one"]
+        monkeypatch.setattr("monitor.cluster.spool._KEPT_AFTER_SENDING_S", 0)
+        assert await sent_on_a_new_connection(spool) == ["one"]
+        spool.submit([Titled("radio", 1, "two")])
+        await spool.store()
+        assert await sent_on_a_new_connection(spool) == ["two"]
+    with contextlib.closing(Spool(tmp_path, "id", "name")) as spool:
+        assert await sent_on_a_new_connection(spool) == []
 
 
 async def test_a_batch_that_comes_again_is_not_entered_again(nats, client, tmp_path):
