@@ -1,7 +1,8 @@
 """One file of recorded air, and what its name says.
 
 It is `START.air` while it is written. Once sealed it is `START-END-BYTES.air`, with times in Unix milliseconds, and
-never changes again. So the names alone are the index, and no crash can set the two apart.
+never changes again. So the names alone are the index, and no crash can set the two apart. Air from another recorder's
+file is `START-END-BYTES-IMPORTED.air`, which adds the time at which it was imported.
 """
 
 import fcntl
@@ -16,12 +17,15 @@ from typing import BinaryIO
 
 from monitor.archive.format import Head, Reader
 
-_NAME = re.compile(r"(\d+)(?:-(\d+)-(\d+))?\.air", re.ASCII)
+_NAME = re.compile(r"(\d+)(?:-(\d+)-(\d+)(?:-(\d+))?)?\.air", re.ASCII)
 
 
-def air_file_name(start: float, sealed: tuple[float, int] | None = None) -> str:
+def air_file_name(start: float, sealed: tuple[float, int] | None = None, imported_at: float | None = None) -> str:
     """`sealed` is its end and its size."""
-    return f"{round(start * 1000)}{f'-{round(sealed[0] * 1000)}-{sealed[1]}' if sealed else ''}.air"
+    numbers = [round(start * 1000)]
+    if sealed:
+        numbers += [round(sealed[0] * 1000), sealed[1], *([round(imported_at * 1000)] if imported_at else [])]
+    return f"{'-'.join(map(str, numbers))}.air"
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -32,6 +36,13 @@ class AirFile:
     sealed: bool
     folder: str
     name: str
+    imported_at: float = 0.0
+    """When it was made from another recorder's file, or 0 for air that was recorded live."""
+
+    @property
+    def kept_since(self) -> float:
+        """The instant from which its age counts. Old air that was imported today is kept as long as today's."""
+        return self.imported_at or self.end
 
     @property
     def path(self) -> Path:
@@ -96,7 +107,13 @@ def air_files_in(folder: str) -> list[AirFile]:
     """In order. One that is not sealed has no length until it is `measured`."""
     return sorted(
         AirFile(
-            int(match[1]) / 1000, int(match[2] or match[1]) / 1000, int(match[3] or 0), bool(match[2]), folder, match[0]
+            int(match[1]) / 1000,
+            int(match[2] or match[1]) / 1000,
+            int(match[3] or 0),
+            bool(match[2]),
+            folder,
+            match[0],
+            int(match[4] or 0) / 1000,
         )
         for match in map(_NAME.fullmatch, names_in(folder))
         if match

@@ -112,13 +112,17 @@ class Archive:
             if content := excerpt(air_file, start, end):
                 yield content
 
-    def keep(self, content: bytes) -> int:
-        """Keep an excerpt as a clip. Returns how many bytes that took: none, if it was kept before."""
+    def keep(self, content: bytes, *, imported_at: float | None = None) -> int:
+        """Keep an excerpt as a clip, or as rolling air if it comes from another recorder's file at `imported_at`.
+
+        Returns how many bytes that took: none, if it was kept before.
+        """
         reader = Reader(BytesIO(content))
         if not reader.head or not (span := reader.span()):
             raise AirtallyError("this is no excerpt of recorded air, or it is damaged")
-        folder = self._air_folders(reader.head.stream)[1].folder_for(span[0])
-        path = folder / air_file_name(span[0], (span[1], len(content)))
+        rolling, clips = self._air_folders(reader.head.stream)
+        folder = (rolling if imported_at else clips).folder_for(span[0])
+        path = folder / air_file_name(span[0], (span[1], len(content)), imported_at)
         if path.exists():
             return 0
         folder.mkdir(parents=True, exist_ok=True)

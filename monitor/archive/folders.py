@@ -1,6 +1,7 @@
 """Where air files lie: in `<data>/air/STREAM/DAY/` while they roll, and in `<data>/air/STREAM/clips/DAY/` once kept."""
 
 import hashlib
+import heapq
 import re
 import time
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from math import inf
+from operator import attrgetter
 from pathlib import Path
 
 from monitor.archive.air_files import AirFile, air_files_in, names_in
@@ -15,6 +17,7 @@ from monitor.config.archive import LONGEST_FILE_S
 from store.intervals import merged, seconds
 
 DAY_S = 86_400
+BY_AGE = attrgetter("kept_since")
 _EPOCH = date(1970, 1, 1)
 _STREAM = re.compile(r"[A-Za-z0-9-]+\.[0-9a-f]{10}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -29,6 +32,7 @@ class DaySummary:
     held_s: float
     first_end: float
     unsealed: tuple[AirFile, ...]
+    imported: tuple[AirFile, ...]
 
 
 _tallies: dict[str, tuple[float, DaySummary]] = {}
@@ -65,10 +69,17 @@ class AirFolder:
         return [f"{self._folder}/{name}" for name in names if first <= name <= last]
 
     def sealed(self, before: float = inf) -> Iterator[AirFile]:
-        """The sealed air files that end before an instant, oldest first. Folders are listed as they are reached."""
+        """The sealed air files that were kept since before an instant, those kept longest first."""
+        imported = (air_file for day in self.days(end=before) for air_file in tally(day).imported)
+        expired = sorted((air_file for air_file in imported if air_file.kept_since < before), key=BY_AGE)
+        return heapq.merge(self._recorded_live(before), expired, key=BY_AGE)
+
+    def _recorded_live(self, before: float) -> Iterator[AirFile]:
+        """Folders are listed only as they are reached."""
         for day in self.days(end=before):
             if tally(day).first_end < before:
-                yield from (air_file for air_file in air_files_in(day) if air_file.sealed and air_file.end < before)
+                live = (air_file for air_file in air_files_in(day) if not air_file.imported_at)
+                yield from (air_file for air_file in live if air_file.sealed and air_file.end < before)
 
     def tallies(self) -> list[DaySummary]:
         return [tally(day) for day in self.days()]
@@ -89,6 +100,7 @@ def tally(day: str) -> DaySummary:
         held_s=seconds(merged((air_file.start, air_file.end) for air_file in sealed)),
         first_end=min((air_file.end for air_file in sealed), default=inf),
         unsealed=tuple(air_file for air_file in air_files if not air_file.sealed),
+        imported=tuple(air_file for air_file in sealed if air_file.imported_at),
     )
     if settled:
         _tallies[day] = changed_at, found

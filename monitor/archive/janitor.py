@@ -15,7 +15,7 @@ import structlog
 
 from monitor.archive.air_files import AirFile, air_file_name
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
-from monitor.archive.folders import DAY_S, AirFolder, archive_folder, remove, stream_folder, stream_folders
+from monitor.archive.folders import BY_AGE, DAY_S, AirFolder, archive_folder, remove, stream_folder, stream_folders
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
@@ -128,7 +128,7 @@ class Janitor:
 
     def _oldest(self, air_folders: list[AirFolder], before: float) -> Iterator[AirFile]:
         """The files that may be dropped, oldest first."""
-        sealed = self._each(heapq.merge(*(air_folder.sealed(before) for air_folder in air_folders)))
+        sealed = self._each(heapq.merge(*(air_folder.sealed(before) for air_folder in air_folders), key=BY_AGE))
         return (air_file for air_file in sealed if not self._is_on_hold(air_file))
 
     def _is_on_hold(self, air_file: AirFile) -> bool:

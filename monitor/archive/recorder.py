@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 _WRITE_EVERY_S = 1.0  # A kill -9 loses at most this much.
 _MOST_WAITING_BYTES = 128 << 20  # Half a minute of 300 streams at 128 kb/s.
-_LARGEST_FILE_BYTES = 32 << 20  # A file is dropped as a whole, and a clip of it is copied through memory.
+LARGEST_FILE_BYTES = 32 << 20  # A file is dropped as a whole, and a clip of it is copied through memory.
 _CLOSING_S = 5.0
 
 
@@ -140,7 +140,7 @@ class _StreamWriter:
             early_s, packets = self._encoder.encode(item.original)
             item = _packed(self._encoder.codec, AirBlock(item.start, item.end, item.original_start - early_s, packets))
         content, follows = item.content, abs(item.start - self._end) <= SEAM_S
-        full = item.start - self._start >= self._file_s or self._size >= _LARGEST_FILE_BYTES
+        full = item.start - self._start >= self._file_s or self._size >= LARGEST_FILE_BYTES
         if self._file is None or full or not follows or item.codec != self._codec:
             self.close()
             self._file = self._create(item.start)

@@ -9,6 +9,7 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from monitor.audio.errors import AudioError
+from monitor.base.codec import Codec
 
 # Every one of these holds its audio itself. Playlists (hls, concat, dash, sdp) are left out on purpose.
 _FORMATS = (
@@ -54,12 +55,12 @@ def choose_track(container: InputContainer, track: AudioStream | None = None) ->
     return chosen
 
 
-def packets_of(container: InputContainer, track: AudioStream) -> Iterator["av.Packet[Any]"]:
+def packets_of(container: InputContainer, *tracks: AudioStream) -> Iterator["av.Packet[Any]"]:
     """The packets that hold audio. After damage the demuxer is asked again, since most formats find their way back."""
     failures = 0
     while True:
         try:
-            for packet in container.demux(track):
+            for packet in container.demux(*tracks):
                 if packet.size:
                     failures = 0
                     yield packet
@@ -70,3 +71,9 @@ def packets_of(container: InputContainer, track: AudioStream) -> Iterator["av.Pa
             failures += 1
             if failures == _MOST_FAILURES:
                 raise
+
+
+def codec_of(track: AudioStream) -> Codec:
+    """Ask after decoding some of the track: only then are the rate and channels of some codecs known."""
+    context = track.codec_context
+    return Codec(context.codec.canonical_name, context.sample_rate, context.channels, context.extradata)

@@ -11,7 +11,7 @@ from monitor.audio.errors import AudioError
 from monitor.base.samples import RATE_HZ, Samples
 
 _RATES_HZ = (1000, 1_536_000)
-_MAX_CHANNELS = 64
+MAX_CHANNELS = 64
 _CEILING = np.float32(2)  # Lossy codecs overshoot full scale a little; a damaged frame can reach 1,000.
 
 
@@ -27,9 +27,9 @@ class Converter:
         Floats have full scale at 1, and integers at the limits of their type. Up to 0.3 s is held back.
         """
         array = np.asarray(audio)
-        if array.ndim not in (1, 2) or not 1 <= len(planes := np.atleast_2d(array.T)) <= _MAX_CHANNELS:
+        if array.ndim not in (1, 2) or not 1 <= len(planes := np.atleast_2d(array.T)) <= MAX_CHANNELS:
             raise AudioError(
-                f"audio must have the shape (frames,) or (frames, channels), with 1 to {_MAX_CHANNELS} channels, "
+                f"audio must have the shape (frames,) or (frames, channels), with 1 to {MAX_CHANNELS} channels, "
                 f"not {array.shape}"
             )
         return self.feed_planes(list(planes), rate_hz)

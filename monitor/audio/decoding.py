@@ -42,6 +42,10 @@ class Decoder:
         """How much has been decoded and not yet given."""
         return self._converter.held_s
 
+    @property
+    def mostly_damaged(self) -> bool:
+        return self.damaged_packets > self.sound_packets
+
     def decode(self, packets: Iterable[av.Packet[Any]]) -> Samples:
         """Decode the next packets. A call costs as much as several packets, so bring many."""
         decode, fifo, sound = self._context.decode, vars(_spare).pop("fifo", None) or av.AudioFifo(), 0
@@ -69,6 +73,10 @@ class Decoder:
     def finish(self) -> Samples:
         """Give what was held back."""
         return self._converter.finish()
+
+    def drain(self) -> Samples:
+        """The track ends here: give what the codec held back too, which an empty packet flushes."""
+        return np.concatenate([self.decode([av.Packet()]), self.finish()])
 
     def _conceal(self, packet: av.Packet[Any]) -> None:
         self.damaged_packets += 1

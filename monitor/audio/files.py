@@ -8,31 +8,51 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import accumulate, islice
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from monitor.audio.containers import DAMAGE, choose_track, open_bytes, packets_of
+from monitor.audio.channel_tracks import ChannelMixer, channel_tracks
+from monitor.audio.containers import choose_track, codec_of, open_bytes, packets_of
 from monitor.audio.decoding import Decoder
 from monitor.audio.errors import AudioError, CutOffError
-from monitor.audio.links import open_links
+from monitor.audio.links import main_tracks
+from monitor.audio.packets import FileTime, PacketBatches
 from monitor.audio.tags import cart_tags, tags_of
 from monitor.audio.truncation import check_whole
+from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
 
 _HEAD_BYTES = 4096
-_BATCH_PACKETS = 128  # About three seconds: calls are few, and the arrays still fit the processor's cache.
+_PACKETS_S = 1.0  # Packets are handed out in pieces as long as the blocks of recorded air.
 _COUNTING_FORMATS = {"aiff", "ape", "flac", "tak", "tta", "w64", "wav", "wv"}  # Their timestamps count the samples.
 _BLIND_FORMATS = {"aac", "loas", "mpegts"}  # Their packets keep the first length when the sample rate rises.
 _PADDING_S = 1.0  # More than any codec's delay and padding, which are in the packets but not in the audio.
 _LONGEST_PACKET_S = 0.5  # One that lasts longer stands for a gap in the timestamps.
+
+
+@dataclass(frozen=True, slots=True)
+class FileAudio:
+    """A piece of a recording. It starts where the one before it ended, unless the file lacks some audio there."""
+
+    start_s: float
+    samples: Samples
+    codec: Codec | None = None
+    """Of the packets. None if they were not asked for, or if the samples are a mix of several tracks."""
+    packets: Sequence[bytes] = ()
+    packets_start_s: float = 0.0
+    """A little after `start_s`, because resampling holds some audio back."""
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + len(self.samples) / RATE_HZ
 
 
 def read_file(path: str | os.PathLike[str]) -> Samples:
@@ -46,22 +66,38 @@ def stream_file(path: str | os.PathLike[str], chunk_s: float = 30, limit_s: floa
     Raises `AudioError`, naming the file, if it is bad or longer than `limit_s`. All the audio before a fault is given
     first, as with `CutOffError`.
     """
-    pieces: list[Samples] = []
-    count = 0
+    return (chunk.samples for chunk in in_chunks(read_timed(path, limit_s), chunk_s))
+
+
+def read_timed(
+    path: str | os.PathLike[str], limit_s: float = math.inf, *, with_packets: bool = False
+) -> Iterator[FileAudio]:
+    """Decode a recording a few seconds at a time, with the time of each piece. Raises as `stream_file` does."""
+    with _opened(path) as source:
+        yield from _decode(source, limit_s, with_packets)
+
+
+def in_chunks(pieces: Iterable[FileAudio], chunk_s: float) -> Iterator[FileAudio]:
+    """Join pieces into chunks of `chunk_s` or a little more, without their packets. A hole ends a chunk early."""
+    parts: list[Samples] = []
+    start_s = end_s = 0.0
     try:
-        with _opened(path) as source:
-            for piece in _decode(source, limit_s):
-                pieces.append(piece)
-                count += len(piece)
-                if count >= chunk_s * RATE_HZ:
-                    yield np.concatenate(pieces)
-                    pieces, count = [], 0
+        for piece in pieces:
+            if parts and piece.start_s > end_s:
+                yield FileAudio(start_s, np.concatenate(parts))
+                parts = []
+            if len(piece.samples):
+                start_s, end_s = start_s if parts else piece.start_s, piece.end_s
+                parts.append(piece.samples)
+            if parts and end_s - start_s >= chunk_s:
+                yield FileAudio(start_s, np.concatenate(parts))
+                parts = []
     except AudioError:  # Kept in a variable, it would form a cycle with this frame that keeps the decoder alive.
-        if count:
-            yield np.concatenate(pieces)
+        if parts:
+            yield FileAudio(start_s, np.concatenate(parts))
         raise
-    if count:
-        yield np.concatenate(pieces)
+    if parts:
+        yield FileAudio(start_s, np.concatenate(parts))
 
 
 def check_length(path: str | os.PathLike[str], limit_s: float) -> None:
@@ -157,44 +193,43 @@ def _surely_longer(container: InputContainer, enough_s: float) -> bool:
     return any(end * tick_s > enough_s for end in ends)
 
 
-def _decode(source: _Input, limit_s: float) -> Iterator[Samples]:
-    count = 0
-    for container in open_links(source, source.head):
-        track = choose_track(container)
-        decoder, packets = Decoder(track.codec_context), _Packets(container, track)
-        while not packets.ended:
-            yield (samples := decoder.decode(packets.batch()))
-            count += len(samples)
+def _decode(source: _Input, limit_s: float, with_packets: bool) -> Iterator[FileAudio]:
+    count, time = 0, FileTime()
+    for container, main in main_tracks(source, source.head):
+        tracks = channel_tracks(main)
+        decoder = Decoder(main.codec_context) if len(tracks) == 1 else ChannelMixer(tracks)
+        batches = PacketBatches(container, tracks, _PACKETS_S if with_packets else math.inf)
+        for audio in _decode_link(decoder, batches, time, main if with_packets and len(tracks) == 1 else None):
+            yield audio
+            count += len(audio.samples)
             if count > limit_s * RATE_HZ:
                 raise _too_long(limit_s)
-        if packets.cut_off:
+        if batches.cut_off:
             raise CutOffError("it is damaged or cut off")
-        yield (samples := np.concatenate([decoder.decode([av.Packet()]), decoder.finish()]))  # An empty one flushes.
-        count += len(samples)
-        if decoder.damaged_packets > decoder.sound_packets:
+        if decoder.mostly_damaged:
             raise AudioError("most of its audio is damaged")
         if source.size_bytes:
-            check_whole(track, source.head, source.size_bytes, max(packets.last_s, count / RATE_HZ))
+            check_whole(main, source.head, source.size_bytes, max(batches.last_s, count / RATE_HZ))
     if not count:
         raise AudioError("it holds no audio")
 
 
-class _Packets:
-    """A track's packets, up to its end or to damage that cannot be passed."""
+def _decode_link(
+    decoder: Decoder | ChannelMixer, batches: PacketBatches, time: FileTime, copied: AudioStream | None
+) -> Iterator[FileAudio]:
+    """`copied` is the track whose packets go with the samples, if any."""
 
-    def __init__(self, container: InputContainer, track: AudioStream) -> None:
-        self._packets = packets_of(container, track)
-        self.ended = self.cut_off = False
-        self.last_s = 0.0
+    def placed(samples: Samples, packets: list[bytes], held_s: float = 0) -> FileAudio:
+        start_s = time.now_s
+        time.now_s += len(samples) / RATE_HZ
+        return FileAudio(start_s, samples, codec_of(copied) if copied else None, packets, start_s + held_s)
 
-    def batch(self) -> Iterator[av.Packet[Any]]:
-        """Each is read only once the last is decoded, so that it gets the same memory. That saves 5%."""
-        last = None
-        try:
-            for last in islice(self._packets, _BATCH_PACKETS):
-                yield last
-            self.ended = last is None
-        except DAMAGE:
-            self.ended = self.cut_off = True
-        if last is not None and last.pts and last.time_base:
-            self.last_s = max(self.last_s, float(last.pts * last.time_base))
+    while not batches.ended:
+        timestamp_s = batches.jumped_to_s
+        if timestamp_s is not None and (hole_s := time.hole_before(timestamp_s, decoder.held_s)):
+            yield placed(decoder.finish(), [])
+            time.now_s += hole_s
+        held_s = decoder.held_s
+        batch = list(batches.batch()) if copied else []
+        yield placed(decoder.decode(batch or batches.batch()), list(map(bytes, batch)), held_s)
+    yield placed(decoder.drain(), [])

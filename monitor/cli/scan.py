@@ -13,13 +13,15 @@ from pathlib import Path
 
 import msgspec
 
-from monitor.base.instants import parse_moment, sole_instant_of
+from monitor.base.instants import parse_moment, rfc3339, sole_instant_of
 from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import find_recordings, printable
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
+from monitor.daemon.air_store import air_store_of
 from monitor.ledger.play_data import PLAY_COLUMNS, play_data
-from monitor.pipeline.files import catalogue_snapshot, finished_plays, record, scan_events
+from monitor.pipeline.files import catalogue_snapshot, finished_plays, scan_events
+from monitor.pipeline.importing import FileImport
 from monitor.recognition.recognizer import Matcher
 from monitor.sheets.tabular import Format, Row
 from store.errors import AirtallyError, UsageError
@@ -40,9 +42,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=float, metavar="P", help="the least confidence, overriding the config's")
     add_format_option(parser, default=None, help="default: table, and jsonl with --events")
     group = parser.add_argument_group("filling an outage from another recorder's file")
-    group.add_argument("--record", action="store_true", help="enter the plays and the air into the journal")
+    group.add_argument("--record", action="store_true", help="enter its plays, and keep it as the stream's air")
     group.add_argument("--stream", type=printable, metavar="NAME", help="the stream that was recorded")
     group.add_argument("--start", metavar="TIME", help="when the recording begins, as in 2026-03-29T06:00:00")
+    group.add_argument(
+        "--trust-start", action="store_true", help="take --start as it is, even against the air that was monitored"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -51,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not 0 < threshold <= 1:
         raise UsageError(f"--threshold must be above 0 and at most 1, not {threshold:g}")
     format: Format = arguments.format or ("jsonl" if arguments.events else "table")
-    if arguments.record or arguments.stream or arguments.start:
+    if arguments.record or arguments.stream or arguments.start or arguments.trust_start:
         _print(_record(arguments, config, threshold), format, events=arguments.events, several=False)
         return 0
 
@@ -145,14 +150,18 @@ def _record(arguments: argparse.Namespace, config: Config, threshold: float) -> 
         start = sole_instant_of(moment, journal.streams.zone(stream))
         if start > time.time() + 60:
             raise UsageError(f"--start {arguments.start} is in the future")
-        span, raised = record(journal, snapshot, arguments.files[0], stream, start, threshold)
+        importing = FileImport(config, journal, snapshot, air_store_of(config), threshold)
+        span, raised = importing.enter(arguments.files[0], stream, start, trust_start=arguments.trust_start)
+        if span.start != start:
+            moved = f"begins at {rfc3339(span.start, journal.streams.zone(stream))} ({span.start - start:+.1f} s)"
+            print(f"airtally: by the air that was monitored, the file {moved}, and was entered so", file=sys.stderr)
         if is_new:
             print(f"airtally: warning: {stream!r} is a new stream, in the machine's time zone", file=sys.stderr)
         if arguments.events:
             return [msgspec.json.decode(event.body) for event in journal.events.after(raised.start - 1, len(raised))]
         rows: list[Row] = []
         for play in journal.plays.overlapping(stream, span.start, span.end):
-            times = {name: round(getattr(play, name) - start, 3) for name in ("start", "end", "alerted_at")}
+            times = {name: round(getattr(play, name) - span.start, 3) for name in ("start", "end", "alerted_at")}
             if play.status == "final":
                 rows.append(play_data(replace(play, **times), None, in_recording=True))
         return rows

@@ -15,6 +15,7 @@ from nats.aio.client import Client
 
 from monitor.archive import Archive, NotHeldError
 from monitor.archive.archive import RUN_UP_S, check_clip_length
+from monitor.base.jobs import Jobs
 from monitor.cluster.calls import call
 from monitor.cluster.link import FAILURES, Link
 from monitor.cluster.protocol import AIR_SUBJECT, Timing
@@ -28,10 +29,11 @@ from monitor.cluster.questions import (
 )
 from monitor.cluster.roster import live_nodes
 from monitor.config.cluster import ClusterConfig
+from monitor.pipeline.air_store import LocalAir
 from monitor.pipeline.look_back import Findings, Job
 from store.errors import AirtallyError
 from store.index import Index
-from store.intervals import Interval, gaps, merged
+from store.intervals import Interval, gaps, merged, within
 
 T = TypeVar("T")
 
@@ -79,19 +81,33 @@ def lacking_in(data: Path, stream: str, start: float, end: float) -> list[Interv
 
 @dataclass(frozen=True, slots=True)
 class ClusterAir:
-    """A `AirStore`. The clips of spots are on the hub itself."""
+    """An `AirStore`. The hub itself holds the clips of spots, and the air that `scan --record` imported."""
 
     data_dir: Path
     config: ClusterConfig
+    threshold: float
+
+    @property
+    def _on_hub(self) -> LocalAir:
+        return LocalAir(self.data_dir, self.threshold)
 
     def spans(self, stream: str) -> list[Interval]:
         """All streams' are asked for at once, and remembered for the next few calls."""
-        return merged(self._remembered("spans", self._inventory).get(stream, ()))
+        return merged([*self._on_hub.spans(stream), *self._remembered("spans", self._inventory).get(stream, ())])
 
     def search(self, job: Job) -> list[Findings]:
-        return asyncio.run(self.search_in_background(job))
+        here = self._on_hub.search(job) if self._is_on_hub(job) else []
+        return here + asyncio.run(self._search_nodes(job))
 
-    async def search_in_background(self, job: Job, processes: object = None) -> list[Findings]:
+    async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
+        on_hub = await asyncio.to_thread(self._is_on_hub, job)
+        here = await self._on_hub.search_in_background(job, processes) if on_hub else []
+        return here + await self._search_nodes(job)
+
+    def _is_on_hub(self, job: Job) -> bool:
+        return bool(within(self._on_hub.spans(job.stream), job.start, job.end))
+
+    async def _search_nodes(self, job: Job) -> list[Findings]:
         """Each node searches what it holds."""
         question = SearchQuestion(job, Index(self.data_dir).snapshot().next_number)
         return [found for findings in await self._ask_all(question, list[Findings]) for found in findings]
@@ -106,7 +122,8 @@ class ClusterAir:
         return merged([*here, *(span for spans in answers for span in spans)])
 
     def hours(self, streams: Iterable[str]) -> dict[str, float]:
-        total: dict[str, float] = defaultdict(float)
+        streams = list(streams)
+        total = defaultdict(float, self._on_hub.hours(streams))
         for hours in self._remembered("hours", lambda: self._glance(HoursQuestion(), dict[str, float])):
             for stream, held in hours.items():
                 total[stream] += held

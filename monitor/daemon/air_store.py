@@ -11,4 +11,4 @@ def air_store_of(config: Config) -> AirStore:
     require_nats()
     from monitor.cluster.air import ClusterAir
 
-    return ClusterAir(config.data, config.cluster)
+    return ClusterAir(config.data, config.cluster, config.threshold)

@@ -1,7 +1,7 @@
 """The one place that drives the recogniser: for live streams, recorded air, files and the Python API alike."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -52,12 +52,14 @@ class Driver:
         return self._sighted(self.recognizer.finish(), stopped_at)
 
     def _sighted(self, sightings: list[Sighting], stopped_at: float | None) -> list[Message]:
-        dated = tuple(map(self._dated, sightings))
-        return [Sighted(self.run.stream, self.run, dated, stopped_at)] if dated else []
+        timed = tuple(dated(sighting, self.anchors.instant_of) for sighting in sightings)
+        return [Sighted(self.run.stream, self.run, timed, stopped_at)] if timed else []
 
-    def _dated(self, sighting: Sighting) -> Sighting:
-        start, end, alerted_at = map(self.anchors.instant_of, (sighting.start_s, sighting.end_s, sighting.alerted_at_s))
-        return replace(sighting, start_s=start, end_s=end, alerted_at_s=alerted_at)
+
+def dated(sighting: Sighting, instant_of: Callable[[float], float]) -> Sighting:
+    """The sighting with instants in the place of its seconds of audio."""
+    start, end, alerted_at = map(instant_of, (sighting.start_s, sighting.end_s, sighting.alerted_at_s))
+    return replace(sighting, start_s=start, end_s=end, alerted_at_s=alerted_at)
 
 
 def sightings_in(messages: Iterable[Message]) -> list[Sighting]:

@@ -7,7 +7,8 @@ from typing import TypedDict
 
 import msgspec
 
-from monitor.audio import AudioError, stream_file
+from monitor.audio import AudioError
+from monitor.audio.files import in_chunks, read_timed
 from monitor.base.samples import Samples
 from monitor.catalogue.finding import printable
 from monitor.ledger import Ledger
@@ -19,7 +20,7 @@ from monitor.recognition.sighting import DEFAULT_THRESHOLD
 from store.errors import AirtallyError
 from store.index import Index, Snapshot
 from store.journal import Journal
-from store.journal.records import EventType, Monitored
+from store.journal.records import EventType
 
 _FILE_CHUNK_S = 120.0
 """Decoding and recognising push each other out of the processor's caches. Turns of 30 s cost 7% more."""
@@ -52,7 +53,10 @@ class Scanner:
         self._driver = Driver(recognizer, stream, 0.0)
         self._journal: Journal | None = None
 
-    def feed(self, samples: Samples) -> list[PlayEvent]:
+    def feed(self, samples: Samples, start_s: float | None = None) -> list[PlayEvent]:
+        """`start_s` is where these samples lie in the recording, which matters if it lacks some audio before them."""
+        if start_s is not None:
+            self._driver.anchors.note(self._driver.recognizer.consumed_s, start_s)
         return self._events(self._driver.feed(samples))
 
     def finish(self) -> list[PlayEvent]:
@@ -91,8 +95,8 @@ def scan_events(
     """
     scanner = Scanner(Recognizer(matcher, threshold), name or printable(os.fspath(path)))
     try:
-        for samples in _chunks(path):
-            yield from scanner.feed(samples)
+        for chunk in in_chunks(read_timed(path), chunk_length_s(path)):
+            yield from scanner.feed(chunk.samples, chunk.start_s)
     except AudioError:
         yield from scanner.finish()
         raise
@@ -115,22 +119,5 @@ def scan_plays(
     return sorted(finished_plays(events), key=lambda play: play["start"])
 
 
-def record(
-    journal: Journal, snapshot: Snapshot, path: str | os.PathLike[str], stream: str, start: float, threshold: float
-) -> tuple[Monitored, range]:
-    """Enter another recorder's file into the journal as a stream's air from `start` on. A bad file enters nothing.
-
-    Returns the span that is now on record, and the numbers of the events that this raised.
-    """
-    driver = Driver(Recognizer(Matcher(snapshot), threshold), stream, start)
-    ended = [s for samples in _chunks(path) for s in sightings_in(driver.feed(samples)) if s.state == "ended"]
-    ended += sightings_in(driver.finish())
-    span = Monitored(start, driver.end, snapshot.next_number)
-    with journal.transaction():
-        first = journal.events.last_number() + 1
-        Ledger(journal).look_back(driver.run, ended, span)
-        return span, range(first, journal.events.last_number() + 1)
-
-
-def _chunks(path: str | os.PathLike[str]) -> Iterator[Samples]:
-    return stream_file(path, _FILE_CHUNK_S if Path(path).is_file() else _PIPE_CHUNK_S)
+def chunk_length_s(path: str | os.PathLike[str]) -> float:
+    return _FILE_CHUNK_S if Path(path).is_file() else _PIPE_CHUNK_S

@@ -11,12 +11,12 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
+from monitor.audio import mpegts
 from monitor.audio.containers import choose_track
 from monitor.audio.decoding import Decoder
 from monitor.audio.tags import tags_of
 from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
-from monitor.sources import mpegts
 from monitor.sources.events import Packets, Pcm
 from monitor.sources.transport import SourceError, UndatedAudio
 

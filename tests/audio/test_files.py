@@ -266,9 +266,9 @@ def test_a_damaged_header_gives_audio_or_a_message(tmp_path_factory, suffix, cha
         assert str(error).startswith(str(path))
 
 
-def test_tracks_that_appear_in_mid_file_do_no_harm(saved):
+def test_tracks_that_take_over_in_mid_file_are_all_heard(saved):
     def transport_stream(seconds, **options):
         return encode(sweep(seconds), codec="mp2", format="mpegts", to_hz=16000, **options)
 
     ours, others = transport_stream(100), [transport_stream(1, mpegts_start_pid=str(300 + n)) for n in range(9)]
-    assert len(read_file(saved(b"".join([ours, *others, ours])))) / RATE_HZ == pytest.approx(200, abs=1)
+    assert len(read_file(saved(b"".join([ours, *others, ours])))) / RATE_HZ == pytest.approx(209, abs=1)

@@ -1,0 +1,101 @@
+"""`scan --record`: entering another recorder's file as a stream's air, with its plays."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from monitor.archive.folders import archive_folder
+from monitor.archive.importer import AirImporter
+from monitor.audio.files import FileAudio, in_chunks, read_timed
+from monitor.config import Config
+from monitor.ledger import Ledger
+from monitor.ledger.joining import CLOCK_ERROR_S
+from monitor.pipeline.air_store import AirStore
+from monitor.pipeline.alignment import Aligner, FileClock, HeardFile
+from monitor.pipeline.driver import Driver, dated, sightings_in
+from monitor.pipeline.files import chunk_length_s
+from monitor.pipeline.look_back import Findings
+from monitor.pipeline.onsets import LevelMeter
+from monitor.recognition.recognizer import Matcher, Recognizer
+from monitor.recognition.sighting import Sighting
+from store.errors import UsageError
+from store.index import Snapshot
+from store.intervals import SEAM_S, Interval
+from store.journal import Journal
+from store.journal.records import Monitored
+
+
+class FileImport:
+    def __init__(self, config: Config, journal: Journal, snapshot: Snapshot, air: AirStore, threshold: float) -> None:
+        self._config, self._journal, self._snapshot, self._air = config, journal, snapshot, air
+        self._threshold = threshold
+
+    def enter(
+        self, path: str | os.PathLike[str], stream: str, start: float, *, trust_start: bool = False
+    ) -> tuple[Interval, range]:
+        """Returns when the file aired, and the numbers of the events that it raised. A bad file enters nothing."""
+        with self._importer() as importer:
+            pieces = read_timed(path, with_packets=importer is not None)
+            meter = LevelMeter()
+            chunks = in_chunks(_shown_to(importer, pieces), chunk_length_s(path))
+            stretches = list(self._search(stream, chunks, meter))
+            spans = [Interval(found.searched.start, found.searched.end) for found in stretches]
+            heard = HeardFile(spans, [each for found in stretches for each in found.sightings], meter.onsets())
+            aligner = Aligner(self._journal, self._snapshot, self._air, stream, heard)
+            clock = FileClock([0], [start]) if trust_start else aligner.clock(start)
+            aired = Interval(clock.instant_of(0), clock.instant_of(spans[-1].end))
+            if (early_s := aired.end - time.time()) > CLOCK_ERROR_S:
+                raise UsageError(f"with that --start, the file would end {early_s:,.0f} s in the future")
+            if importer:  # The air goes first: after a crash, `rescan` takes in air that the journal lacks.
+                importer.keep(stream, clock.instant_of)
+        with self._journal.transaction():
+            first = self._journal.events.last_number() + 1
+            for found in (_on_air(found, clock) for found in stretches):
+                Ledger(self._journal).look_back(found.run, found.sightings, found.searched)
+            return aired, range(first, self._journal.events.last_number() + 1)
+
+    @contextmanager
+    def _importer(self) -> Iterator[AirImporter | None]:
+        if not self._config.archive.enabled:
+            yield None
+            return
+        folder = archive_folder(self._config.data)
+        folder.mkdir(exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as scratch:
+            yield AirImporter(self._config.data, self._config.archive, scratch, folder)
+
+    def _search(self, stream: str, chunks: Iterable[FileAudio], meter: LevelMeter) -> Iterator[Findings]:
+        """One for each stretch between the file's holes, with times in seconds into the file."""
+        matcher = Matcher(self._snapshot)
+        driver: Driver | None = None
+        ended: list[Sighting] = []
+        for chunk in chunks:
+            if driver and chunk.start_s > driver.end + SEAM_S:
+                yield self._findings(driver, ended)
+                driver, ended = None, []
+            driver = driver or Driver(Recognizer(matcher, self._threshold), stream, chunk.start_s)
+            ended += [each for each in sightings_in(driver.feed(chunk.samples)) if each.state == "ended"]
+            meter.feed(chunk.samples, chunk.start_s)
+        if driver:
+            yield self._findings(driver, ended)
+
+    def _findings(self, driver: Driver, ended: list[Sighting]) -> Findings:
+        last = [each for each in sightings_in(driver.finish()) if each.state == "ended"]
+        searched = Monitored(driver.run.start, driver.end, self._snapshot.next_number)
+        return Findings(driver.run, (*ended, *last), searched)
+
+
+def _shown_to(importer: AirImporter | None, pieces: Iterable[FileAudio]) -> Iterator[FileAudio]:
+    for piece in pieces:
+        if importer:
+            importer.take(piece)
+        yield piece
+
+
+def _on_air(found: Findings, clock: FileClock) -> Findings:
+    start, end = clock.instant_of(found.searched.start), clock.instant_of(found.searched.end)
+    sightings = tuple(dated(sighting, clock.instant_of) for sighting in found.sightings)
+    return Findings(replace(found.run, start=start), sightings, replace(found.searched, start=start, end=end))
