@@ -22,7 +22,7 @@ from monitor.archive.playback import decoder_for, layout_of
 from monitor.base.codec import Codec
 from store.errors import AirtallyError
 
-_SLIP_S = 0.1  # Less than this, missing or too much, is left as it is.
+_SLIP_S = 0.1  # A gap or an overlap between packets that is shorter than this is left as it is.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class _Kind:
     encoder: str
     options: dict[str, str]
     rate_hz: int | None = None
-    """Lossless kinds keep the air's own."""
+    """None keeps the air's own rate, as the lossless kinds do."""
 
 
 _KINDS = {
@@ -88,7 +88,7 @@ def write_clip(data_dir: Path, stream: str, start: float, end: float, path: Path
 
 
 def _sole_codec(passages: Iterable[RecordedBlock]) -> Codec | None:
-    """Unless the air has several, or a gap."""
+    """The air's codec, or None if it has several or a gap."""
     last = None
     for passage in passages:
         if last and (passage.head.codec != last.head.codec or passage.block.start > last.block.end + _SLIP_S):
@@ -98,7 +98,7 @@ def _sole_codec(passages: Iterable[RecordedBlock]) -> Codec | None:
 
 
 def _suffix_as_received(codec: Codec, first: _Sound) -> str | None:
-    """Unless browsers cannot play it. MPEG-TS calls all three layers of MPEG audio mp3."""
+    """None if browsers cannot play the codec. MPEG-TS calls all three layers of MPEG audio mp3."""
     if codec.name == "mp3" and bytes(first.packet)[1] & _LAYER_BITS != _LAYER_3:
         return None
     return _SUFFIX_AS_RECEIVED.get(codec.name)
@@ -155,7 +155,7 @@ def _encode(container: OutputContainer, kind: _Kind, first: _Sound, sounds: Iter
 
 
 def _frames(sounds: Iterable[_Sound], layout: str, rate_hz: int) -> Iterator[av.AudioFrame]:
-    """The sounds in one shape, with silence in their gaps."""
+    """The sounds at one rate and channel layout, with silence in their gaps."""
     reached = inf
     for _, alike in groupby(sounds, lambda s: (s.frame.format.name, s.frame.layout.name, s.frame.sample_rate)):
         resampler = av.AudioResampler("s16", layout, rate_hz)

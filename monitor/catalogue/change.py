@@ -48,14 +48,16 @@ class CatalogueChange:
                 self._additions[source.id] = replace(earlier, reference=reference, origin=entry.origin)
             elif entry != known:
                 self._updates[source.id] = entry
-            return Added(reference, "unchanged" if reference == known.reference else "updated")
+            return Added(
+                reference, "unchanged" if reference == known.reference else "updated", previous=known.reference
+            )
         if known and not same_audio and not self._replace_audio:
             raise IdTakenError(f"the id {source.id!r} is taken by other audio, from {known.origin.file}")
         if prepared.fingerprints is None:
             return None
         self._updates.pop(source.id, None)
         self._additions[source.id] = Addition(reference, origin, prepared.fingerprints)
-        return Added(reference, "replaced" if known else "added")
+        return Added(reference, "replaced" if known else "added", previous=known.reference if known else None)
 
     def publish(self, least_number: int) -> None:
         additions = list(self._additions.values())

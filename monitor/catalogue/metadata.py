@@ -72,6 +72,11 @@ def checked_kind(kind: str) -> Kind:
     raise AirtallyError(f"the kind is {kind!r}, and must be music or spot")
 
 
+def makes_a_spot(news: Mapping[str, str]) -> bool:
+    """Whether metadata that a reference is newly given shows it to be an advertisement."""
+    return "advertiser" in news or "ad_id" in news
+
+
 def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, known: IndexEntry | None) -> Reference:
     """What the user says now wins over tags that have changed, and those win over what the catalogue holds.
 
@@ -82,7 +87,7 @@ def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, kn
         if metadata.get(field) == old_tags[field]:
             del metadata[field]
     news = {field: value for field, value in tags.items() if value != old_tags.get(field)} | cleaned(source.metadata)
-    if "advertiser" in news or "ad_id" in news:
+    if makes_a_spot(news):
         kind: Kind = "spot"
     else:
         kind = checked_kind(source.kind or (known.reference.kind if known else "music"))

@@ -32,6 +32,8 @@ class Added:
     change: Change
     notes: tuple[str, ...] = ()
     """Warnings, such as that it duplicates another reference."""
+    previous: Reference | None = None
+    """What the catalogue held under this id before."""
     guessed_encoding: str | None = None
     """What its tags were read as, if they are not in UTF-8 and the user named no encoding."""
 

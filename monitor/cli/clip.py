@@ -44,15 +44,12 @@ def run(arguments: argparse.Namespace) -> int:
     with Journal(config.data, create=False) as journal:
         stream, start, end = _of_play(journal, arguments.play) if arguments.play else _of_stretch(journal, arguments)
         zone = journal.streams.zone(stream)
-    name = (
-        arguments.play or f"{re.sub(r'[^0-9A-Za-z]+', '-', stream).strip('-')[:40]}_{local(start, zone):%Y%m%dT%H%M%S}"
-    )
-    path, suffix = _target(arguments.output, name)
     start, end = start - arguments.margin, end + arguments.margin
     try:
         with air_store_of(config).gathered(stream, start, end) as data:
-            print(printable(str(write_clip(data, stream, start, end, path, suffix))))
             held = Archive(data).spans(stream, start, end)
+            name = arguments.play or _name(stream, local(held[0].start if held else start, zone))
+            print(printable(str(write_clip(data, stream, start, end, *_target(arguments.output, name)))))
     except NotHeldError as error:
         raise NotHeldError(f"{error}; {_what_is_held(config, stream, zone)}") from None
     if held and (missing_s := end - start - seconds(held)) > _WORTH_A_WARNING_S:
@@ -84,6 +81,10 @@ def _instant(moment: date | datetime, zone: Zone, days_on: int) -> float:
     return (
         sole_instant_of(moment, zone) if isinstance(moment, datetime) else instant_of(moment + timedelta(days_on), zone)
     )
+
+
+def _name(stream: str, start: datetime) -> str:
+    return f"{re.sub(r'[^0-9A-Za-z]+', '-', stream).strip('-')[:40]}_{start:%Y%m%dT%H%M%S}"
 
 
 def _target(output: Path, name: str) -> tuple[Path, str | None]:

@@ -58,8 +58,7 @@ def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
     choices = {"e.id": filter.references} if filter.references else {}
     for name, text in ("advertiser", filter.advertiser), ("campaign", filter.campaign):
         if text:
-            indexed = f"json_extract(e.metadata, '$.{name}')"
-            choices[indexed] = _spellings(database, indexed, text)
+            choices[_indexed(name)] = _spellings(database, name, text)
     for column, values in choices.items():
         condition += f" AND {column} IN (SELECT value FROM json_each(?))"
         parameters.append(msgspec.json.encode(values).decode())
@@ -74,8 +73,17 @@ def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
     return database.rows(f"SELECT w.edition, w.reference FROM {tables} WHERE {condition}", *parameters)
 
 
-def _spellings(database: Database, column: str, text: str) -> tuple[str, ...]:
-    """The values of a column that differ from `text` at most in case, accents and spacing."""
+def metadata_values(database: Database, name: str) -> list[str]:
+    """Each advertiser, or each campaign, of the references that have played."""
+    column = _indexed(name)
+    return [value for (value,) in database.rows(f"SELECT DISTINCT {column} FROM editions e WHERE {column} NOT NULL")]
+
+
+def _indexed(name: str) -> str:
+    return f"json_extract(e.metadata, '$.{name}')"
+
+
+def _spellings(database: Database, name: str, text: str) -> tuple[str, ...]:
+    """The values of a field that differ from `text` at most in case, accents and spacing."""
     wanted = folded(text).split()
-    values = database.rows(f"SELECT DISTINCT {column} FROM editions e WHERE {column} NOT NULL")
-    return tuple(value for (value,) in values if folded(value).split() == wanted)
+    return tuple(value for value in metadata_values(database, name) if folded(value).split() == wanted)

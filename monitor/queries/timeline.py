@@ -2,16 +2,17 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, get_args
 
 from store.journal import Journal
 from store.journal.air import NOT_YET_MONITORED
-from store.journal.records import Outage, Play, Silence
+from store.journal.records import Play
 
-Content = Literal["unidentified", "silence", "outage", "music", "spot"]
-"""Where two overlap, the later one here is on top."""
+Content = Literal["unidentified", "music", "spot", "silence", "outage"]
+"""Where two overlap, the later one here is on top. A play can span dead air or an outage, and must not hide it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,38 +22,53 @@ class TimelineItem:
     end: float
     play: Play | None = None
     cause: str | None = None
+    ongoing: bool = False
+    """Whether it is an outage or a silence that still lasts, so that `end` is only how far it has got."""
 
 
-def outages(journal: Journal, stream: str, start: float, end: float) -> list[Outage]:
-    """Since monitoring began. The moments since audio was last heard are no outage, unless a fault is on record."""
+def outages(journal: Journal, stream: str, start: float, end: float) -> list[TimelineItem]:
+    """Those since monitoring began. The time since audio was last heard is an outage only if a fault is on record."""
     fault = journal.air.last_fault(stream)
-    known_until = time.time() if fault and fault.end is None else journal.air.monitored_until(stream)
+    is_down = fault is not None and fault.end is None
+    known_until = time.time() if is_down else journal.air.monitored_until(stream)
     if known_until is None or known_until <= start:
         return []
-    found = journal.air.outages(stream, start, min(end, known_until))
-    return [outage for outage in found if outage.cause != NOT_YET_MONITORED]
+    return [
+        TimelineItem("outage", gap.start, gap.end, cause=gap.cause, ongoing=is_down and gap.end == known_until)
+        for gap in journal.air.outages(stream, start, min(end, known_until))
+        if gap.cause != NOT_YET_MONITORED
+    ]
 
 
-def timeline(journal: Journal, stream: str, start: float, end: float) -> list[TimelineItem]:
-    """Clipped to the stretch of time, and from the bottom layer to the top."""
+def timeline(
+    journal: Journal, stream: str, start: float, end: float, on_air: Iterable[Play] = ()
+) -> list[TimelineItem]:
+    """The items in a stretch of time, clipped to it, from the bottom layer to the top.
 
-    def end_of(silence: Silence) -> float:
-        return silence.end or journal.air.monitored_until(stream) or silence.start
-
-    plays = [play for play in journal.plays.overlapping(stream, start, end) if play.status in ("open", "final")]
+    The plays in `on_air` have been heard further than the journal says, and take the place of its own.
+    """
+    heard_until = journal.air.monitored_until(stream)
+    plays = {play.id: play for play in [*journal.plays.overlapping(stream, start, end), *on_air]}.values()
+    counted = [play for play in plays if play.status in ("open", "final")]
     stretches = [
         *(TimelineItem("unidentified", span.start, span.end) for span in journal.air.monitored(stream, start, end)),
-        *(TimelineItem("silence", span.start, end_of(span)) for span in journal.air.silences(stream, start, end)),
-        *(TimelineItem("outage", gap.start, gap.end, cause=gap.cause) for gap in outages(journal, stream, start, end)),
-        *(TimelineItem("music", play.start, play.end, play) for play in plays if play.reference.kind == "music"),
-        *(TimelineItem("spot", play.start, play.end, play) for play in plays if play.reference.kind == "spot"),
+        *(TimelineItem("music", play.start, play.end, play) for play in counted if play.reference.kind == "music"),
+        *(TimelineItem("spot", play.start, play.end, play) for play in counted if play.reference.kind == "spot"),
+        *(
+            TimelineItem("silence", span.start, span.end or heard_until or span.start, ongoing=span.end is None)
+            for span in journal.air.silences(stream, start, end)
+        ),
+        *outages(journal, stream, start, end),
     ]
     return clipped(stretches, start, end)
 
 
 def clipped(stretches: list[TimelineItem], start: float, end: float) -> list[TimelineItem]:
-    inside = (s for s in stretches if s.start < end and s.end > start)
-    return [TimelineItem(s.content, max(s.start, start), min(s.end, end), s.play, s.cause) for s in inside]
+    return [
+        TimelineItem(s.content, max(s.start, start), min(s.end, end), s.play, s.cause, s.ongoing and s.end <= end)
+        for s in stretches
+        if s.start < end and s.end > start
+    ]
 
 
 def seconds_of(stretches: list[TimelineItem]) -> dict[Content, float]:

@@ -24,11 +24,11 @@ class Backend:
         self.scratch = Scratch(self.jobs)
         self.readers = Readers(self.data_dir, threads=2)
         self.feed_reader = Readers(self.data_dir, threads=1)
-        """Apart from the others, so that the live feed never waits for a query."""
+        """This reader is apart from the others, so that the live feed never waits for a query."""
         self.followers = asyncio.Semaphore(_MOST_FOLLOWERS)
         self.uploads = asyncio.Semaphore(_MOST_UPLOADS)
         self.editing = asyncio.Lock()
-        """An edit reads a reference before it writes it."""
+        """Edits take turns, since each reads a reference before it writes it."""
         self.stopping = False
 
     async def stop(self, _app: web.Application) -> None:

@@ -17,6 +17,7 @@ from aiohttp import web
 from monitor.base.task_groups import ungrouped
 from monitor.sheets.tabular import BYTE_ORDER_MARK, Format, Row, render
 from monitor.web.backend import Backend
+from monitor.web.file_names import disposition
 from monitor.web.problems import Problem
 from monitor.web.scratch import check_room
 
@@ -45,7 +46,7 @@ async def download(
     """The answer begins with the job's first piece, so a job that fails before then gets a proper error."""
     response = web.StreamResponse(headers={"Content-Type": f"{MEDIA_TYPES[format]}; charset=utf-8"})
     if format in ("csv", "jsonl"):
-        response.headers["Content-Disposition"] = f'attachment; filename="{name}.{format}"'
+        response.headers["Content-Disposition"] = disposition("attachment", f"{name}.{format}")
     if format == "html":
         response.headers["Content-Security-Policy"] = _PRINTABLE_POLICY
     await relay(backend.jobs.stream(job), request, response)

@@ -51,6 +51,11 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
             statuses=statuses,
         )
 
+    def named(self) -> list[str]:
+        """The values of the filters that say whose plays these are, the most telling first."""
+        values = (self.advertiser, self.campaign, self.reference, self.stream, self.kind, self.search)
+        return [each for value in values for each in ([value] if isinstance(value, str) else value or ())]
+
 
 class PlayFilters(Filters, frozen=True, kw_only=True):
     status: Annotated[

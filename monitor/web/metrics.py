@@ -22,7 +22,7 @@ def exposition(live: DaemonSnapshot, journal: Journal, snapshot: Snapshot) -> by
 
 @dataclass(frozen=True)
 class _Each(Generic[T]):
-    """Things of one sort, by the value of their label."""
+    """Makes metrics that have one sample for each stream, webhook, worker or node."""
 
     label: str
     things: Mapping[str, T]

@@ -13,6 +13,7 @@ from monitor.base.processes import ProcessKilledError
 from monitor.catalogue import IdTakenError, UnknownReferenceError
 from monitor.ledger import CorrectionError, UnknownPlayError
 from monitor.web.rendering import page
+from monitor.web.wording import for_programs
 from store.errors import AirtallyError, UsageError
 from store.journal import JournalError
 
@@ -60,14 +61,21 @@ async def answer_problems(request: web.Request, handler: Handler) -> web.StreamR
     except Exception as error:
         problem = _problem(request, error)
     if request.writer.output_size and request.transport:
-        request.transport.abort()  # The answer has begun. Broken off, it cannot be taken for the whole.
-    details = ProblemDetails("about:blank", HTTPStatus(problem.status).phrase, problem.status, problem.detail)
-    if is_for_program(request) and request.headers.get("Sec-Fetch-Mode") != "navigate":  # As to a download.
-        response = web.Response(status=problem.status, body=msgspec.json.encode(details), content_type=PROBLEM_JSON)
+        request.transport.abort()  # Break off an answer that has begun, so that it cannot be taken for complete.
+    # A browser that follows a link to a download gets a page, although the address is the API's.
+    if is_for_program(request) and not _is_navigation(request):
+        title, detail = HTTPStatus(problem.status).phrase, for_programs(problem.detail)
+        body = msgspec.json.encode(ProblemDetails("about:blank", title, problem.status, detail))
+        response = web.Response(status=problem.status, body=body, content_type=PROBLEM_JSON)
     else:
-        response = page("problem.html", problem.status, problem=details)
+        response = page("problem.html", problem.status, problem=problem)
     response.headers.update(problem.headers or {})
     return response
+
+
+def _is_navigation(request: web.Request) -> bool:
+    """Browsers send `Sec-Fetch-Mode` only over HTTPS and on loopback, and ask for an upgrade on other navigations."""
+    return request.headers.get("Sec-Fetch-Mode") == "navigate" or "Upgrade-Insecure-Requests" in request.headers
 
 
 def _problem(request: web.Request, error: Exception) -> Problem:
@@ -82,7 +90,7 @@ def _problem(request: web.Request, error: Exception) -> Problem:
         case web.HTTPException():
             return Problem(error.status, error.text or error.reason)
         case web.RequestPayloadError():
-            return Problem(400, "the body is cut off or wrongly encoded")
+            return Problem(400, "what was sent is cut off or wrongly encoded")
     if status := next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), None):
         return Problem(status, str(error).encode(errors="replace").decode())
     log.error("request failed", method=request.method, path=request.path, exc_info=error)

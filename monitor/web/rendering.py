@@ -1,7 +1,9 @@
 """Filling the dashboard's templates, in which every value is escaped."""
 
+import contextlib
 import re
 from collections.abc import Mapping
+from datetime import date
 from urllib.parse import quote, urlencode
 
 import jinja2
@@ -9,12 +11,15 @@ from aiohttp import web
 from markupsafe import Markup
 
 from monitor.base.instants import local, rfc3339
+from monitor.reports.wording import length
 from monitor.sheets.tabular import cell_text
+from monitor.web.wording import for_people, problem_title
 from store.index.records import Reference
 from store.journal.streams import Zone
 
 _INSTANT = re.compile(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)[\d.]*[+-]\d\d:\d\d$")
-_LABELS = {"isrc": "ISRC", "ad_id": "Ad-ID", "id": "ID"}
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_LABELS = {"isrc": "ISRC", "ad_id": "Ad-ID", "id": "ID", "min_seconds": "Shortest music", "day_start": "Day begins"}
 
 
 def page(template: str, code: int = 200, /, **values: object) -> web.Response:
@@ -41,13 +46,13 @@ def _when(instant: float, zone: Zone, pattern: str = "%H:%M:%S") -> str:
 
 
 def _playing_time(seconds: float) -> str:
-    """As a player shows it: 3:05, or 1:03:05."""
+    """A length as a player shows it: 3:05, or 1:03:05."""
     minutes, rest = divmod(max(0, round(seconds)), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
 def _duration(seconds: float, units: int = 2) -> str:
-    """In its largest units: 3 min 5 s, or 2 d 4 h."""
+    """A length in its largest units: 3 min 5 s, or 2 d 4 h."""
     minutes, rest = divmod(max(0, round(seconds)), 60)
     parts = [(minutes // 1440, "d"), (minutes // 60 % 24, "h"), (minutes % 60, "min"), (rest, "s")]
     first = next((at for at, (count, _) in enumerate(parts) if count), 3)
@@ -55,7 +60,7 @@ def _duration(seconds: float, units: int = 2) -> str:
 
 
 def _share(part: float, whole: float = 1) -> str:
-    """A length in SVG."""
+    """The part as a percentage, for a length in SVG."""
     return f"{100 * min(max(part / whole, 0), 1) if whole else 0:.2f}%"
 
 
@@ -64,7 +69,7 @@ def _title(reference: Reference) -> str:
 
 
 def _byline(reference: Reference) -> str:
-    """Who is behind it."""
+    """A song's artist, or a spot's advertiser and campaign."""
     names = ("advertiser", "campaign") if reference.kind == "spot" else ("artist",)
     return " · ".join(filter(None, map(reference.metadata.get, names)))
 
@@ -74,6 +79,15 @@ def _with_code(text: str) -> Markup:
     return Markup("").join(
         Markup("<code>%s</code>") % part if at % 2 else part for at, part in enumerate(text.split("`"))
     )
+
+
+def _fits_input(value: str, type: str) -> bool:
+    """Whether an input of this type would keep the value. A date picker, for one, drops a date with a time of day."""
+    if value and type == "date":
+        with contextlib.suppress(ValueError):
+            return date.fromisoformat(value).isoformat() == value
+        return False
+    return not value or type != "number" or bool(_NUMBER.fullmatch(value))
 
 
 def _sentence(text: str) -> str:
@@ -88,12 +102,16 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["url"] = url
+_templates.globals |= {"url": url, "zip": zip}
+_templates.tests["fitting"] = _fits_input
 _templates.filters |= {
     "when": _when,
     "instant": rfc3339,
     "playing_time": _playing_time,
     "duration": _duration,
+    "exact_duration": length,
+    "for_people": for_people,
+    "problem_title": problem_title,
     "share": _share,
     "title_of": _title,
     "byline": _byline,

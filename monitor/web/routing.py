@@ -1,8 +1,8 @@
 """Routes whose handlers say, by their parameters and annotations, what they take and give.
 
-A handler names what it needs: `request`, `backend`, `live`, `journal`, a checked `query` or JSON `body`, or a step of
-its path. A plain function runs in a reader's thread, and only such a one can have the `journal`. What it returns is
-sent as JSON, unless it is a response.
+A handler names what it needs: `request`, `backend`, `live`, `journal`, a checked `query` or JSON `body`, the unchecked
+`parameters`, or a step of its path. A plain function runs in a reader's thread, and only such a function can have the
+`journal`. What a handler returns is sent as JSON, unless it is a response.
 """
 
 import inspect
@@ -33,7 +33,7 @@ Cursor = Annotated[str, msgspec.Meta(description="The `next_cursor` of the page 
 
 
 class Input(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    pass  # Queries and JSON bodies derive from this, so that an unknown field is refused.
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Route:
     path: str
     handler: Callable[..., Any]
     answers: Mapping[int, Any] = field(default_factory=dict)
-    """By status, where the annotation does not say it: a type sent as JSON, a media type, or a tuple of those."""
+    """The answer for each status, if the annotation does not give it: a JSON type, a media type, or several."""
     errors: tuple[int, ...] = ()
     upload: str | None = None
     """What the file in the body is, if there is one."""
@@ -55,12 +55,13 @@ class Route:
         # Ids may hold slashes, which need no encoding at the end of a path.
         pattern = re.sub(r"{(\w+)}$", r"{\1:[\\s\\S]+}", self.path).replace("}/", ":[^/]+}/")
         app.router.add_route(self.method, pattern, self._handle)
-        if self.method == "GET" and "request" not in self.hints:  # The others write their answers themselves.
+        if self.method == "GET" and "request" not in self.hints:  # With `request`, it may stream its answer.
             app.router.add_route("HEAD", pattern, self._handle)
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         backend = request.app[BACKEND]
         given: dict[str, object] = {"request": request, "backend": backend, **request.match_info}
+        given["parameters"] = list(request.query.items())
         if "query" in self.hints and not self.upload:
             given["query"] = self._query(request, request.query.items())
         if "body" in self.hints:
@@ -104,7 +105,7 @@ def json_response(value: object, status: int = 200, location: str | None = None)
 
 
 def checked(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
-    """Parameters as a struct. A misspelt filter is refused, since without it the answer would be another."""
+    """Convert parameters to a struct. A misspelt filter is refused, since without it the answer would be another."""
     repeatable = _repeatable(cast(Hashable, kind))
     values: dict[str, Any] = {}
     for name, value in pairs:
@@ -122,10 +123,8 @@ def checked(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
         raise Problem(400, _plainly(error)) from None
 
 
-def parameters_of(query: Input, without: str) -> dict[str, Any]:
-    """The way back, for links: what was given, under the names of a URL."""
-    fields = (field for field in msgspec.structs.fields(query) if field.name != without)
-    return {field.encode_name: value for field in fields if (value := getattr(query, field.name)) != field.default}
+def parameter_names(kind: type[Input]) -> list[str]:
+    return [field.encode_name for field in msgspec.structs.fields(kind)]
 
 
 @cache
@@ -139,7 +138,7 @@ def _decoded(body: bytes, kind: type[T]) -> T:
     except msgspec.ValidationError as error:
         raise Problem(400, _plainly(error)) from None
     except (msgspec.DecodeError, UnicodeError):
-        raise Problem(400, "the body is not JSON") from None
+        raise Problem(400, "what was sent is not JSON") from None
 
 
 def _plainly(error: msgspec.ValidationError) -> str:

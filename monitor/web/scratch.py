@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import tempfile
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,32 +21,48 @@ def check_room() -> None:
         raise Problem(503, f"there is no room for the file in {tempfile.gettempdir()}")
 
 
+@dataclass(slots=True)
+class _File:
+    path: Path
+    folder: tempfile.TemporaryDirectory[str]
+    expiry: asyncio.TimerHandle | None = None
+
+
 class Scratch:
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self._files: dict[Hashable, tuple[Path, tempfile.TemporaryDirectory[str]]] = {}
+        self._files: dict[Hashable, _File] = {}
+        """The one that was used longest ago comes first."""
 
     async def file(self, key: Hashable, make: Callable[[Path], Path]) -> Path:
         """The file that was made for this key, or else what `make` writes into a new folder."""
         if key not in self._files:
-            check_room()
-            folder = tempfile.TemporaryDirectory(prefix="airtally-download-", ignore_cleanup_errors=True)
-            try:
-                path = await self._jobs.run(partial(make, Path(folder.name)))
-            except BaseException:
-                folder.cleanup()
-                raise
-            self._drop(key)  # Another request may have been quicker.
-            if len(self._files) >= _MOST_FILES:
-                self._drop(next(iter(self._files)))
-            self._files[key] = path, folder
-            asyncio.get_running_loop().call_later(_KEPT_S, self._drop, key)
-        return self._files[key][0]
+            made = await self._make(make)
+            if self._files.setdefault(key, made) is not made:  # Another request was quicker, and a player has its file.
+                made.folder.cleanup()
+        file = self._files[key] = self._files.pop(key)
+        if file.expiry:
+            file.expiry.cancel()
+        file.expiry = asyncio.get_running_loop().call_later(_KEPT_S, self._drop, key)
+        if len(self._files) > _MOST_FILES:
+            self._drop(next(iter(self._files)))
+        return file.path
 
     def close(self) -> None:
         for key in list(self._files):
             self._drop(key)
 
+    async def _make(self, make: Callable[[Path], Path]) -> _File:
+        check_room()
+        folder = tempfile.TemporaryDirectory(prefix="airtally-download-", ignore_cleanup_errors=True)
+        try:
+            return _File(await self._jobs.run(partial(make, Path(folder.name))), folder)
+        except BaseException:
+            folder.cleanup()
+            raise
+
     def _drop(self, key: Hashable) -> None:
-        if key in self._files:
-            self._files.pop(key)[1].cleanup()
+        file = self._files.pop(key)
+        if file.expiry:
+            file.expiry.cancel()
+        file.folder.cleanup()

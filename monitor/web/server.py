@@ -30,10 +30,10 @@ _faults.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_
 async def serve(daemon: RunningDaemon) -> AsyncIterator[str]:
     """Serve for as long as the context lasts. Yields the server's URL."""
     http = daemon.config.http
-    # The journal's thread gives the interpreter up at each statement, and waits this long for it while a page is made.
+    # The journal's thread releases the GIL at each statement. While a page is made, it waits this long to get it back.
     sys.setswitchinterval(0.001)
     with Backend(daemon) as backend:
-        # Without an access log, since a link that signs in holds the token.
+        # There is no access log, since a link that signs in holds the token.
         runner = web.AppRunner(
             _application(backend), access_log=None, logger=_faults, handler_cancellation=True, shutdown_timeout=1
         )

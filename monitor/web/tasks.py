@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from monitor.catalogue import Added, Catalogue
+from monitor.catalogue.metadata import cleaned, makes_a_spot
 from monitor.ledger.play_data import PLAY_COLUMNS, PlayData
 from monitor.queries import Filter, Selection
 from monitor.queries.columns import projected, resolve_columns
@@ -41,7 +42,10 @@ def add(
 
 def edit(data_dir: Path, id: str, kind: Kind | None, changes: Mapping[str, str | None]) -> Reference:
     catalogue = Catalogue(data_dir)
-    metadata = {name: value for name, value in {**catalogue.get(id).metadata, **changes}.items() if value}
+    known = catalogue.get(id).metadata
+    metadata = cleaned({name: value for name, value in {**known, **changes}.items() if value})
+    if kind is None and makes_a_spot(dict(metadata.items() - known.items())):
+        kind = "spot"
     return catalogue.update(id, kind=kind, metadata=metadata)
 
 
@@ -91,7 +95,9 @@ def preview_report(data_dir: Path, kind: str, options: Options) -> str:
     with Journal(data_dir) as journal:
         report = make_report(data_dir, journal, kind, options)
         rows = list(islice(report.rows, _PREVIEW_ROWS))
-        return fragment("report_preview.html", report=report, rows=rows, total=len(rows) + sum(1 for _ in report.rows))
+        total = len(rows) + sum(1 for _ in report.rows)
+        columns = [*report.columns, *report.further_columns, *journal.plays.metadata_names()]
+        return fragment("report_preview.html", report=report, rows=rows, total=total, columns=columns)
 
 
 def _as_json(report: Report) -> Iterator[bytes]:

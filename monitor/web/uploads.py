@@ -50,10 +50,10 @@ async def received(request: web.Request, backend: Backend) -> AsyncIterator[Uplo
                 else:
                     await _copy(request.content.read, file, most_mb)
                 if not file.tell():
-                    raise Problem(400, "the file is missing or empty: send it as the body, or in a form as 'file'")
+                    raise Problem(400, "the file is missing or empty")
             name = PureWindowsPath(dict(fields).get("filename") or name).name
             if name.isprintable() and name.strip(".") and len(name.encode()) < _MOST_NAME_BYTES:
-                path = await asyncio.to_thread(path.rename, path.with_name(name))  # For messages that name it.
+                path = await asyncio.to_thread(path.rename, path.with_name(name))  # Messages quote this path.
             try:
                 yield Upload(path, name, fields)
             except AirtallyError as error:
@@ -79,7 +79,7 @@ async def _read_form(
                 names.append(_text(part.filename or ""))
                 await save(part.read_chunk)
     except (ValueError, AssertionError, HttpProcessingError):
-        raise Problem(400, "the body is not a whole multipart form of UTF-8 text and a file") from None
+        raise Problem(400, "the form is cut off, or its text is not UTF-8") from None
     return "".join(names)
 
 

@@ -118,6 +118,7 @@ def test_the_command_saves_a_stretch_given_in_the_streams_zone(clip):
 def test_the_command_says_what_is_missing(clip):
     partly = clip("2026-06-01", "2026-06-01")
     assert partly.status == 0 and "is not held: the clip runs from 2026-06-01T14:00:00.000+02:00" in partly.stderr
+    assert partly.stdout.startswith("Radio_20260601T140000")
     none = clip("2026-06-01T15:00", "2026-06-01T15:01")
     assert none.status == 1 and "its air reaches from 2026-06-01T14:00:00" in none.stderr
     shutil.rmtree("data/air")

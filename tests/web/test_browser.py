@@ -1,14 +1,19 @@
 """The dashboard in Chromium. All such tests stand in one module: Playwright holds the thread's event loop meanwhile."""
 
 import csv
+import os
+import subprocess
 import time
 from dataclasses import replace
 from datetime import datetime
+from urllib.parse import parse_qsl
 from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from monitor.config import load_config
+from monitor.config.http import Http
 from monitor.demo import synth
 from monitor.runtime.status import NodeStatus
 from tests.support.catalogue import write_wav
@@ -17,11 +22,6 @@ from tests.support.site import Site
 
 PATIENCE_MS = 120_000
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> & "so" on'
-DRAGGED = """bytes => {
-    const dragged = new DataTransfer();
-    dragged.items.add(new File([new Uint8Array(bytes)], "sale.wav"));
-    return dragged;
-}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -55,6 +55,32 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
 
 
+def dialog_of(page):
+    return page.get_by_role("dialog")
+
+
+def renew(page):
+    """As when the user comes back to the tab, so that no test waits for the page's own timer."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def drop(page, *paths):
+    """A real drop, which can hold folders."""
+    session, dragged = (
+        page.context.new_cdp_session(page),
+        {"items": [], "files": [*map(str, paths)], "dragOperationsMask": 1},
+    )
+    for type in "dragEnter", "dragOver", "drop":
+        session.send("Input.dispatchDragEvent", {"type": type, "x": 300, "y": 200, "data": dragged})
+
+
+def saved_rows(page, button):
+    with page.expect_download() as download:
+        press(page, button)
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        return download.value.suggested_filename, list(csv.DictReader(file))
+
+
 def test_signing_in_by_keyboard_leads_to_the_page_that_was_asked_for(page, site):
     page.goto(f"{site.url}/plays?kind=spot")
     page.get_by_label("Token").fill("wrong")
@@ -64,8 +90,12 @@ def test_signing_in_by_keyboard_leads_to_the_page_that_was_asked_for(page, site)
     page.keyboard.press("Enter")
     expect(page.locator("#plays tbody tr")).to_have_count(2)
     assert page.evaluate("document.cookie") == ""
+    page.get_by_role("link", name="Catalogue").click()
     press(page, "Sign out")
     expect(page.get_by_label("Token")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Token")).to_be_visible()
+    expect(page.locator("body")).not_to_contain_text("Song")
 
 
 def test_a_play_appears_live_and_trouble_rises_to_the_top(page, own_site):
@@ -76,57 +106,153 @@ def test_a_play_appears_live_and_trouble_rises_to_the_top(page, own_site):
     own_site.broadcast("new-york", "song-3", time.time() - 5, 5, ended=False)
     own_site.statuses["paris"] = replace(own_site.statuses["paris"], state="down", cause="HTTP 404")
     own_site.node_statuses = [NodeStatus("attic", True, time.time(), 2, 100, 0.1, True)]
+    own_site.config_problem = "the new config was rejected"
     expect(names).to_have_text(["paris", "new-york"])
+    expect(page.get_by_text("The new config was rejected")).to_be_visible()
     expect(page.locator(".streams tbody tr")).to_contain_text(["HTTP 404", "Song 3"])
     expect(page.get_by_text("2 of 100 streams")).to_be_visible()
     expect(page.get_by_role("link", name="new-york")).to_be_focused()
 
 
+def test_a_page_whose_daemon_stops_says_so_in_view_and_is_dimmed(page, tmp_path):
+    page.set_viewport_size({"width": 1000, "height": 400})
+    with Site(tmp_path, {f"radio-{number}": "UTC" for number in range(20)}) as site:
+        visit(page, site, "/")
+        page.get_by_role("link", name="radio-9").scroll_into_view_if_needed()
+    renew(page)
+    expect(page.get_by_role("alert")).to_contain_text("The daemon does not answer")
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#now")).to_have_css("filter", "grayscale(1)")
+    with Site(tmp_path, {}, http=Http(listen=site.url.removeprefix("http://"))):
+        renew(page)
+        expect(page.locator("#offline")).to_be_hidden()
+        expect(page.locator("#now")).to_have_css("filter", "none")
+
+
+def test_a_day_that_is_left_open_goes_on_to_the_next_as_a_whole(page, site, monkeypatch):
+    now = datetime.fromisoformat("2026-03-28T23:59:59+01:00").timestamp()
+    monkeypatch.setattr(time, "time", lambda: now)
+    visit(page, site, "/streams/paris")
+    expect(page.get_by_label("Day", exact=True)).to_have_value("2026-03-28")
+    now += 2
+    renew(page)
+    expect(page).to_have_title("paris, 2026-03-29 · airtally")
+    expect(page.get_by_label("Day", exact=True)).to_have_value("2026-03-29")
+    expect(page.get_by_label("From, or click")).to_have_value("2026-03-29T00:00")
+    expect(page.get_by_label("The day before")).to_have_attribute("href", "?date=2026-03-28")
+    assert "2026-03-29" in page.get_by_role("link", name="List the day").get_attribute("href")
+
+
 def test_an_empty_installation_says_what_to_do_and_takes_files(page, tmp_path):
-    (notes := tmp_path / "notes.txt").write_text("no audio")
+    folder = tmp_path / "delivery"
+    write_wav(folder / "winter" / "sale.wav", synth.spot(100, 5))
+    (folder / "zero.mp3").write_text("no audio")
+    (folder / "cover.jpg").write_text("a picture")
+    (folder / ".DS_Store").write_text("hidden")
     with Site(tmp_path / "data", {}) as site:
         visit(page, site, "/")
-        expect(page.get_by_role("heading", name="Add a stream")).to_be_visible()
+        subprocess.run(page.locator("#make-secret").inner_text(), shell=True, cwd=tmp_path, check=True)
+        (tmp_path / "config.toml").write_text(page.locator("#add-webhook").inner_text())
+        assert len(load_config(tmp_path / "config.toml").webhooks[0].signing_key()) == 32
+
         page.get_by_role("link", name="catalogue", exact=True).click()
         page.wait_for_load_state()
-        page.get_by_label("Kind of the files").select_option("spot")
-        page.locator("input[type=file]").set_input_files([notes])
-        expect(page.locator("#uploads output")).to_contain_text("notes.txt: ")
-        audio = list(write_wav(tmp_path / "sale.wav", synth.spot(100, 5)).read_bytes())
-        page.dispatch_event("#drop", "drop", {"dataTransfer": page.evaluate_handle(DRAGGED, audio)})
-        expect(page.locator("#uploads output").last).to_have_text("Added")
-        page.get_by_role("link", name="sale").click()
+        page.get_by_label("Advertiser").fill("Example Bakery")
+        drop(page, folder)
+        expect(page.locator("#uploads h2")).to_have_text("3 files: 1 failed, 1 added, 1 skipped")
+        expect(page.locator("#uploads output")).to_contain_text(["zero.mp3: ", "Added as a spot", "Skipped"])
+        page.get_by_role("link", name="winter/sale").click()
         page.wait_for_function("() => document.querySelector('audio')?.duration === 5")
 
         press(page, "Edit")
         page.get_by_label("Title").fill("Winter sale")
         press(page, "Save")
         expect(page.locator("h1")).to_have_text("Winter sale")
-        assert site.catalogue.get("sale").kind == "spot"
+        assert site.catalogue.get("winter/sale").metadata["advertiser"] == "Example Bakery"
         page.wait_for_load_state()
         page.locator("[data-opens=remove]").click()
         press(page, "Remove")
         expect(page.get_by_text("The catalogue is empty")).to_be_visible()
 
 
-def test_an_export_holds_what_the_filter_shows(page, site):
-    visit(page, site, "/plays")
+def test_uploads_say_what_they_changed_and_outlast_a_click_on_a_link(page, own_site, tmp_path):
+    known = write_wav(tmp_path / "mine.wav", synth.spot(101, 4))
+    own_site.catalogue.add_file(known)
+    visit(page, own_site, "/catalogue")
+    held = []
+    page.route("**/api/v1/references?*", lambda route: held.append(route), times=1)
+    page.get_by_label("Kind of the files").select_option("spot")
+    page.locator("input[type=file]").set_input_files([known, write_wav(tmp_path / "spot-2.wav", synth.spot(102, 4))])
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Song 1").click()
+    expect(opened.value.locator("h1")).to_have_text("Song 1")
+    held[0].continue_()
+    expect(page.locator("#uploads h2")).to_have_text("2 files: 1 failed, 1 to check")
+    outcomes = page.locator("#uploads output")
+    expect(outcomes).to_contain_text(["is taken by other audio", "its kind is now “spot” (it was “music”)"])
+    press(page, "Replace its audio")
+    expect(outcomes.last).to_contain_text("Its audio was replaced")
+    assert own_site.catalogue.get("spot-2").duration_s == pytest.approx(4)
+
+
+def test_an_edit_saves_only_what_was_changed_in_it(page, own_site):
+    own_site.catalogue.update("song-1", metadata={"title": "Song 1", "artist": "Band 1", "notes": "two\nlines"})
+    visit(page, own_site, "/catalogue/song-1")
+    press(page, "Edit")
+    page.get_by_label("Album").fill("A slip")
+    press(page, "Cancel")
+    press(page, "Edit")
+    own_site.catalogue.update("song-1", metadata={"title": "Song 1", "artist": "Another tab", "notes": "two\nlines"})
+    page.get_by_label("Advertiser").fill("shop 2")
+    expect(page.locator("#suggestions option")).to_have_attribute("value", "Shop 2")
+    page.get_by_label("Advertiser").fill("Shop 2")
+    press(page, "Save")
+    expect(page.locator(".heading p")).to_contain_text("Shop 2 · Spot")
+    saved = own_site.catalogue.get("song-1").metadata
+    assert saved == {"title": "Song 1", "artist": "Another tab", "notes": "two\nlines", "advertiser": "Shop 2"}
+
+
+def test_an_export_holds_what_the_form_says_and_the_page_shows(page, own_site):
+    reference = own_site.catalogue.update("song-3", metadata={"artist": "Band 3", "Tunecode": "T-17"})
+    on_air = own_site.broadcast("paris", reference, time.time() - 5, 5, ended=False)
+    visit(page, own_site, "/plays")
     page.keyboard.press("/")
     page.keyboard.type("band")
     page.get_by_role("search").get_by_label("Stream").select_option("paris")
-    press(page, "Filter")
-    expect(page.locator("#plays tbody .named a")).to_have_text(["Song 2", "Song 1"])
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").click()
-    with download.value.path().open(encoding="utf-8-sig") as file:
-        assert [row["id"] for row in csv.DictReader(file)] == [site.plays[0], site.plays[3]]
+    name, rows = saved_rows(page, "CSV")
+    assert name.startswith("plays_paris_band_")
+    assert [row["id"] for row in rows] == [own_site.plays[0], own_site.plays[3], on_air]
+    assert rows[-1]["Tunecode"] == "T-17"
+    expect(page.locator("#plays tbody .named a")).to_have_text(["song-3", "Song 2", "Song 1"])
+    page.get_by_label("Columns").fill("stream, tunecode")
+    assert saved_rows(page, "CSV")[1][-1] == {"stream": "paris", "Tunecode": "T-17"}
+
+
+def test_a_reports_filters_stay_through_a_reload_and_another_tab(page, site):
+    def filters():
+        return sorted(parse_qsl(page.evaluate("location.search.slice(1)")))
+
+    visit(page, site, "/reports/airplay?stream=nowhere&stream=paris&stream=new-york&from=20260328&kind=music")
+    page.get_by_label("Shortest music").fill("0")
+    wanted = filters()
+    assert [value for _, value in wanted] == ["20260328", "music", "0", "new-york", "nowhere", "paris"]
+    page.reload()
+    expect(page.locator("#result")).to_contain_text("no stream is named 'nowhere'")
+    expect(page.get_by_label("Shortest music")).to_have_value("0")
+    page.get_by_role("link", name="Uptime").click()
+    expect(page.locator("#result tbody")).to_contain_text("Connection refused", ignore_case=True)
+    expect(page.get_by_text("Kind: music (not used here)")).to_be_visible()
+    page.get_by_label("Day begins").fill("06:00")
+    page.get_by_role("link", name="Airplay").click()
+    expect(page.get_by_label("Kind")).to_have_value("music")
+    assert filters() == sorted([*wanted, ("day_start", "06:00")])
 
 
 def test_a_play_is_corrected_and_the_correction_undone(page, own_site):
     visit(page, own_site, f"/plays/{own_site.plays[3]}")
     expect(page.get_by_text("From 0:00 to 0:15")).to_be_visible()
     press(page, "Change reference")
-    dialog = page.get_by_role("dialog")
+    dialog = dialog_of(page)
     dialog.get_by_label("Reference").fill("nothing")
     dialog.get_by_label("Reason").fill("the remix")
     press(page, "Change")
@@ -139,6 +265,23 @@ def test_a_play_is_corrected_and_the_correction_undone(page, own_site):
     dialog.get_by_label("Reason").fill("not the remix")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_contain_text("Song 2")
+
+
+def test_an_undo_names_its_correction_and_is_refused_once_another_tab_has_undone_it(page, own_site):
+    play = own_site.plays[3]
+    corrections = f"/api/v1/plays/{play}/corrections"
+    own_site.ask("POST", corrections, json={"action": "reassign", "reference": "song-3", "reason": "the remix"})
+    own_site.ask("POST", corrections, json={"action": "mark_false", "reason": "a cover"})
+    visit(page, own_site, f"/plays/{play}")
+    press(page, "Undo")
+    expect(dialog_of(page)).to_contain_text("a cover")
+    own_site.ask("POST", corrections, json={"action": "undo", "reason": "in another tab"})
+    dialog_of(page).get_by_label("Reason").fill("no cover")
+    press(page, "Undo")
+    expect(dialog_of(page).get_by_role("alert")).to_contain_text("changed since you saw it")
+    assert own_site.get(f"/api/v1/plays/{play}")["reference"] == "song-3"
+    press(page, "Cancel")
+    expect(page.locator("#undo")).to_contain_text("the remix")
 
 
 def test_the_air_is_heard_beside_the_reference_and_from_the_timeline(page, site):
@@ -155,15 +298,22 @@ def test_the_air_is_heard_beside_the_reference_and_from_the_timeline(page, site)
     page.wait_for_function("() => Math.round(document.querySelector('audio')?.duration) === 20")
 
 
-def test_a_schedule_is_reconciled_and_saved(page, site):
+def test_a_schedule_is_reconciled_and_saved_and_one_that_was_edited_is_asked_for_again(page, site, tmp_path):
     visit(page, site, "/reports/reconcile")
-    schedule = b"station,ad_id,date,window\nparis,SHOP0001000,2026-03-28,23:00-23:15\n"
-    page.get_by_label("Schedule").set_input_files({"name": "orders.csv", "mimeType": "text/csv", "buffer": schedule})
+    (schedule := tmp_path / "orders.csv").write_text(
+        "station,ad_id,date,window\nparis,SHOP0001000,03/04/2026,23:00-23:15\n"
+    )
+    page.get_by_label("Schedule").set_input_files(schedule)
     press(page, "Show")
+    expect(page.get_by_role("alert")).to_contain_text("set “Date order” to dmy or mdy")
+    schedule.write_text(schedule.read_text().replace("03/04/2026", "2026-03-28"))
+    os.utime(schedule, (1e9, 1e9))
+    press(page, "CSV")
+    expect(page.get_by_role("alert")).to_contain_text("orders.csv has been changed")
+    page.get_by_label("Schedule").set_input_files(schedule)
+    name, rows = saved_rows(page, "CSV")
+    assert name.startswith("reconcile_orders_") and [row["result"] for row in rows] == ["as_ordered"]
     expect(page.locator("#result tbody .badge")).to_have_text(["As ordered"])
-    with page.expect_download() as download:
-        press(page, "CSV")
-    assert "as_ordered" in download.value.path().read_text()
 
 
 def test_markup_in_a_title_stays_text_and_no_page_is_wider_than_a_phone(page, own_site):
@@ -185,3 +335,10 @@ def test_markup_in_a_title_stays_text_and_no_page_is_wider_than_a_phone(page, ow
         expect(page.locator("main")).to_contain_text(MARKUP)
         assert page.locator("main img, main b").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_a_long_name_of_a_stream_is_shown_whole(page, tmp_path):
+    name = "Radio Example Nord-Pas-de-Calais, regional feed 104.7"
+    with Site(tmp_path, {name: "UTC"}) as site:
+        visit(page, site, "/")
+        assert page.get_by_role("link", name=name).evaluate("(link) => link.scrollWidth <= link.clientWidth")

@@ -1,11 +1,16 @@
+import html
 import io
+import re
 import zipfile
+from urllib.parse import unquote
 
 import pytest
 
+from monitor.archive import Archive
 from monitor.audio import read_file
 from monitor.base.samples import RATE_HZ
-from tests.support.encoding import position_s
+from tests.support.encoding import live_mp3, position_s, sweep
+from tests.support.recorded import received, record
 
 
 def heard(answer, tmp_path):
@@ -50,3 +55,22 @@ def test_a_bundle_holds_the_clips_that_are_held(site):
     assert {"index.html", "SHA256SUMS"} < set(names)
     assert [site.plays[1] in name for name in names if name.endswith(".mp3")] == [True]
     assert site.ask("GET", "/api/v1/reports/proof/bundle").status_code == 400
+
+
+def test_a_clip_of_air_that_is_only_partly_held_has_its_true_times(site):
+    answer = site.ask("GET", "/api/v1/streams/paris/clip?from=2026-03-28T23:01:00&to=2026-03-28T23:06:00")
+    assert answer.headers["Content-Disposition"] == 'inline; filename="paris_2026-03-28T230155.mp3"'
+    fixed = answer.headers["Content-Location"]
+    assert re.search(r"from=2026-03-28T23:01:55.*to=2026-03-28T23:02:15", unquote(fixed))
+    page = site.get("/streams/paris", listen="2026-03-28T23:01:00")
+    assert f'src="{html.escape(fixed)}"' in page and "the clip begins 55 s later" in page
+
+
+def test_the_file_that_a_page_plays_stays_the_same_while_more_air_is_recorded(own_site):
+    asked = "/api/v1/streams/paris/clip?from=2026-03-28T23:02:00&to=2026-03-28T23:07:00"
+    fixed = own_site.ask("HEAD", asked).headers["Content-Location"]
+    before = own_site.ask("HEAD", fixed).headers
+    end = Archive(own_site.config.data).spans("paris")[-1].end
+    record(own_site.config.data, received(live_mp3(sweep(3)), end), "paris")
+    assert own_site.ask("HEAD", fixed).headers["ETag"] == before["ETag"]
+    assert int(own_site.ask("HEAD", asked).headers["Content-Length"]) > int(before["Content-Length"])

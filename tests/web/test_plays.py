@@ -106,3 +106,18 @@ def test_a_play_heard_by_ear_is_entered_once_in_its_streams_zone(own_site):
     assert (play["start"], play["manual"], play["complete"]) == ("2026-03-28T18:30:00.000-04:00", True, True)
     assert own_site.ask("POST", "/api/v1/plays", json=entry).status_code == 409
     assert own_site.ask("POST", "/api/v1/plays", json=entry | {"start": "2026-03-28"}).status_code == 400
+
+
+def test_a_correction_of_a_revision_that_has_passed_is_refused(own_site):
+    play = own_site.plays[1]
+    assert correct(own_site, play, action="reassign", reference="spot-2", reason="x", revision=1).status_code == 200
+    assert correct(own_site, play, action="mark_false", reason="x", revision=1).status_code == 409
+    assert correct(own_site, play, action="mark_false", reason="x", revision=2).status_code == 200
+    assert [correct(own_site, play, action="undo", reason="x", revision=3).status_code for _ in range(2)] == [200, 409]
+    assert own_site.get(f"/api/v1/plays/{play}")["reference"] == "spot-2"
+
+
+def test_a_page_words_a_bad_filter_for_people(site):
+    assert "No stream is named &#39;nowhere&#39;" in site.get("/plays", stream="nowhere")
+    refusal = site.ask("GET", "/streams/paris?minutes=999").text
+    assert "it must be a whole number &lt;= 180" in refusal and "Bad Request" not in refusal

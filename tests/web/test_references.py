@@ -83,3 +83,21 @@ def test_an_upload_past_the_limit_is_refused_however_it_is_sent(tmp_path):
 def test_a_malformed_upload_is_told_what_is_wrong(site, request_, detail):
     answer = site.ask("POST", REFERENCES, **request_)
     assert answer.status_code == 400 and detail in answer.json()["detail"]
+
+
+def test_an_advertiser_makes_a_spot_only_when_it_is_new_and_no_kind_is_given(own_site):
+    def kind_after(**edit):
+        return own_site.ask("PATCH", f"{REFERENCES}/song-1", json=edit).json()["kind"]
+
+    assert kind_after(kind="music", metadata={"advertiser": "Shop"}) == "music"
+    assert kind_after(metadata={"advertiser": "Shop", "title": "Jingle"}) == "music"
+    assert kind_after(metadata={"advertiser": "Another shop"}) == "spot"
+
+
+def test_suggestions_come_from_the_catalogue_and_from_past_plays(own_site):
+    def suggested(field, search):
+        return [item["value"] for item in own_site.get("/api/v1/suggestions", field=field, search=search)["items"]]
+
+    own_site.catalogue.remove("spot-1")
+    assert suggested("advertiser", "SHÖP") == ["Shop 1", "Shop 2"]
+    assert suggested("reference", "band song-2") == ["song-2"]

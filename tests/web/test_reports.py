@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from aiohttp.multipart import content_disposition_filename, parse_content_disposition
 
 from monitor.reports import KINDS
 from tests.support.cli import airtally
@@ -38,3 +39,16 @@ def test_a_schedule_is_reconciled_and_a_bad_one_is_named(site):
     bad = site.ask("POST", "/api/v1/reports/reconcile?filename=march.csv", data=SCHEDULE.replace("2026-03-28", "soon"))
     assert bad.status_code == 422 and bad.json()["detail"].startswith("march.csv: line 2")
     assert site.ask("GET", "/api/v1/reports/reconcile").status_code == 405
+
+
+def test_a_download_is_named_for_whom_and_when_it_is_about(site):
+    filters = {"advertiser": 'Café "Müller"/Nord', "stream": "paris", "format": "csv", **DAY}
+    answer = site.ask("GET", "/api/v1/reports/proof", params=filters)
+    _, parameters = parse_content_disposition(answer.headers["Content-Disposition"])
+    assert content_disposition_filename(parameters) == "proof_Café-Müller-Nord_paris_2026-03-28.csv"
+
+
+def test_uptime_is_shown_in_words_and_units(site):
+    assert "5 min" in site.get("/reports/uptime/preview", stream="paris", **DAY).partition("<tbody>")[2]
+    details = site.get("/reports/uptime/preview", detail="true", **DAY)
+    assert "<td>Dead air</td>" in details and "dead_air" not in details

@@ -9,12 +9,13 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from monitor.base.instants import rfc3339, sole_instant_of
-from monitor.ledger import Corrections, UnknownPlayError
+from monitor.ledger import CorrectionError, Corrections, UnknownPlayError
 from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries import Selection
 from monitor.web import tasks
 from monitor.web.backend import Backend
 from monitor.web.downloads import MEDIA_TYPES, download
+from monitor.web.file_names import listing_name
 from monitor.web.filters import Columns, PlayFilters, column_names, time_of
 from monitor.web.routing import Cursor, Input, Instant, Limit, Routes, json_response
 from store.journal import Journal
@@ -23,6 +24,9 @@ from store.journal.records import Action, Play
 routes = Routes()
 
 Reason = Annotated[str, Meta(min_length=1, max_length=2000, description="Why. It stays in the journal.")]
+Revision = Annotated[
+    int, Meta(description="The play's `revision` as you saw it. If it has another, the answer is 409.")
+]
 TypedTime = Annotated[
     str, Meta(description="In the stream's zone unless it has an offset.", examples=["2026-03-01T08:15:00"])
 ]
@@ -66,23 +70,23 @@ class Entry(Input, frozen=True, kw_only=True):
     reason: Reason
 
 
-class MarkFalse(Input, frozen=True, kw_only=True, tag_field="action", tag="mark_false"):
+class _Correcting(Input, frozen=True, kw_only=True, tag_field="action"):
+    reason: Reason
+    revision: Revision | None = None
+
+
+class MarkFalse(_Correcting, frozen=True, kw_only=True, tag="mark_false"):
     """It was no play. It stays in the journal, and no longer counts."""
 
-    reason: Reason
 
-
-class Reassign(Input, frozen=True, kw_only=True, tag_field="action", tag="reassign"):
+class Reassign(_Correcting, frozen=True, kw_only=True, tag="reassign"):
     """It was a play of another reference."""
 
     reference: str
-    reason: Reason
 
 
-class Undo(Input, frozen=True, kw_only=True, tag_field="action", tag="undo"):
+class Undo(_Correcting, frozen=True, kw_only=True, tag="undo"):
     """Take back the latest correction that is still in force."""
-
-    reason: Reason
 
 
 @routes("GET", "/api/v1/plays")
@@ -101,7 +105,7 @@ async def export_plays(request: web.Request, backend: Backend, query: ExportQuer
     """Download all the plays that match, oldest first."""
     filter = query.filter(query.statuses())
     job = partial(tasks.export_plays, backend.data_dir, filter, column_names(query.columns), query.format)
-    return await download(request, backend, job, "plays", query.format)
+    return await download(request, backend, job, listing_name("plays", query), query.format)
 
 
 @routes("POST", "/api/v1/plays", answers={201: PlayData}, errors=(404, 409))
@@ -138,16 +142,29 @@ async def correct_play(backend: Backend, id: str, body: MarkFalse | Reassign | U
     """Mark a play false, give it another reference, or undo.
 
     The correction is journalled with its time and reason, and raises `play.amended`. The answer is the play as it
-    now stands.
+    now stands. Give `revision` to say which state of the play you mean, so that an `undo` that is sent twice, or
+    after somebody else's correction, cannot take back another correction than the one you saw.
     """
+    correct: Callable[[Corrections], Play]
     match body:
         case MarkFalse():
-            return await _write(backend, lambda journal: Corrections(journal).mark_false(id, body.reason))
+            correct = partial(Corrections.mark_false, id=id, reason=body.reason)
         case Reassign():
             reference = backend.catalogue.get(body.reference)
-            return await _write(backend, lambda journal: Corrections(journal).reassign(id, reference, body.reason))
+            correct = partial(Corrections.reassign, id=id, reference=reference, reason=body.reason)
         case Undo():
-            return await _write(backend, lambda journal: Corrections(journal).undo(id, body.reason))
+            correct = partial(Corrections.undo, id=id, reason=body.reason)
+
+    def unless_stale(journal: Journal) -> Play:
+        with journal.transaction():
+            if body.revision not in (None, revision := known_play(journal, id).revision):
+                raise CorrectionError(
+                    f"the play has changed since you saw it, from revision {body.revision} to {revision}, "
+                    "so this was not done: look at it again"
+                )
+            return correct(Corrections(journal))
+
+    return await _write(backend, unless_stale)
 
 
 @routes("GET", "/api/v1/plays/{id}")

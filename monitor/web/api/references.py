@@ -32,6 +32,7 @@ class ReferenceData(Struct):
 class Uploaded(ReferenceData):
     change: Change
     notes: Annotated[tuple[str, ...], Meta(description="Warnings, such as that another reference has this audio.")]
+    previous: Annotated[ReferenceData | None, Meta(description="What the catalogue held under this id before.")]
 
 
 class ReferencePage(Struct):
@@ -117,8 +118,8 @@ async def upload_reference(backend: Backend, upload: Upload, query: UploadQuery)
             encoding,
         )
     )
-    data = _data(added.reference)
-    uploaded = Uploaded(data.id, data.kind, data.duration, data.metadata, added.change, added.warnings)
+    data, previous = _data(added.reference), _data(added.previous) if added.previous else None
+    uploaded = Uploaded(data.id, data.kind, data.duration, data.metadata, added.change, added.warnings, previous)
     return json_response(uploaded, 201 if added.change == "added" else 200, url("/api/v1/references", data.id))
 
 
@@ -141,7 +142,7 @@ def get_reference(backend: Backend, id: str) -> ReferenceData:
 async def edit_reference(backend: Backend, id: str, body: Edit) -> ReferenceData:
     """Change a reference's kind or metadata.
 
-    Past plays keep what they had.
+    A new advertiser or Ad-ID makes it a spot, unless `kind` is given. Past plays keep what they had.
     """
     backend.catalogue.get(id)
     async with backend.editing:

@@ -13,6 +13,7 @@ from monitor.reports.report import By
 from monitor.web import tasks
 from monitor.web.backend import Backend
 from monitor.web.downloads import MEDIA_TYPES, download
+from monitor.web.file_names import disposition, listing_name
 from monitor.web.filters import Columns, Filters, column_names
 from monitor.web.problems import Problem
 from monitor.web.routing import Routes
@@ -104,7 +105,7 @@ async def reconcile(
 
     The schedule is not stored.
     """
-    return await _send(request, backend, "reconcile", query.options(upload.path), query.format)
+    return await _send(request, backend, "reconcile", query.options(upload.path), query, Path(upload.name).stem)
 
 
 @routes("GET", "/api/v1/reports/proof/bundle", answers={200: "application/zip"}, errors=(422,))
@@ -117,7 +118,8 @@ async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamRe
         raise Problem(400, "a bundle is for one customer: give an advertiser, a campaign or a reference")
     options = Options(filter=query.filter(), columns=column_names(query.columns))
     path = await backend.scratch.file(object(), partial(tasks.bundle_proof, backend.data_dir, options))
-    return web.FileResponse(path, headers={"Content-Disposition": 'attachment; filename="proof.zip"'})
+    name = f"{listing_name('proof', query)}.zip"
+    return web.FileResponse(path, headers={"Content-Disposition": disposition("attachment", name)})
 
 
 @routes("GET", "/api/v1/reports/{report}", answers=_FORMS, errors=(405,))
@@ -134,7 +136,7 @@ async def get_report(
     """
     if known_report(report) == "reconcile":
         raise Problem(405, "reconcile needs a schedule: send it with POST", {"Allow": "POST"})
-    return await _send(request, backend, report, query.options(), query.format)
+    return await _send(request, backend, report, query.options(), query)
 
 
 def known_report(kind: str) -> str:
@@ -144,7 +146,7 @@ def known_report(kind: str) -> str:
 
 
 async def _send(
-    request: web.Request, backend: Backend, kind: str, options: Options, format: ReportFormat
+    request: web.Request, backend: Backend, kind: str, options: Options, query: CommonQuery, source: str = ""
 ) -> web.StreamResponse:
-    job = partial(tasks.export_report, backend.data_dir, kind, options, format)
-    return await download(request, backend, job, kind, format)
+    job = partial(tasks.export_report, backend.data_dir, kind, options, query.format)
+    return await download(request, backend, job, listing_name(kind, query, source), query.format)

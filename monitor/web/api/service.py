@@ -1,9 +1,9 @@
 """How the daemon itself is doing."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Meta, Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from monitor.runtime.status import DaemonSnapshot
@@ -20,6 +20,11 @@ class Health(Struct):
     status: Literal["ok"]
 
 
+class DaemonStatus(Struct):
+    troubles: Annotated[tuple[str, ...], Meta(description="What keeps the daemon from doing its job.")]
+    config_problem: Annotated[str | None, Meta(description="Why the config in force differs from the file.")]
+
+
 @routes("GET", "/healthz")
 async def check_health(backend: Backend) -> Health:
     """Ask whether the daemon can do its job.
@@ -30,6 +35,12 @@ async def check_health(backend: Backend) -> Health:
     if troubles := backend.daemon.troubles():
         raise Problem(503, "; ".join(troubles).replace(str(backend.data_dir), "<data>"))
     return Health("ok")
+
+
+@routes("GET", "/api/v1/status")
+async def get_status(live: DaemonSnapshot) -> DaemonStatus:
+    """Ask what is wrong with the daemon itself, and whether the last reload of its config took effect."""
+    return DaemonStatus(live.troubles, live.config_problem)
 
 
 @routes("GET", "/metrics", answers={200: ("text/plain",)})

@@ -1,8 +1,8 @@
 """Each stream's state, what it is playing, and its outages."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from math import inf
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,10 +12,10 @@ from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries.timeline import outages
 from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
 from monitor.web.filters import IntervalQuery
+from monitor.web.on_air import plays_on_air
 from monitor.web.problems import Problem
 from monitor.web.routing import Cursor, Input, Instant, Limit, Routes
 from store.journal import Journal
-from store.journal.records import Play
 from store.journal.streams import Zone
 
 routes = Routes()
@@ -30,6 +30,7 @@ class OutageData(Struct):
     end: Instant
     seconds: float
     cause: str
+    ongoing: Annotated[bool, Meta(description="Whether it still lasts. Then `end` is only the present.")]
 
 
 class StreamData(Struct):
@@ -38,14 +39,16 @@ class StreamData(Struct):
     name: str
     timezone: Annotated[str | None, Meta(description="Null is the machine's.")]
     state: Annotated[StreamState, Meta(description="`silent` is dead air.")]
-    since: Instant
+    since: Annotated[Instant, Meta(description="When the state began. Without audio, when it was last heard.")]
     cause: Annotated[str | None, Meta(description="Why it is not up.")]
     level_db: Annotated[float | None, Meta(description="Against full scale.")]
     lag_s: Annotated[float | None, Meta(description="How far recognition is behind the audio that has arrived.")]
     reconnections: Annotated[int, Meta(description="Since the daemon started.")]
     title: Annotated[str | None, Meta(description="What the station itself says is playing.")]
     node: Annotated[str | None, Meta(description="In a cluster, the node that listens to it.")]
-    now_playing: Annotated[list[PlayData], Meta(description="Its open plays.")]
+    now_playing: Annotated[
+        list[PlayData], Meta(description="Its open plays, and interrupted ones that are heard again.")
+    ]
     outages: Annotated[list[OutageData], Meta(description="Those of the last hour.")]
 
 
@@ -83,8 +86,8 @@ def list_outages(journal: Journal, name: str, query: IntervalQuery) -> Outages:
     """
     zone = known_zone(journal, name)
     window = query.span().window(zone)
-    end = min(window.end, time.time())
-    return Outages(_outages(journal, name, zone, window.start if query.start else end - 24 * _HOUR_S, end))
+    start = window.start if query.start else min(window.end, time.time()) - 24 * _HOUR_S
+    return Outages(_outages(journal, name, zone, start, window.end))
 
 
 @routes("GET", "/api/v1/streams/{name}")
@@ -103,16 +106,8 @@ def known_zone(journal: Journal, name: str) -> Zone:
     return zones[name]
 
 
-def open_plays(journal: Journal) -> dict[str, list[Play]]:
-    """By stream, the latest first."""
-    plays = defaultdict(list)
-    for play in reversed(journal.plays.open()):
-        plays[play.stream].append(play)
-    return plays
-
-
-def _data(journal: Journal, statuses: Iterable[StreamStatus]) -> list[StreamData]:
-    zones, playing, now = journal.streams.zones(), open_plays(journal), time.time()
+def _data(journal: Journal, statuses: Sequence[StreamStatus]) -> list[StreamData]:
+    zones, playing, now = journal.streams.zones(), plays_on_air(journal, statuses), time.time()
     return [
         StreamData(
             name=status.name,
@@ -125,8 +120,8 @@ def _data(journal: Journal, statuses: Iterable[StreamStatus]) -> list[StreamData
             reconnections=status.reconnections,
             title=status.title,
             node=status.node,
-            now_playing=[play_data(play, zone) for play in playing[status.name]],
-            outages=_outages(journal, status.name, zone, now - _HOUR_S, now),
+            now_playing=[play_data(play, zone) for play in playing.get(status.name, ())],
+            outages=_outages(journal, status.name, zone, now - _HOUR_S, inf),
         )
         for status in statuses
         for zone in [zones.get(status.name)]
@@ -135,6 +130,12 @@ def _data(journal: Journal, statuses: Iterable[StreamStatus]) -> list[StreamData
 
 def _outages(journal: Journal, name: str, zone: Zone, start: float, end: float) -> list[OutageData]:
     return [
-        OutageData(rfc3339(gap.start, zone), rfc3339(gap.end, zone), round(gap.end - gap.start, 3), gap.cause)
+        OutageData(
+            rfc3339(gap.start, zone),
+            rfc3339(gap.end, zone),
+            round(gap.end - gap.start, 3),
+            gap.cause or "",
+            gap.ongoing,
+        )
         for gap in outages(journal, name, start, end)
     ]

@@ -7,15 +7,17 @@ from datetime import date, timedelta
 from aiohttp import web
 
 from monitor.base.instants import day_of
+from monitor.catalogue.finding import AUDIO_SUFFIXES
 from monitor.ledger.play_data import STANDARD_METADATA
 from monitor.queries import Filter, Selection
 from monitor.runtime.status import DaemonSnapshot
 from monitor.web.api.references import ReferenceQuery
 from monitor.web.backend import Backend
 from monitor.web.filters import day_named
+from monitor.web.forms import FilterForm, Parameters
 from monitor.web.pages.plays import PAGE_ROWS
 from monitor.web.rendering import page
-from monitor.web.routing import Input, Routes, parameters_of
+from monitor.web.routing import Input, Routes
 from store.journal import Journal
 
 routes = Routes()
@@ -28,16 +30,19 @@ class AiringsQuery(Input, frozen=True, kw_only=True):
 
 
 @routes("GET", "/catalogue")
-def show_catalogue(backend: Backend, live: DaemonSnapshot, query: ReferenceQuery) -> web.Response:
+def show_catalogue(
+    backend: Backend, live: DaemonSnapshot, query: ReferenceQuery, parameters: Parameters
+) -> web.Response:
     found = backend.catalogue.page(query.search, query.kind, query.cursor, PAGE_ROWS + 1)
     return page(
         "catalogue.html",
         query=query,
-        filters=parameters_of(query, without="cursor"),
+        filters=FilterForm(parameters).filters,
         references=found.references[:PAGE_ROWS],
         more=len(found.references) > PAGE_ROWS,
         total=found.total,
         max_upload_mb=live.config.http.max_upload_mb,
+        audio_suffixes=sorted(AUDIO_SUFFIXES),
     )
 
 

@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from math import inf
 from typing import Annotated
 
 from aiohttp import web
@@ -14,6 +15,7 @@ from monitor.runtime.status import DaemonSnapshot
 from monitor.web import recorded
 from monitor.web.api.streams import known_zone
 from monitor.web.filters import day_named, time_of
+from monitor.web.on_air import plays_on_air
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.journal import Journal
@@ -21,12 +23,15 @@ from store.journal import Journal
 routes = Routes()
 
 _HOUR_S = 3600
+_TROUBLES_A_PAGE = 50
 
 
 class DayQuery(Input, frozen=True, kw_only=True):
     date: str | None = None
     listen: str | None = None
     minutes: Annotated[int, Meta(ge=1, le=180)] = 5
+    before: float = inf
+    """The list of outages and silences goes on with those that began before this instant."""
 
 
 @routes("GET", "/streams/{name}")
@@ -36,12 +41,17 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
     listen = instant_of(time_of(query.listen), zone) if query.listen else None
     day = day_named(query.date) if query.date else day_of(listen or now, zone)
     window = Filter(start=day, end=day).window(zone)
-    stretches = timeline(journal, name, window.start, window.end)
+    status = live.streams.get(name)
+    on_air = plays_on_air(journal, [status] if status else []).get(name, ())
+    stretches = timeline(journal, name, window.start, window.end, on_air)
+    troubles = sorted((s for s in stretches if s.content in ("outage", "silence")), key=lambda s: -s.start)
+    skipped = sum(trouble.start >= query.before for trouble in troubles)
     hours = range(round(window.start), round(window.end), _HOUR_S)
     return page(
         "day.html",
         name=name,
-        status=live.streams.get(name),
+        status=status,
+        window=window,
         source=next((stream.url or stream.device for stream in live.config.streams if stream.name == name), None),
         zone=zone,
         zone_name=str(zone) if zone else local(window.start, zone).tzname(),
@@ -50,9 +60,11 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
         one_day=timedelta(days=1),
         minutes=query.minutes,
         listen=listen,
-        held_s=recorded.held_s(live.air, name, listen, listen + 60 * query.minutes) if listen else 0,
+        clip=recorded.clip_of(live.air, name, listen, listen + 60 * query.minutes) if listen else None,
         hours={start: clipped(stretches, start, start + _HOUR_S) for start in hours},
         seconds=seconds_of(stretches),
         plays=[s.play for s in stretches if s.play and s.play.start in window],
-        troubles=sorted((s for s in stretches if s.content in ("outage", "silence")), key=lambda s: s.start),
+        troubles=troubles[skipped : skipped + _TROUBLES_A_PAGE],
+        troubles_skipped=skipped,
+        troubles_total=len(troubles),
     )

@@ -8,8 +8,8 @@ from aiohttp import web
 
 from monitor.queries import Filter, Selection
 from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
-from monitor.web.api.streams import open_plays
 from monitor.web.backend import Backend
+from monitor.web.on_air import plays_on_air
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.index.manifest import folded
@@ -36,7 +36,7 @@ def show_now(backend: Backend, journal: Journal, live: DaemonSnapshot, query: No
         streams=found[:_MOST_ROWS],
         found=len(found),
         states=Counter(status.state for status in live.streams.values()),
-        playing=open_plays(journal),
+        playing=plays_on_air(journal, live.streams.values()),
         latest=Selection(journal, Filter()).page(6, newest_first=True).plays,
         backlogs={hook.name: journal.outbox.backlog(hook.name) for hook in live.config.webhooks},
         references=len(backend.catalogue.index.snapshot()),

@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from urllib.parse import urlencode
 
 from aiohttp import web
 
@@ -10,17 +11,26 @@ from monitor.reports import Options
 from monitor.web import tasks
 from monitor.web.api.reports import SUMMARIES, ReconcileQuery, ReportQuery, known_report
 from monitor.web.backend import Backend
+from monitor.web.forms import FilterForm, Parameters
 from monitor.web.rendering import html_response, page
-from monitor.web.routing import Routes, parameters_of
+from monitor.web.routing import Routes, parameter_names
 from monitor.web.uploads import Upload
 from store.journal import Journal
 
 routes = Routes()
 
+_IGNORED = {
+    "airplay": ("detail",),
+    "proof": ("kind", "by", "min_seconds", "detail"),
+    "cue-sheet": ("kind", "by", "detail"),
+    "uptime": ("reference", "kind", "advertiser", "campaign", "search", "min_seconds"),
+}
+"""The parameters that a report accepts, and that change nothing in it."""
+
 
 @routes("GET", "/reports")
-def show_first_report(journal: Journal, query: ReportQuery) -> web.Response:
-    return show_report(journal, "airplay", query)
+def show_first_report(journal: Journal, parameters: Parameters) -> web.Response:
+    return show_report(journal, "airplay", parameters)
 
 
 @routes("GET", "/reports/{report}/preview")
@@ -34,14 +44,29 @@ async def preview_reconciliation(backend: Backend, upload: Upload, query: Reconc
 
 
 @routes("GET", "/reports/{report}")
-def show_report(journal: Journal, report: str, query: ReportQuery) -> web.Response:
-    zones, filters = journal.streams.zones(), parameters_of(query, without="format")
-    if not filters and report != "reconcile":
+def show_report(journal: Journal, report: str, parameters: Parameters) -> web.Response:
+    """The filters are checked by the preview, so that a wrong one can be mended in the form."""
+    kind, zones = known_report(report), journal.streams.zones()
+    shown = parameters
+    if not parameters and kind != "reconcile":
         days = [day_of(time.time(), zone) for zone in {*zones.values()} or [None]]
-        filters = {"from": min(days).isoformat(), "to": max(days).isoformat()}
+        shown = [("from", min(days).isoformat()), ("to", max(days).isoformat())]
     return page(
-        "reports.html", kind=known_report(report), summaries=SUMMARIES, query=query, filters=filters, zones=zones
+        "reports.html",
+        kind=kind,
+        summaries=SUMMARIES,
+        form=FilterForm(shown, _unused_by(kind)),
+        search=f"?{urlencode(parameters)}" if parameters else "",
+        usual=Options(),
+        zones=zones,
     )
+
+
+def _unused_by(kind: str) -> set[str]:
+    """The parameters that only other reports heed."""
+    own = parameter_names(ReconcileQuery if kind == "reconcile" else ReportQuery)
+    others = {*parameter_names(ReconcileQuery), *parameter_names(ReportQuery)} - {*own}
+    return {"format", *others, *_IGNORED.get(kind, ())}
 
 
 async def _preview(backend: Backend, kind: str, options: Options) -> web.Response:

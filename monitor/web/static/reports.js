@@ -1,44 +1,71 @@
 // Shows a report's first rows without leaving its form, which would forget a chosen file.
 
-import { UNREACHABLE } from "./actions.js";
+import { ask, parsed, whyUnreadable } from "./requests.js";
 
 const form = document.getElementById("report");
 const result = document.getElementById("result");
-const posts = form.method === "post";
+const picker = form.querySelector("input[type=file]");
 let running;
+let isShown = false; // Whether the rows on the page are those of the form as it stands.
+let isChecked = false; // Whether a download is being sent on, after its file was found readable.
 
+// The API takes an empty value for a value.
 form.addEventListener("formdata", ({ formData }) => {
-  for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
+  const given = [...formData];
+  for (const [name] of given) formData.delete(name);
+  for (const [name, value] of given) if (value !== "") formData.append(name, value);
 });
+
+// The address and the tabs hold the filters, so that a reload or another report has the same.
+form.addEventListener("input", () => {
+  const unused = [...form.querySelectorAll("[data-unused]:checked")].map(({ dataset, value }) => [dataset.unused, value]);
+  const filters = [...new FormData(form), ...unused].filter(([, value]) => typeof value === "string");
+  const search = `?${new URLSearchParams(filters.length || picker ? filters : { from: "" })}`; // No filters at all would mean today.
+  history.replaceState(null, "", search);
+  for (const tab of document.querySelectorAll(".tabs a")) tab.search = search;
+  isShown = false;
+});
+
+function fail(text) {
+  result.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: text }));
+  result.ariaBusy = "false";
+  isShown = false;
+}
 
 async function preview() {
   running?.abort();
   const { signal } = (running = new AbortController());
-  const body = new FormData(form);
-  const query = posts ? "" : `?${new URLSearchParams(body)}`;
-  history.replaceState(null, "", location.pathname + query);
+  const [address, body] = [form.dataset.preview, new FormData(form)];
   result.ariaBusy = "true";
+  isShown = true;
   try {
-    const response = await fetch(form.dataset.preview + query, posts ? { method: "POST", body, signal } : { signal });
-    if (response.status === 401) return location.reload();
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (response.ok) result.replaceChildren(...page.body.children);
-    else fail(page.getElementById("detail").textContent);
-  } catch {
-    if (signal.aborted) return;
-    fail(UNREACHABLE);
+    const rows = await (picker ? ask(address, { method: "POST", body, signal }) : ask(`${address}?${new URLSearchParams(body)}`, { signal }));
+    result.replaceChildren(...parsed(rows).body.children);
+    result.ariaBusy = "false";
+  } catch ({ message }) {
+    if (!signal.aborted) fail(message);
   }
-  result.ariaBusy = "false";
 }
 
-function fail(text) {
-  result.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: text }));
-}
-
-form.addEventListener("submit", (event) => {
-  if (event.submitter.id !== "show") return;
+form.addEventListener("submit", async (event) => {
+  if (isChecked) return;
   event.preventDefault();
-  preview();
+  const unreadable = picker && (await whyUnreadable(picker.files[0]));
+  if (unreadable) {
+    running?.abort();
+    picker.value = "";
+    return fail(unreadable);
+  }
+  const downloads = event.submitter.id !== "show";
+  if (!downloads || !isShown) preview();
+  // A form cannot be sent again while its own event is still being handled.
+  if (downloads) setTimeout(download, 0, event.submitter);
 });
 
-if (!posts) preview();
+function download(button) {
+  isChecked = true;
+  form.requestSubmit(button);
+  isChecked = false;
+}
+
+if (!picker) preview();
