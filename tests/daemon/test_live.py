@@ -56,6 +56,7 @@ def test_a_stop_in_mid_song_ends_the_play_and_a_restart_amends_it(
             wait_for(lambda: time.time() > restart_at)
             daemon.start()
             back_at = time.time()
+            wait_for(lambda: [play["id"] for play in daemon.api("streams/radio")["now_playing"]] == [cut["id"]])
             wait_for(lambda: daemon.heard_until("radio") > back_at + 5)
             aired = [sender.started_at + 2, sender.cut_to(hiss.mp3)]
             wait_for(lambda: receiver.events("play.amended"))

@@ -54,6 +54,7 @@ def test_reload_changes_only_what_changed_and_rejects_a_bad_config(folder, catal
             daemon.reload(**bad)
             wait_for(lambda count=count: len(daemon.logged("config rejected")) == count)
         assert "did you mean 'name'?" in daemon.logged("config rejected")[0]["cause"]
+        assert "the new config was rejected" in daemon.api("status")["config_problem"]
 
         after = streams(kept="kept", moved="moved", new="new")
         daemon.reload(stream=after, webhook=[receiver.section("/new")], threshold=0.123)
@@ -64,6 +65,7 @@ def test_reload_changes_only_what_changed_and_rejects_a_bad_config(folder, catal
         wait_for(lambda: all(receiver.events("play.ended", "/new", stream=name) for name in ("kept", "moved", "new")))
         wait_for(lambda: mounts["moved"].requests and daemon.heard_until("moved") > dropped_at + 4)
         assert daemon.logged("these settings change only at a restart")[0]["settings"] == "threshold"
+        assert daemon.api("status")["config_problem"] == "these settings change only at a restart: threshold"
 
     assert [len(mount.requests) for mount in mounts.values()] == [1] * 5
     assert daemon.outages("kept") == [] and daemon.heard_until("gone") < dropped_at + 2

@@ -153,7 +153,7 @@ def test_an_empty_installation_says_what_to_do_and_takes_files(page, tmp_path):
         visit(page, site, "/")
         subprocess.run(page.locator("#make-secret").inner_text(), shell=True, cwd=tmp_path, check=True)
         (tmp_path / "config.toml").write_text(page.locator("#add-webhook").inner_text())
-        assert len(load_config(tmp_path / "config.toml").webhooks[0].signing_key()) == 32
+        assert [len(key) for key in load_config(tmp_path / "config.toml").webhooks[0].signing_keys()] == [32]
 
         page.get_by_role("link", name="catalogue", exact=True).click()
         page.wait_for_load_state()
@@ -204,7 +204,7 @@ def test_an_edit_saves_only_what_was_changed_in_it(page, own_site):
     press(page, "Edit")
     own_site.catalogue.update("song-1", metadata={"title": "Song 1", "artist": "Another tab", "notes": "two\nlines"})
     page.get_by_label("Advertiser").fill("shop 2")
-    expect(page.locator("#suggestions option")).to_have_attribute("value", "Shop 2")
+    expect(page.locator("#suggestions option")).to_have_text(["Shop 2"])
     page.get_by_label("Advertiser").fill("Shop 2")
     press(page, "Save")
     expect(page.locator(".heading p")).to_contain_text("Shop 2 · Spot")
