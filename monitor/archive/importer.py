@@ -74,7 +74,7 @@ class AirImporter:
         """The audio is on the disk twice until the scratch file goes, and must leave the journal its reserve."""
         size = self._checked_bytes = self._scratch.tell()
         disk = shutil.disk_usage(self._disk)
-        if size > min(disk.free - self._config.reserve_bytes(disk.total), self._config.budget_bytes(disk.total)):
+        if size > min(disk.free - self._config.min_free_bytes(disk.total), self._config.budget_bytes(disk.total)):
             raise AirtallyError(
                 f"{self._disk} has no room for the file's audio within the limits of [archive], so nothing was entered"
             )

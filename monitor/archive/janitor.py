@@ -1,4 +1,8 @@
-"""Keeping the archive within its bounds: it seals finished files, and drops old ones once their spots are saved."""
+"""Keeping the archive within its bounds: it seals finished files, and drops old ones once their spots are saved.
+
+It deletes only what has expired or exceeds the archive's own limits. Room that another program takes is never won back
+by deleting proof: the recorder pauses instead.
+"""
 
 import asyncio
 import heapq
@@ -6,7 +10,7 @@ import shutil
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from math import inf
 from pathlib import Path
@@ -47,6 +51,8 @@ class Janitor:
         self._folder = archive_folder(data_dir)
         self._throttle = Throttle()
         self._stopping = False
+        self._size_with_room = inf
+        """The archive's size when the disk last had `min_free_gb` free, or else when it was first seen."""
 
     async def run(self) -> None:
         """Until it is cancelled."""
@@ -68,63 +74,62 @@ class Janitor:
             return
         rolling = [AirFolder(folder, clips=False) for folder in folders]
         clips = [AirFolder(folder, clips=True) for folder in folders]
-        for air_file in self._each(
-            air_file for air_folder in rolling for day in air_folder.tallies() for air_file in day.unsealed
-        ):
-            self._attend(_seal, air_file)
+        unsealed = (air_file for folder in rolling for day in folder.tallies() for air_file in day.unsealed)
+        for air_file in self._each(unsealed):
+            with self._failure_logged():
+                _seal(air_file)
         for draft in self._folder.glob(f"*/*{DRAFT_SUFFIX}"):
             _remove_if_abandoned(draft)
         self._holds = {stream_folder(self._data_dir, stream): spans for stream, spans in self._on_hold().items()}
         for air_file in self._oldest(rolling, now - self._config.days * DAY_S):
-            self._attend(lambda expired: self._retire(expired, now), air_file)
+            self._retire(air_file, now)
         for air_file in self._oldest(clips, now - self._config.clip_days * DAY_S):
-            self._attend(remove, air_file)
-        self._make_room(rolling, clips, now)
-
-    def _make_room(self, rolling: list[AirFolder], clips: list[AirFolder], now: float) -> None:
-        air_size, clips_size, disk = _size_on(rolling), _size_on(clips), shutil.disk_usage(self._folder)
-        room = air_size + clips_size + disk.free - self._config.reserve_bytes(disk.total)
-        room = min(room, self._config.budget_bytes(disk.total))
-        oldest_air, oldest_clips = self._oldest(rolling, inf), self._oldest(clips, inf)
-        while air_size + clips_size > room:
-            air_file = next(oldest_air, None) if air_size > _AIR_SHARE * room else None
-            if not air_file and (air_file := next(oldest_clips, None)):
+            with self._failure_logged():
                 remove(air_file)
-                what, clips_size = "clips are", clips_size - air_file.size
+        self._keep_within_budget(rolling, clips, now)
+        self._stop_growing_on_a_tight_disk(rolling, clips, now)
+
+    def _keep_within_budget(self, rolling: list[AirFolder], clips: list[AirFolder], now: float) -> None:
+        air_size, clips_size = _size_on(rolling), _size_on(clips)
+        budget = self._config.budget_bytes(shutil.disk_usage(self._folder).total)
+        oldest_air, oldest_clips = self._oldest(rolling, inf), self._oldest(clips, inf)
+        while air_size + clips_size > budget:
+            air_file = next(oldest_air, None) if air_size > _AIR_SHARE * budget else None
+            if not air_file and (clip := next(oldest_clips, None)):
+                remove(clip)
+                clips_size -= clip.size
+                self._warn("clips are dropped early, for want of disk space", age_hours=_age_hours(clip, now))
             elif air_file := air_file or next(oldest_air, None):
-                what, air_size, clips_size = "air is", air_size - air_file.size, clips_size + self._evict(air_file, now)
+                air_size -= air_file.size  # Also if it has to stay for now, since clips must not go in its place.
+                clips_size += self._retire_early(air_file, now)
             else:
                 return
-            self._warn(f"{what} dropped early, for want of disk space", age_hours=round((now - air_file.end) / 3600, 1))
 
-    def _retire(self, air_file: AirFile, now: float) -> None:
-        """It stays for another round unless its spots are safe."""
-        for clip in self._clips_of(air_file, now):
-            Archive(self._data_dir).keep(clip)
-        remove(air_file)
+    def _stop_growing_on_a_tight_disk(self, rolling: list[AirFolder], clips: list[AirFolder], now: float) -> None:
+        """Under `min_free_gb`, new air takes the place of the oldest. The archive never shrinks for another program."""
+        size, disk = _size_on(rolling) + _size_on(clips), shutil.disk_usage(self._folder)
+        lacking = self._config.min_free_bytes(disk.total) - disk.free
+        if lacking <= 0 or self._size_with_room == inf:
+            self._size_with_room = size
+        if disk.free < self._config.pause_bytes(disk.total):
+            return
+        excess = min(lacking, size - self._size_with_room)
+        oldest_air = self._oldest(rolling, inf)
+        while excess > 0 and (air_file := next(oldest_air, None)):
+            excess -= air_file.size - self._retire_early(air_file, now)
 
-    def _evict(self, air_file: AirFile, now: float) -> int:
-        """It goes in any case, and first, since its clips may need the room. Returns the bytes that those take."""
+    def _retire_early(self, air_file: AirFile, now: float) -> int:
+        self._warn("air is dropped early, for want of disk space", age_hours=_age_hours(air_file, now))
+        return self._retire(air_file, now)
+
+    def _retire(self, air_file: AirFile, now: float) -> int:
+        """Save a file's spots as clips, and return their size. The file is deleted only once they are safe."""
         kept = 0
-        try:
-            try:
-                clips = self._clips_of(air_file, now)
-            finally:
-                remove(air_file)
-            for clip in clips:
-                kept += Archive(self._data_dir).keep(clip)
-        except (AirtallyError, OSError) as error:
-            self._warn("air was dropped without saving its spots", cause=error)
+        with self._failure_logged():
+            if air_file.end >= now - self._config.clip_days * DAY_S:
+                kept = sum(map(Archive(self._data_dir).keep, spot_clips(air_file, self._spots)))
+            remove(air_file)
         return kept
-
-    def _clips_of(self, air_file: AirFile, now: float) -> list[bytes]:
-        with air_file.reading() as reader:
-            head = reader.head
-        if not head or air_file.end < now - self._config.clip_days * DAY_S:
-            return []
-        spots = self._spots(head.stream, air_file.start - CLIP_MARGIN_S, air_file.end + CLIP_MARGIN_S)
-        spans = merged((start - CLIP_MARGIN_S, end + CLIP_MARGIN_S) for start, end in spots)
-        return [clip for span in spans if (clip := excerpt(air_file, *span))]
 
     def _oldest(self, air_folders: list[AirFolder], before: float) -> Iterator[AirFile]:
         """The files that may be dropped, oldest first."""
@@ -140,15 +145,32 @@ class Janitor:
         """A long round must not hold up the daemon's end."""
         return takewhile(lambda _: not self._stopping, air_files)
 
-    def _attend(self, task: Callable[[AirFile], None], air_file: AirFile) -> None:
+    @contextmanager
+    def _failure_logged(self) -> Iterator[None]:
+        """One file that fails must not keep the others from being tidied."""
         try:
-            task(air_file)
+            yield
         except (AirtallyError, OSError) as error:
             self._warn("cannot tidy the recorded air", cause=error)
 
     def _warn(self, message: str, **details: object) -> None:
         if self._throttle.allows(message):
             log.warning(message, **details)
+
+
+def spot_clips(air_file: AirFile, spots: SpotsPlayed) -> list[bytes]:
+    """An excerpt of the file for each spot that played in it, with its margins."""
+    with air_file.reading() as reader:
+        head = reader.head
+    if not head:
+        return []
+    played = spots(head.stream, air_file.start - CLIP_MARGIN_S, air_file.end + CLIP_MARGIN_S)
+    spans = merged((start - CLIP_MARGIN_S, end + CLIP_MARGIN_S) for start, end in played)
+    return [clip for span in spans if (clip := excerpt(air_file, *span))]
+
+
+def _age_hours(air_file: AirFile, now: float) -> float:
+    return round((now - air_file.end) / 3600, 1)
 
 
 def _seal(air_file: AirFile) -> None:

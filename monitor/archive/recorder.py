@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import shutil
 import threading
 from collections import deque
 from contextlib import suppress
@@ -14,9 +13,10 @@ from pathlib import Path
 import structlog
 
 from monitor.archive.air_files import air_file_name
-from monitor.archive.folders import AirFolder, archive_folder, stream_folder
+from monitor.archive.folders import AirFolder, stream_folder
 from monitor.archive.format import AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
+from monitor.archive.room import why_recording_pauses
 from monitor.base.codec import Codec
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
@@ -83,7 +83,7 @@ class Recorder:
             writer.close()
 
     def _write_waiting(self) -> None:
-        refusal = self._refusal() if self._waiting else None
+        refusal = why_recording_pauses(self._data_dir, self._config) if self._waiting else None
         for _ in range(len(self._waiting)):
             stream, item = self._waiting.popleft()
             try:
@@ -103,18 +103,6 @@ class Recorder:
         if stream not in self._writers:
             self._writers[stream] = _StreamWriter(self._data_dir, stream, self._config.file_s)
         self._writers[stream].write(item)
-
-    def _refusal(self) -> str | None:
-        """The janitor keeps the whole reserve free. This holds even when that is behind, or finds nothing to drop."""
-        folder = archive_folder(self._data_dir)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            disk = shutil.disk_usage(folder)
-        except OSError as error:
-            return str(error)
-        return (
-            f"the disk of {folder} is nearly full" if disk.free < self._config.reserve_bytes(disk.total) / 2 else None
-        )
 
     def _complain(self, cause: str) -> None:
         if self._throttle.allows():

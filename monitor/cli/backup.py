@@ -1,4 +1,4 @@
-"""`airtally backup`: a copy of the catalogue and the journal."""
+"""`airtally backup`: a copy of the catalogue, the journal and the proof of play."""
 
 import argparse
 from pathlib import Path

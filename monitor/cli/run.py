@@ -16,6 +16,7 @@ from monitor.runtime.journal_thread import JournalThread
 from store.errors import UsageError
 from store.index import Index
 from store.journal import Journal
+from store.journal.reserve import Reserve
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,11 @@ def run(arguments: argparse.Namespace) -> int:
     for webhook in config.webhooks:  # Refuse a bad secret or catalogue before anything is stored.
         Sender(webhook)
     Index(config.data).snapshot()
-    with sole_daemon(config.data), Journal(config.data) as journal, JournalThread(journal) as journal_thread:
+    with (
+        sole_daemon(config.data),
+        Journal(config.data) as journal,
+        JournalThread(journal, Reserve(config.data)) as journal_thread,
+    ):
         configure_logging(config.log_level)
         asyncio.run(Daemon(config, load, journal_thread).run())
     return 0

@@ -92,8 +92,10 @@ class Hub:
         return nodes
 
     def troubles(self) -> list[str]:
-        starting = None if self._plan_name else "setting up JetStream"
-        return [self._link.trouble] if self._link.trouble else self._retrier.troubles() or [*filter(None, [starting])]
+        if self._link.trouble:
+            return [self._link.trouble]
+        own = self._retrier.troubles() or ([] if self._plan_name else ["setting up JetStream"])
+        return [*own, *(f"node {node.name}: {node.trouble}" for node in self._live() if node.trouble)]
 
     def _live(self) -> list[NodeReport]:
         return self._roster.live(self._timing.patience_s)

@@ -145,7 +145,7 @@ class Node:
             self._news.clear()
             if self._plan:
                 await self._beat(self._plan)
-            troubles = [*filter(None, [self._link.trouble]), *self._retrier.troubles()]
+            troubles = [*filter(None, [self._link.trouble, self._workers.disk_trouble()]), *self._retrier.troubles()]
             summary = "; ".join([f"{len(self._leases.holds)} of {self._capacity} streams", *troubles])
             notify(f"WATCHDOG=1\nSTATUS={' '.join(summary.split())}")
             await asyncio.sleep(_STEP_S)
@@ -179,7 +179,7 @@ class Node:
     def _status(self, *, gone: bool = False) -> NodeReport:
         catalogue = self._fetcher.name if self._workers.generation() == self._fetcher.generation else None
         state = (self._capacity, self._is_willing(), self._leases.holds, self._workers.load(), catalogue, gone)
-        return NodeReport(self._id, self._name, time.time(), *state)
+        return NodeReport(self._id, self._name, time.time(), *state, self._workers.disk_trouble())
 
     async def _publish(self, messages: Iterable[Answer]) -> None:
         """What is lost is said again at the next beat."""

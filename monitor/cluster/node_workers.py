@@ -11,6 +11,7 @@ from monitor.archive.janitor import Janitor
 from monitor.cluster.protocol import Settings
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
+from monitor.runtime.disk_watch import DiskWatch
 from monitor.runtime.pool import Consumer, WorkerPool
 from store.intervals import Interval
 
@@ -27,6 +28,7 @@ class NodeWorkers:
         self._settings: Settings | None = None
         self._streams: Mapping[str, StreamConfig] = {}
         self._pool: WorkerPool | None = None
+        self._disk: DiskWatch | None = None
         self._changed = asyncio.Event()
         self._closing = False
 
@@ -55,6 +57,9 @@ class NodeWorkers:
         """Of the oldest catalogue that a worker matches against, or None while one is starting."""
         return self._pool.generation() if self._pool and not self._pool.troubles() else None
 
+    def disk_trouble(self) -> str | None:
+        return self._disk.trouble if self._disk else None
+
     def load(self) -> float:
         return fmean(worker.load for worker in self._pool.workers()) if self._pool else 0.0
 
@@ -66,8 +71,11 @@ class NodeWorkers:
                 self._pool.prepare(self._capacity)
                 self._pool.set_streams(self._streams.values())
                 janitor = asyncio.create_task(Janitor(self.config.data, self.config.archive, _no_spots).run())
+                self._disk = DiskWatch(self.config.data, self.config.archive)
+                disk_watch = asyncio.create_task(self._disk.run())
                 await self._changed.wait()
                 janitor.cancel()
+                disk_watch.cancel()
                 self._pool = None
 
 

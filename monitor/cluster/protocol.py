@@ -98,7 +98,9 @@ class NodeReport(msgspec.Struct, frozen=True):
     catalogue: str | None = None
     """The name of the edition that it matches against."""
     gone: bool = False
-    """Its last word."""
+    """Whether this is the last report of a node that is stopping."""
+    trouble: str | None = None
+    """Why it records no air, if it records none."""
 
 
 class HubAnswer(msgspec.Struct, frozen=True):

@@ -21,7 +21,7 @@ class ArchiveConfig(Section, frozen=True, kw_only=True):
     """The most that air and clips together may take of the disk's size."""
     max_gb: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     min_free_gb: Annotated[float, Meta(gt=0, le=1e9)] | None = None
-    """Air is dropped to leave this much free. Default: a tenth of the disk, but at most 2 GB."""
+    """With less than this free, the archive stops growing. Default: a tenth of the disk, but at most 2 GB."""
     look_back: bool = True
     """Whether the daemon searches the recorded air for each new spot."""
     file_s: Annotated[float, Meta(ge=1, le=LONGEST_FILE_S)] = 600
@@ -30,5 +30,9 @@ class ArchiveConfig(Section, frozen=True, kw_only=True):
     def budget_bytes(self, disk_bytes: int) -> float:
         return min(self.disk_share * disk_bytes, self.max_gb * _GB if self.max_gb else disk_bytes)
 
-    def reserve_bytes(self, disk_bytes: int) -> float:
+    def min_free_bytes(self, disk_bytes: int) -> float:
         return self.min_free_gb * _GB if self.min_free_gb else min(disk_bytes / 10, 2 * _GB)
+
+    def pause_bytes(self, disk_bytes: int) -> float:
+        """With less than this free, recording pauses."""
+        return self.min_free_bytes(disk_bytes) / 2

@@ -1,10 +1,17 @@
-"""Copying the catalogue and the journal into a new data folder, while both are in use."""
+"""Copying the catalogue, the journal and the proof of play into a new data folder, while they are in use."""
 
 import shutil
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from monitor.archive import Archive
+from monitor.archive.air_files import air_files_in
+from monitor.archive.archive import RUN_UP_S
+from monitor.archive.folders import AirFolder, stream_folders
+from monitor.archive.janitor import spot_clips
 from monitor.catalogue.copies import Copies
+from monitor.runtime.air_tasks import spots_in
 from store.errors import AirtallyError, UsageError
 from store.index import Index, Snapshot
 from store.index.environment import flush
@@ -24,6 +31,7 @@ def back_up(data_dir: Path, target: Path) -> None:
         # The journal goes first: it must not speak of references that are newer than the catalogue's copy.
         with Journal(data_dir, create=False) as journal:
             journal.back_up(draft)
+            _copy_proof(journal, data_dir, draft)
         if index.generation():
             _copy_audio(index.snapshot(), Copies(data_dir), Copies(draft))  # The bulk, while writers may go on.
             with index.writer() as writer:
@@ -36,6 +44,29 @@ def back_up(data_dir: Path, target: Path) -> None:
         flush(target)
     finally:
         shutil.rmtree(draft)
+
+
+def _copy_proof(journal: Journal, data_dir: Path, target: Path) -> None:
+    """Copy the air of every spot and of every hold, all of it as clips.
+
+    The rolling air is read before the kept clips, because the janitor may meanwhile turn the one into the other.
+    """
+    archive, spots = Archive(target), partial(spots_in, journal)
+    for folder in stream_folders(data_dir):
+        for day in AirFolder(folder, clips=False).days():
+            for air_file in air_files_in(day):
+                for clip in spot_clips(air_file.measured(), spots):
+                    archive.keep(clip)
+        for day in AirFolder(folder, clips=True).days():
+            for air_file in air_files_in(day):
+                copy = target / air_file.path.relative_to(data_dir)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):  # It has just expired.
+                    shutil.copyfile(air_file.path, copy)
+    for stream, spans in journal.holds.spans().items():
+        for start, end in spans:
+            for excerpt in Archive(data_dir).export(stream, start - RUN_UP_S, end):
+                archive.keep(excerpt)
 
 
 def _copy_audio(snapshot: Snapshot, source: Copies, target: Copies) -> None:

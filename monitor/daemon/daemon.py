@@ -26,6 +26,7 @@ from monitor.delivery.sender import Sender
 from monitor.ledger import AirLog, Ledger
 from monitor.pipeline.messages import Message
 from monitor.runtime.air_tasks import run_air_tasks
+from monitor.runtime.disk_watch import DiskWatch
 from monitor.runtime.event_log import EventLog
 from monitor.runtime.intake import Intake
 from monitor.runtime.journal_thread import JournalThread
@@ -42,6 +43,7 @@ T = TypeVar("T")
 
 _BEAT_S = 0.25
 _PRUNE_EVERY_BEATS = 2400
+_REFILL_EVERY_BEATS = 40
 _LEAST_FREE_BYTES = 1 << 20  # SQLite reuses its log's pages, so it notices a full disk only later.
 
 
@@ -72,6 +74,7 @@ class Daemon:
         self._board = StatusBoard()
         self._dispatcher = Dispatcher(journal_thread.call)
         self._intake = Intake(journal_thread, self._dispatcher.wake)
+        self._disk = DiskWatch(config.data, config.archive)
         self._host = self._choose_host()
         self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         self.config_problem: str | None = None
@@ -99,7 +102,7 @@ class Daemon:
 
     def troubles(self) -> list[str]:
         """What keeps the daemon itself from doing its job. A station that is down is not among them."""
-        found = [*filter(None, [self._intake.trouble]), *self._host.troubles()]
+        found = [*filter(None, [self._intake.trouble, self._disk.trouble]), *self._host.troubles()]
         if self.config.streams and not self._board.streams:
             found.append("starting")
         try:
@@ -131,19 +134,20 @@ class Daemon:
         log.info("stopped")
 
     async def _monitor(self, events: EventLog) -> None:
-        await self._journal_thread.call(
-            partial(_declare, config=self.config)
-        )  # Webhooks must not miss what recovery raises.
+        # The webhooks are declared first, so that they get the events which recovery raises.
+        await self._journal_thread.call(partial(_declare, config=self.config))
         await self._journal_thread.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
             intake = tasks.create_task(self._intake.run())
             async with self._host:
                 await self._apply(self.config)
                 housekeeping = tasks.create_task(self._keep_house(events))
+                disk_watch = tasks.create_task(self._disk.run())
                 air_tasks = tasks.create_task(run_air_tasks(self))
                 while await self._signals.get() == signal.SIGHUP:
                     await self._reload()
                 housekeeping.cancel()
+                disk_watch.cancel()
                 air_tasks.cancel()
                 notify("STOPPING=1")
             self._intake.close()
@@ -186,6 +190,8 @@ class Daemon:
         if self.config.cluster:  # NATS may be down for longer than systemd would wait, and a restart would not help.
             notify("READY=1")
         for beat in itertools.count(1):
+            if beat % _REFILL_EVERY_BEATS == 1:
+                await self._journal_thread.refill_reserve()
             with contextlib.suppress(JournalError):  # The intake reports a journal that does not work.
                 await events.show()
                 if beat % _PRUNE_EVERY_BEATS == 0:

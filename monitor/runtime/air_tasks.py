@@ -38,7 +38,11 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
 
 def spots_played(data_dir: Path, stream: str, start: float, end: float) -> list[Interval]:
     with Journal(data_dir, create=False) as journal:
-        plays = journal.plays.overlapping(stream, start, end)
+        return spots_in(journal, stream, start, end)
+
+
+def spots_in(journal: Journal, stream: str, start: float, end: float) -> list[Interval]:
+    plays = journal.plays.overlapping(stream, start, end)
     return [Interval(p.start, p.end) for p in plays if p.reference.kind == "spot" and p.status in ("open", "final")]
 
 

@@ -6,13 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from store.journal import Journal
+from store.journal.database import JournalFullError
+from store.journal.reserve import Reserve
 
 T = TypeVar("T")
 
 
 class JournalThread:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    """Work that finds the disk full is given room from `reserve`, and is run again."""
+
+    def __init__(self, journal: Journal, reserve: Reserve | None = None) -> None:
+        self._journal, self._reserve = journal, reserve
         self._thread = ThreadPoolExecutor(1, "journal")
 
     def __enter__(self) -> Self:
@@ -20,6 +24,20 @@ class JournalThread:
 
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown()
+        if self._reserve:
+            self._reserve.remove()
 
     async def call(self, work: Callable[[Journal], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, self._journal)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+
+    async def refill_reserve(self) -> None:
+        if self._reserve:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._reserve.refill)
+
+    def _run(self, work: Callable[[Journal], T]) -> T:
+        while True:
+            try:
+                return work(self._journal)
+            except JournalFullError:
+                if not (self._reserve and self._reserve.release_some()):
+                    raise

@@ -133,7 +133,7 @@ class Database:
 
     def _failure(self, error: sqlite3.Error) -> JournalError:
         message = f"{self.path or 'temporary journal'}: {error}"
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF  # Python's own refusals have none.
-        if code == sqlite3.SQLITE_FULL:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)  # Python's own refusals have none.
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE):
             return JournalFullError(message)
-        return StatementError(message) if code in _STATEMENT_FAULTS else JournalError(message)
+        return StatementError(message) if (code & 0xFF) in _STATEMENT_FAULTS else JournalError(message)

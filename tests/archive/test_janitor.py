@@ -1,12 +1,16 @@
+import asyncio
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from monitor.archive import Archive
 from monitor.archive.clips import write_clip
+from monitor.archive.janitor import Janitor
 from monitor.archive.recorder import Recorder
 from monitor.audio import read_file
 from monitor.config.archive import ArchiveConfig
+from monitor.runtime import disk_watch
 from store.errors import AirtallyError
 from store.journal import Journal
 from tests.support.daemon import wait_for
@@ -57,7 +61,7 @@ def test_air_is_kept_for_seven_days_and_its_spots_for_ninety(tmp_path):
     assert not list(tmp_path.glob("air/**/20*"))
 
 
-def test_old_air_waits_for_a_journal_that_cannot_be_read_unless_the_room_is_needed(tmp_path):
+def test_old_air_waits_for_a_journal_that_cannot_be_read_even_if_the_room_is_needed(tmp_path):
     def unreadable(*_):
         raise AirtallyError("locked")
 
@@ -65,7 +69,7 @@ def test_old_air_waits_for_a_journal_that_cannot_be_read_unless_the_room_is_need
     tidy(tmp_path, NOON + 8 * DAY, unreadable)
     assert days_held(tmp_path) == [0]
     tidy(tmp_path, NOON + 8 * DAY, unreadable, max_gb=1e-6)
-    assert days_held(tmp_path) == []
+    assert days_held(tmp_path) == [0]
 
 
 def test_over_its_share_of_the_disk_the_oldest_air_of_any_stream_goes_first(tmp_path):
@@ -87,12 +91,45 @@ def test_when_room_is_short_air_gives_way_to_clips_but_not_entirely(tmp_path):
     assert 30 <= Archive(tmp_path).hours_held("radio") * 3600 <= 60
 
 
-def test_air_is_dropped_to_leave_the_journal_room_whoever_has_filled_the_disk(tmp_path, monkeypatch):
-    record_days(tmp_path, range(4))
-    usage = shutil.disk_usage(tmp_path)._replace(total=10**12, free=2 * 10**9 - size_of(tmp_path) // 3)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    tidy(tmp_path, NOON + 4 * DAY)
-    assert days_held(tmp_path) == [2, 3]
+@pytest.fixture
+def disk(tmp_path, monkeypatch):
+    """A disk of 1 TB. `free` is what it would have free without the archive."""
+    disk, real = SimpleNamespace(free=10**11), shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: real._replace(total=10**12, free=disk.free - size_of(tmp_path)))
+    return disk
+
+
+@pytest.mark.parametrize("free_gb", [0.001, 0.9, 1.5])
+def test_nothing_is_deleted_when_another_program_fills_the_disk(tmp_path, disk, free_gb):
+    record_days(tmp_path, [-10, 0, 1])
+    running = Janitor(tmp_path, ArchiveConfig(), daily_spot)
+    running.tidy(NOON + 2 * DAY)
+    disk.free = free_gb * 1e9
+    for janitor in running, Janitor(tmp_path, ArchiveConfig(), daily_spot):
+        janitor.tidy(NOON + 2 * DAY)
+        assert days_held(tmp_path) == [-10, 0, 1]
+
+
+def test_on_a_tight_disk_new_air_takes_the_place_of_the_oldest(tmp_path, disk):
+    record_days(tmp_path, range(3))
+    janitor = Janitor(tmp_path, ArchiveConfig(), lambda *_: [])
+    janitor.tidy(NOON + 3 * DAY)
+    disk.free = 1.5e9
+    for day in 3, 4:
+        record_days(tmp_path, [day])
+        janitor.tidy(NOON + 5 * DAY)
+    assert days_held(tmp_path) == [2, 3, 4]
+
+
+async def test_the_alarm_lasts_for_as_long_as_recording_is_paused(tmp_path, disk, monkeypatch):
+    monkeypatch.setattr(disk_watch, "_POLL_S", 0.01)
+    watch, disk.free = disk_watch.DiskWatch(tmp_path, ArchiveConfig()), 0.9e9
+    watching = asyncio.create_task(watch.run())
+    trouble = await asyncio.to_thread(wait_for, lambda: watch.trouble)
+    assert trouble == f"air is not being recorded: the disk of {tmp_path}/air is nearly full"
+    disk.free = 1.1e9
+    await asyncio.to_thread(wait_for, lambda: not watch.trouble)
+    watching.cancel()
 
 
 def test_a_file_that_is_being_written_and_the_users_own_files_are_left_alone(tmp_path):
