@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, get_args
 
+from store.intervals import SEAM_S, seconds, within
 from store.journal import Journal
 from store.journal.air import NOT_YET_MONITORED
 from store.journal.records import Play
 
 Content = Literal["unidentified", "music", "spot", "silence", "outage"]
 """Where two overlap, the later one here is on top. A play can span dead air or an outage, and must not hide it."""
+
+_BRIDGED_OUTAGE_S = 600  # After a longer outage, nothing can be said of how long the air has been dead.
+_DETECTION_ERROR_S = 1.0  # Dead air may be dated this much after the audio came back.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,19 @@ def outages(journal: Journal, stream: str, start: float, end: float) -> list[Tim
         for gap in journal.air.outages(stream, start, min(end, known_until))
         if gap.cause != NOT_YET_MONITORED
     ]
+
+
+def silent_since(journal: Journal, stream: str, start: float) -> float:
+    """When the dead air that is on record from `start` really began: a restart or a reconnection does not end it."""
+    while earlier := [
+        s for s in journal.air.silences(stream, start - _BRIDGED_OUTAGE_S, start) if s.start < start - SEAM_S
+    ]:
+        end = earlier[-1].end or start
+        heard = within(((span.start, span.end) for span in journal.air.monitored(stream, end, start)), end, start)
+        if end >= start or seconds(heard) > _DETECTION_ERROR_S:
+            break
+        start = earlier[-1].start
+    return start
 
 
 def timeline(
@@ -74,11 +91,11 @@ def clipped(stretches: list[TimelineItem], start: float, end: float) -> list[Tim
 def seconds_of(stretches: list[TimelineItem]) -> dict[Content, float]:
     """Each second counts once, for what is on top."""
     layers: tuple[Content, ...] = get_args(Content)[::-1]
-    seconds = dict.fromkeys(layers, 0.0)
+    totals = dict.fromkeys(layers, 0.0)
     edges = sorted(edge for s in stretches for edge in ((s.start, 1, s.content), (s.end, -1, s.content)))
     depth: Counter[Content] = Counter()
     for (at, step, content), (until, _, _) in pairwise(edges):
         depth[content] += step
         if top := next((layer for layer in layers if depth[layer] > 0), None):
-            seconds[top] += until - at
-    return seconds
+            totals[top] += until - at
+    return totals

@@ -8,6 +8,7 @@ from html import escape
 
 from monitor.base.instants import local
 from monitor.reports.report import Report
+from monitor.reports.wording import length
 from monitor.sheets.tabular import cell_text
 
 _INSTANT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?([+-]\d\d:\d\d)")
@@ -25,13 +26,18 @@ def printable_page(report: Report) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    headings = [_HEADINGS.get(name) or name[:1].upper() + name[1:].replace("_", " ") for name in report.brief_columns]
+    headings = [_heading(name) for name in report.brief_columns]
     rows = ("".join([_cell(name, row.get(name)) for name in report.brief_columns]) for row in report.rows)
     stream = environment.get_template("report.html").stream(
         report=report, headings=headings, rows=rows, made=local(time.time(), None)
     )
     stream.enable_buffering(2000)
     return stream
+
+
+def _heading(column: str) -> str:
+    words = re.sub(r"_seconds$", " time", column).replace("_", " ")
+    return _HEADINGS.get(column) or words[:1].upper() + words[1:]
 
 
 def _cell(column: str, value: object) -> str:
@@ -43,6 +49,8 @@ def _cell(column: str, value: object) -> str:
     if isinstance(value, bool) and column == "clip":
         return "<td>held</td>" if value else "<td></td>"
     if type(value) is int or type(value) is float:
+        if column.endswith("_seconds"):
+            return f"<td>{length(value)}</td>"
         if column == "coverage":
             return f"<td>{round(value * 100)}%</td>"
         return f"<td>{round(value, 1) if column == 'seconds' else value}</td>"
@@ -56,6 +64,8 @@ def _text_cell(column: str, value: str) -> str:
         return f'<td><time datetime="{text}">{instant[1]} {instant[2]} <small>{instant[3]}</small></time></td>'
     if column in ("result", "category"):
         return f'<td class="verdict {text}">{text.replace("_", " ")}</td>'
+    if (column, value) == ("type", "dead_air"):
+        return "<td>dead air</td>"
     if column == "clip" and value.startswith("clips/"):
         return f'<td><a href="{text}">listen</a></td>'
     if column in ("stream", "reference", "aired_reference") and len(value) <= _LONGEST_UNBROKEN_NAME:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from monitor.base.instants import local
 from monitor.web.filters import Filters
 
-_MOST_PART_BYTES = 40
+_MOST_PART_BYTES = 60  # With the period and a suffix, three such parts fit into a file system's 255 bytes.
 _MOST_PARTS = 3
 
 

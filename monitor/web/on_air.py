@@ -1,9 +1,10 @@
-"""What each stream is playing now."""
+"""What each stream is doing now, from its status and the journal together."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from monitor.queries.timeline import silent_since
 from monitor.recognition.sighting import Sighting
 from monitor.runtime.status import StreamStatus
 from store.journal import Journal
@@ -26,6 +27,10 @@ def plays_on_air(journal: Journal, statuses: Iterable[StreamStatus]) -> dict[str
             if not is_listed and (resumed := _resumed(journal, status.name, ids, sighting)):
                 plays[status.name].append(resumed)
     return plays
+
+
+def state_since(journal: Journal, status: StreamStatus) -> float:
+    return silent_since(journal, status.name, status.since) if status.state == "silent" else status.since
 
 
 def _resumed(journal: Journal, stream: str, ids: set[str], sighting: Sighting) -> Play | None:

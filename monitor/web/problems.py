@@ -36,6 +36,8 @@ _STATUSES = {
 
 
 class Problem(Exception):
+    """A failure that a handler answers with this status, and with `detail` as the cause."""
+
     def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(status, detail, headers)
         self.status, self.detail, self.headers = status, detail, headers

@@ -13,7 +13,7 @@ from monitor.web.problems import Problem
 
 _KEPT_S = 300
 _MOST_FILES = 8
-_SPARE_BYTES = 100_000_000  # The temporary folder may be on the journal's disk.
+_SPARE_BYTES = 100_000_000  # This much is left free, since the temporary folder may be on the journal's disk.
 
 
 def check_room() -> None:

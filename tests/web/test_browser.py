@@ -160,7 +160,7 @@ def test_an_empty_installation_says_what_to_do_and_takes_files(page, tmp_path):
         page.get_by_label("Advertiser").fill("Example Bakery")
         drop(page, folder)
         expect(page.locator("#uploads h2")).to_have_text("3 files: 1 failed, 1 added, 1 skipped")
-        expect(page.locator("#uploads output")).to_contain_text(["zero.mp3: ", "Added as a spot", "Skipped"])
+        expect(page.locator("#uploads output")).to_contain_text(["It is not audio", "Added as a spot", "Skipped"])
         page.get_by_role("link", name="winter/sale").click()
         page.wait_for_function("() => document.querySelector('audio')?.duration === 5")
 

@@ -30,9 +30,10 @@ def scrape(own_site):
     return own_site.get("/metrics")
 
 
-def test_metrics_tell_of_streams_outbox_workers_and_nodes(scrape):
+def test_metrics_tell_of_streams_outbox_workers_and_nodes(scrape, own_site):
     families = text_string_to_metric_families(scrape)
     values = {(s.name.removeprefix("airtally_"), *s.labels.values()): s.value for f in families for s in f.samples}
+    hook = own_site.config.webhooks[0].name
     assert values.items() >= {
         (("stream_up", "paris"), 1),
         (("stream_up", "new-york"), 0),
@@ -40,12 +41,12 @@ def test_metrics_tell_of_streams_outbox_workers_and_nodes(scrape):
         (("stream_level_dbfs", "paris"), -18),
         (("stream_plays_total", "paris"), 4),
         (("stream_reconnections_total", "new-york"), 3),
-        (("outbox_depth", "http://127.0.0.1/hook"), 2),
+        (("outbox_depth", hook), 2),
         (("worker_load", "worker-1"), 0.25),
         (("node_up", 'attic "2"'), 0),
         (("references",), 5),
     }
-    assert values["outbox_age_seconds", "http://127.0.0.1/hook"] > 0
+    assert values["outbox_age_seconds", hook] > 0
     assert values["archive_held_hours", "paris"] == pytest.approx(20 / 3600, rel=0.05)
     assert ("stream_level_dbfs", "new-york") not in values
 

@@ -48,7 +48,8 @@ def test_a_download_is_named_for_whom_and_when_it_is_about(site):
     assert content_disposition_filename(parameters) == "proof_Café-Müller-Nord_paris_2026-03-28.csv"
 
 
-def test_uptime_is_shown_in_words_and_units(site):
-    assert "5 min" in site.get("/reports/uptime/preview", stream="paris", **DAY).partition("<tbody>")[2]
-    details = site.get("/reports/uptime/preview", detail="true", **DAY)
-    assert "<td>Dead air</td>" in details and "dead_air" not in details
+@pytest.mark.parametrize("address", ["/reports/uptime/preview?", "/api/v1/reports/uptime?format=html&"])
+def test_uptime_is_shown_in_words_and_units(site, address):
+    assert ">5 min</td>" in site.get(f"{address}stream=paris&from=2026-03-28T23:00&to=2026-03-29T00:00")
+    details = site.get(f"{address}detail=true", **DAY)
+    assert "<td>dead air</td>" in details.lower() and "dead_air" not in details

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from monitor.ledger import AirLog, Ledger, Run
 from monitor.queries.timeline import seconds_of, timeline
+from tests.support.daemon import instant
 from tests.support.journal import sighting
 
 
@@ -102,9 +103,27 @@ def test_a_song_that_a_restart_ended_is_on_the_air_again_once_it_is_heard(own_si
     (playing,) = own_site.get("/api/v1/streams/paris")["now_playing"]
     assert (playing["reference"], playing["reference_end"], round(playing["seconds"])) == ("song-1", 25, 25)
     assert "0:25 / 0:30" in own_site.get("/")
+    assert "It is heard again" in own_site.get(f"/plays/{playing['id']}")
 
 
 def test_the_status_tells_why_a_reload_failed_and_the_daemon_stays_healthy(own_site):
     own_site.config_problem = "the new config was rejected"
     assert own_site.get("/api/v1/status") == {"troubles": [], "config_problem": "the new config was rejected"}
     assert own_site.get("/healthz") == {"status": "ok"}
+
+
+def test_dead_air_counts_through_a_restart_but_not_through_sound(own_site):
+    air_log, start = AirLog(own_site.journal), own_site.journal.air.monitored_until("paris")
+
+    def since(at):
+        air_log.silence_started("paris", start + at)
+        own_site.statuses["paris"] = replace(own_site.statuses["paris"], state="silent", since=start + at)
+        return instant(own_site.get("/api/v1/streams/paris")["since"]) - start
+
+    air_log.heard("paris", start, start + 100, 9)
+    assert since(20) == 20
+    air_log.down("paris", "the monitor was stopped")
+    air_log.heard("paris", start + 130, start + 300, 9)
+    assert since(130) == 20
+    air_log.silence_ended("paris", start + 200)
+    assert since(210) == 210

@@ -146,7 +146,7 @@ def _webhook(name: str, summary: str, data: Json) -> Json:
             "required": True,
             "content": _json({"type": "object", "properties": properties, "required": list(properties)}),
         },
-        "responses": {"2XX": {"description": "Taken."}, "410": {"description": "Do not try again."}},
+        "responses": {"2XX": {"description": "The event was received."}, "410": {"description": "Do not try again."}},
     }
 
 

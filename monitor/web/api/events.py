@@ -15,7 +15,7 @@ from store.journal.records import Event, EventType
 
 routes = Routes()
 
-_POLL_S = 0.2  # The journal is asked, since other processes write events too.
+_POLL_S = 0.2  # The journal is polled, since other processes write events too.
 _KEEP_ALIVE_S = 15
 
 

@@ -1,4 +1,4 @@
-"""What the API's description says of plays and events, whose records are made elsewhere."""
+"""What the API's description says of plays and events, whose types lie outside this package."""
 
 from typing import Annotated, Any
 

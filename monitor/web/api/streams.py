@@ -12,7 +12,7 @@ from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries.timeline import outages
 from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
 from monitor.web.filters import IntervalQuery
-from monitor.web.on_air import plays_on_air
+from monitor.web.on_air import plays_on_air, state_since
 from monitor.web.problems import Problem
 from monitor.web.routing import Cursor, Input, Instant, Limit, Routes
 from store.journal import Journal
@@ -113,7 +113,7 @@ def _data(journal: Journal, statuses: Sequence[StreamStatus]) -> list[StreamData
             name=status.name,
             timezone=str(zone) if zone else None,
             state=status.state,
-            since=rfc3339(status.since, zone),
+            since=rfc3339(state_since(journal, status), zone),
             cause=status.cause,
             level_db=status.level_db and round(status.level_db, 1),
             lag_s=status.lag_s and round(status.lag_s, 3),

@@ -9,7 +9,7 @@ from aiohttp import web
 from monitor.queries import Filter, Selection
 from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
 from monitor.web.backend import Backend
-from monitor.web.on_air import plays_on_air
+from monitor.web.on_air import plays_on_air, state_since
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.index.manifest import folded
@@ -34,6 +34,7 @@ def show_now(backend: Backend, journal: Journal, live: DaemonSnapshot, query: No
         live=live,
         search=query.search,
         streams=found[:_MOST_ROWS],
+        since={status.name: state_since(journal, status) for status in found[:_MOST_ROWS]},
         found=len(found),
         states=Counter(status.state for status in live.streams.values()),
         playing=plays_on_air(journal, live.streams.values()),

@@ -8,6 +8,7 @@ from monitor.catalogue import UnknownReferenceError
 from monitor.ledger import Corrections
 from monitor.ledger.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web import recorded, tasks
 from monitor.web.api.plays import ExportQuery, known_play
 from monitor.web.backend import Backend
@@ -15,6 +16,7 @@ from monitor.web.downloads import download
 from monitor.web.file_names import listing_name
 from monitor.web.filters import PlayFilters, column_names
 from monitor.web.forms import FilterForm, Parameters
+from monitor.web.on_air import plays_on_air
 from monitor.web.rendering import page
 from monitor.web.routing import Routes
 from store.errors import UsageError
@@ -68,8 +70,9 @@ def _all_columns(journal: Journal) -> tuple[str, ...]:
 
 
 @routes("GET", "/plays/{id}")
-def show_play(backend: Backend, journal: Journal, id: str) -> web.Response:
+def show_play(backend: Backend, journal: Journal, live: DaemonSnapshot, id: str) -> web.Response:
     play = known_play(journal, id)
+    statuses = [status for status in live.streams.values() if status.name == play.stream]
     try:
         in_catalogue = bool(backend.catalogue.get(play.reference.id))
     except UnknownReferenceError:
@@ -79,6 +82,7 @@ def show_play(backend: Backend, journal: Journal, id: str) -> web.Response:
         play=play,
         zone=journal.streams.zone(play.stream),
         amendments=journal.plays.amendments(id),
+        on_air=any(each.id == play.id for each in plays_on_air(journal, statuses).get(play.stream, ())),
         in_force=Corrections(journal).in_force(id),
         titles=[title.title for title in journal.air.titles(play.stream, play.start, play.end) if title.title],
         in_catalogue=in_catalogue,

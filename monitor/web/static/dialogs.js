@@ -1,7 +1,7 @@
 // Dialogs that change something. They call the same API as any other client.
 
 import { refresh } from "./live.js";
-import { ask } from "./requests.js";
+import { ask, sentence } from "./requests.js";
 
 const valuesAtOpening = new WeakMap();
 
@@ -45,7 +45,7 @@ document.addEventListener("submit", async (event) => {
     await send(form);
   } catch ({ message, status }) {
     button.disabled = false;
-    notice.textContent = status === 0 ? `${message} It may or may not have made the change.` : message[0].toUpperCase() + message.slice(1);
+    notice.textContent = status === 0 ? `${message} It may or may not have made the change.` : sentence(message);
     if (!form.closest("dialog").open) form.closest("dialog").showModal();
     if (status === 409) refresh();
   }

@@ -32,6 +32,7 @@ function regions() {
 }
 
 function show(page) {
+  if ([...regions()].some(({ id }) => !page.getElementById(id))) return location.reload(); // The daemon was upgraded.
   const focused = document.activeElement.closest("[data-live] a[href]")?.getAttribute("href");
   for (const region of regions()) morph(region, page.getElementById(region.id));
   document.title = page.title;
@@ -44,7 +45,7 @@ function show(page) {
 }
 
 function showOutOfDate(cause) {
-  const text = `${cause.replace(/\.?$/, ".")} This page is as it was at ${currentAt.toLocaleTimeString()}. Trying again…`;
+  const text = `${cause.replace(/\.?$/, ".")} This page is as it was at ${currentAt.toLocaleString()}. Trying again…`;
   if (offline.textContent !== text) offline.textContent = text;
 }
 

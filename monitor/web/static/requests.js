@@ -1,6 +1,6 @@
 // Asking the daemon, and saying why that failed.
 
-export const UNREACHABLE = "The daemon does not answer.";
+const UNREACHABLE = "The daemon does not answer.";
 
 export class Refusal extends Error {
   constructor(status, text) {
@@ -20,6 +20,10 @@ function causeOf(status, text) {
     detail = parsed(text).getElementById("detail")?.textContent;
   }
   return detail || `The server answers with status ${status}.`;
+}
+
+export function sentence(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function parsed(html) {

@@ -2,7 +2,7 @@
 
 import { droppedFiles } from "./dropped.js";
 import { refresh } from "./live.js";
-import { Refusal, whyUnreadable } from "./requests.js";
+import { Refusal, sentence, whyUnreadable } from "./requests.js";
 
 // A row's states, in the order in which the list and the summary give them.
 const STATES = {
@@ -48,7 +48,7 @@ function outcomeOf(uploaded) {
   const { change, previous, notes, kind } = uploaded;
   const changes = previous ? differences(previous, uploaded) : [];
   const what = { added: kind === "spot" ? "Added as a spot" : "Added as music", replaced: "Its audio was replaced" }[change] ?? "Already in the catalogue";
-  const text = [changes.length ? `${what}, and ${changes.join(", ")}` : what, ...notes.map((note) => note[0].toUpperCase() + note.slice(1))].join(". ");
+  const text = [changes.length ? `${what}, and ${changes.join(", ")}` : what, ...notes.map(sentence)].join(". ");
   return [notes.length || changes.length || change === "replaced" ? "warned" : previous ? "unchanged" : "added", text];
 }
 
@@ -81,7 +81,7 @@ async function upload(file, parameters, row) {
     setState(row, ...outcomeOf(JSON.parse(await post(file, parameters, row))));
     refresh();
   } catch ({ message, status }) {
-    setState(row, "failed", (status === 0 && (await whyUnreadable(file))) || message);
+    setState(row, "failed", (status === 0 && (await whyUnreadable(file))) || sentence(message.replace(`${file.name}: `, "")));
     const replace = row.querySelector("button");
     replace.hidden = status !== 409;
     replace.onclick = () => {
