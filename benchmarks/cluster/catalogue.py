@@ -34,10 +34,10 @@ async def _move(servers, data, node_data):
 
     config = ClusterConfig(servers=tuple(map(Url, servers.urls)))
     async with Link(config, "benchmark").connection() as client:
-        await Retrier().achieve("set up JetStream", partial(lay_out, client.jetstream(), config))
+        await Retrier().until_success("set up JetStream", partial(lay_out, client.jetstream(), config))
         shelf = await SharedObjects.open(client)
-        for name, work in ("publish", CataloguePublisher(data).ship), ("fetch", CatalogueFetcher(node_data).fetch):
+        for name, work in ("publish", CataloguePublisher(data).publish), ("fetch", CatalogueFetcher(node_data).fetch):
             before = clocks()
-            await Retrier().achieve(name, partial(work, shelf))
+            await Retrier().until_success(name, partial(work, shelf))
             wall_s, own_s, nats_s = (now - then for now, then in zip(clocks(), before, strict=True))
             print(f"{name}: {wall_s:.1f} s, with {own_s:.1f} s of CPU, and {nats_s:.1f} s in the NATS servers")

@@ -91,8 +91,8 @@ class Node:
 
     async def _beat(self):
         while True:
-            holds = {name: Lease(ticket.delivery, hearing=True) for name, ticket in self._tickets.items()}
-            status = NodeReport(self.name, self.name, time.time(), self._capacity, True, holds)
+            leases = {name: Lease(ticket.delivery, hearing=True) for name, ticket in self._tickets.items()}
+            status = NodeReport(self.name, self.name, time.time(), self._capacity, True, leases)
             await self._client.publish(protocol.STATUS_SUBJECT, protocol.encode(status))
             for ticket in list(self._tickets.values()):
                 await self._client.publish(ticket.reply, tickets.RENEW)

@@ -1,4 +1,4 @@
-"""The recorded air: keeping it, cutting clips from it, and searching it again. This much needs no FFmpeg."""
+"""The recorded air: keeping it, cutting clips from it, and searching it again. Importing this loads no FFmpeg."""
 
 from monitor.archive.archive import MEDIA_TYPES, Archive, NotHeldError
 

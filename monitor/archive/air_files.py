@@ -49,7 +49,7 @@ class AirFile:
         return Path(self.folder, self.name)
 
     def measured(self) -> "AirFile":
-        """With the end and the size that it has by now."""
+        """This file, with the end and the size that it has by now."""
         if self.sealed:
             return self
         with self._opened() as file:
@@ -62,7 +62,7 @@ class AirFile:
             yield self._reader(file)
 
     def is_growing(self) -> bool:
-        """A recorder holds the file's lock, which goes with its process."""
+        """Whether a recorder still writes it. A recorder holds the file's lock for as long as its process lives."""
         if self.sealed:
             return False
         with suppress(FileNotFoundError), self.path.open("rb") as file:
@@ -85,7 +85,7 @@ class AirFile:
         return None
 
     def _opened(self) -> BinaryIO:
-        """Since it was listed, it may have been sealed. If it was dropped, it reads as empty."""
+        """Open the file, also if it was renamed by sealing since it was listed. A deleted one reads as empty."""
         with suppress(FileNotFoundError):
             return self.path.open("rb", buffering=0)
         for air_file in air_files_in(self.folder):
@@ -96,7 +96,7 @@ class AirFile:
 
 
 def names_in(folder: str | Path) -> list[str]:
-    """In order. None where there is no such folder."""
+    """The names in a folder, sorted. A folder that does not exist has none."""
     try:
         return sorted(os.listdir(folder))  # noqa: PTH208 (a Path for each name would cost more than all the rest)
     except (FileNotFoundError, NotADirectoryError):
@@ -104,7 +104,7 @@ def names_in(folder: str | Path) -> list[str]:
 
 
 def air_files_in(folder: str) -> list[AirFile]:
-    """In order. One that is not sealed has no length until it is `measured`."""
+    """The air files of a folder, in order. One that is not sealed has no length until it is `measured`."""
     return sorted(
         AirFile(
             int(match[1]) / 1000,

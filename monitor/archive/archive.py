@@ -25,7 +25,7 @@ MEDIA_TYPES = {
     ".flac": "audio/flac",
     ".wav": "audio/wav",
 }
-"""Of clips, by suffix."""
+"""The media types of clips, by suffix."""
 
 DRAFT_SUFFIX = ".draft"
 LONGEST_CLIP_S = 25 * 3600  # A day, even the one on which the clocks go back.
@@ -42,7 +42,7 @@ class RecordedBlock:
     head: Head
     block: AirBlock
     joined: bool
-    """Whether it goes on from the passage before it, with no gap and no new connection."""
+    """Whether it goes on from the block before it, with no gap and no new connection."""
 
 
 class Archive:
@@ -50,11 +50,11 @@ class Archive:
 
     def __init__(self, data_dir: Path) -> None:
         self._data_dir = data_dir
-        self._air_folders = cache(self._air_folders_of)
+        self._folders = cache(self._folders_of)
         self._listed = lru_cache(_REMEMBERED_DAYS)(lambda day: [air_file.measured() for air_file in air_files_in(day)])
 
     def streams(self) -> Iterator[str]:
-        """Those of which there is rolling air."""
+        """The streams of which there is rolling air."""
         for folder in stream_folders(self._data_dir):
             days = AirFolder(folder, clips=False).days()
             for air_file in (air_file for day in reversed(days) for air_file in air_files_in(day)):
@@ -75,7 +75,7 @@ class Archive:
 
     def rolling_spans(self, stream: str) -> list[Interval]:
         """All that is held apart from clips."""
-        days = self._air_folders(stream)[0].days()
+        days = self._folders(stream)[0].days()
         return merged(
             (air_file.start, air_file.end)
             for day in days
@@ -84,18 +84,18 @@ class Archive:
         )
 
     def hours_held(self, stream: str) -> float:
-        """Of the rolling air. Outages do not count."""
-        tallies = self._air_folders(stream)[0].tallies()
-        unsealed = [air_file.measured() for tally in tallies for air_file in tally.unsealed]
+        """The hours of rolling air. Outages and clips do not count."""
+        summaries = self._folders(stream)[0].summaries()
+        unsealed = [air_file.measured() for day in summaries for air_file in day.unsealed]
         return (
-            sum(tally.held_s for tally in tallies) + seconds((air_file.start, air_file.end) for air_file in unsealed)
+            sum(day.held_s for day in summaries) + seconds((air_file.start, air_file.end) for air_file in unsealed)
         ) / 3600
 
     def is_recording(self, stream: str, at: float) -> bool:
         """Whether the file that holds an instant is still being written."""
         return any(air_file.is_growing() for air_file in self._air_files(stream, at - SEAM_S, at + SEAM_S))
 
-    def passages(self, stream: str, start: float, end: float = inf) -> Iterator[RecordedBlock]:
+    def recorded_blocks(self, stream: str, start: float, end: float = inf) -> Iterator[RecordedBlock]:
         """The blocks that reach into a stretch of time, in order. Air that is held twice comes once."""
         reached = -inf
         for air_file in sorted(self._air_files(stream, start, end)):
@@ -120,7 +120,7 @@ class Archive:
         reader = Reader(BytesIO(content))
         if not reader.head or not (span := reader.span()):
             raise AirtallyError("this is no excerpt of recorded air, or it is damaged")
-        rolling, clips = self._air_folders(reader.head.stream)
+        rolling, clips = self._folders(reader.head.stream)
         folder = (rolling if imported_at else clips).folder_for(span[0])
         path = folder / air_file_name(span[0], (span[1], len(content)), imported_at)
         if path.exists():
@@ -139,13 +139,13 @@ class Archive:
         self._listed.cache_clear()
         return len(content)
 
-    def _air_folders_of(self, stream: str) -> tuple[AirFolder, AirFolder]:
+    def _folders_of(self, stream: str) -> tuple[AirFolder, AirFolder]:
         folder = stream_folder(self._data_dir, stream)
         return AirFolder(folder, clips=False), AirFolder(folder, clips=True)
 
     def _air_files(self, stream: str, start: float, end: float) -> Iterator[AirFile]:
-        for air_folder in self._air_folders(stream):
-            for day in air_folder.days(start, end):
+        for folder in self._folders(stream):
+            for day in folder.days(start, end):
                 yield from (r for r in self._listed(day) if r.start < end and r.end > start and r.end > r.start)
 
 

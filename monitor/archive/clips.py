@@ -65,10 +65,12 @@ def write_clip(data_dir: Path, stream: str, start: float, end: float, path: Path
     """
     check_clip_length(start, end)
     archive = Archive(data_dir)
-    sounds = (s for s in _sounds(archive.passages(stream, start - RUN_UP_S, end)) if s.end > start and s.start < end)
+    sounds = (
+        s for s in _sounds(archive.recorded_blocks(stream, start - RUN_UP_S, end)) if s.end > start and s.start < end
+    )
     if not (first := next(sounds, None)):
         raise NotHeldError(f"that air of {stream} is not held: it was not recorded, or has been dropped since")
-    codec = _sole_codec(archive.passages(stream, start, end))
+    codec = _sole_codec(archive.recorded_blocks(stream, start, end))
     as_received = _suffix_as_received(codec, first) if codec else None
     suffix = suffix or as_received or ".flac"
     kind, target = _KINDS[suffix.lower()], path.with_name(path.name + suffix)
@@ -87,13 +89,13 @@ def write_clip(data_dir: Path, stream: str, start: float, end: float, path: Path
         draft.unlink(missing_ok=True)
 
 
-def _sole_codec(passages: Iterable[RecordedBlock]) -> Codec | None:
+def _sole_codec(blocks: Iterable[RecordedBlock]) -> Codec | None:
     """The air's codec, or None if it has several or a gap."""
     last = None
-    for passage in passages:
-        if last and (passage.head.codec != last.head.codec or passage.block.start > last.block.end + _SLIP_S):
+    for recorded in blocks:
+        if last and (recorded.head.codec != last.head.codec or recorded.block.start > last.block.end + _SLIP_S):
             return None
-        last = passage
+        last = recorded
     return last.head.codec if last else None
 
 
@@ -104,15 +106,15 @@ def _suffix_as_received(codec: Codec, first: _Sound) -> str | None:
     return _SUFFIX_AS_RECEIVED.get(codec.name)
 
 
-def _sounds(passages: Iterable[RecordedBlock]) -> Iterator[_Sound]:
+def _sounds(blocks: Iterable[RecordedBlock]) -> Iterator[_Sound]:
     """Damaged packets are left out, and so is what a server sent again after a restart."""
     codec, reached = None, -inf
-    for passage in passages:
-        if passage.head.codec != codec:
-            codec = passage.head.codec
+    for recorded in blocks:
+        if recorded.head.codec != codec:
+            codec = recorded.head.codec
             decoder = decoder_for(codec)
-        at = passage.block.first_sample_at
-        for packet in map(av.Packet, passage.block.packets):
+        at = recorded.block.first_sample_at
+        for packet in map(av.Packet, recorded.block.packets):
             try:
                 frames = decoder.decode(packet)
             except av.FFmpegError:

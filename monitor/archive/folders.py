@@ -35,7 +35,7 @@ class DaySummary:
     imported: tuple[AirFile, ...]
 
 
-_tallies: dict[str, tuple[float, DaySummary]] = {}
+_summaries: dict[str, tuple[float, DaySummary]] = {}
 
 
 def archive_folder(data_dir: Path) -> Path:
@@ -49,7 +49,7 @@ def stream_folder(data_dir: Path, stream: str) -> Path:
 
 
 def stream_folders(data_dir: Path) -> list[Path]:
-    """Without what else may lie there, such as a mounted disk's lost+found."""
+    """The streams' folders, without whatever else lies there, such as a mounted disk's lost+found."""
     return [archive_folder(data_dir) / name for name in names_in(archive_folder(data_dir)) if _STREAM.fullmatch(name)]
 
 
@@ -70,27 +70,27 @@ class AirFolder:
 
     def sealed(self, before: float = inf) -> Iterator[AirFile]:
         """The sealed air files that were kept since before an instant, those kept longest first."""
-        imported = (air_file for day in self.days(end=before) for air_file in tally(day).imported)
+        imported = (air_file for day in self.days(end=before) for air_file in summary_of(day).imported)
         expired = sorted((air_file for air_file in imported if air_file.kept_since < before), key=BY_AGE)
         return heapq.merge(self._recorded_live(before), expired, key=BY_AGE)
 
     def _recorded_live(self, before: float) -> Iterator[AirFile]:
         """Folders are listed only as they are reached."""
         for day in self.days(end=before):
-            if tally(day).first_end < before:
+            if summary_of(day).first_end < before:
                 live = (air_file for air_file in air_files_in(day) if not air_file.imported_at)
                 yield from (air_file for air_file in live if air_file.sealed and air_file.end < before)
 
-    def tallies(self) -> list[DaySummary]:
-        return [tally(day) for day in self.days()]
+    def summaries(self) -> list[DaySummary]:
+        return [summary_of(day) for day in self.days()]
 
 
-def tally(day: str) -> DaySummary:
-    """A folder is listed again only when it has changed."""
+def summary_of(day: str) -> DaySummary:
+    """Summarise a day's folder. It is listed again only when it has changed."""
     changed_at = inf
     with suppress(FileNotFoundError):
         changed_at = Path(day).stat().st_mtime
-    if (known := _tallies.get(day)) and known[0] == changed_at:
+    if (known := _summaries.get(day)) and known[0] == changed_at:
         return known[1]
     settled = time.time() - changed_at > _SETTLED_S
     air_files = air_files_in(day)
@@ -103,16 +103,16 @@ def tally(day: str) -> DaySummary:
         imported=tuple(air_file for air_file in sealed if air_file.imported_at),
     )
     if settled:
-        _tallies[day] = changed_at, found
+        _summaries[day] = changed_at, found
     return found
 
 
 def remove(air_file: AirFile) -> None:
-    """Its folder goes too, if that was the last."""
+    """Delete an air file, and its folder if that is then empty."""
     air_file.path.unlink(missing_ok=True)
     with suppress(OSError):
         air_file.path.parent.rmdir()
-        _tallies.pop(air_file.folder, None)
+        _summaries.pop(air_file.folder, None)
 
 
 def _day(instant: float) -> str:

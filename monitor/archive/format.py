@@ -94,7 +94,7 @@ class Reader:
         return (entries[0].start, last.end) if last else None
 
     def blocks(self, start: float, end: float) -> Iterator[AirBlock]:
-        """Those that reach into a stretch of time. A damaged one is left out."""
+        """The blocks that reach into a stretch of time. A damaged one is left out."""
         for entry in self._entries():
             if entry.start >= end:
                 return

@@ -55,7 +55,7 @@ class Janitor:
         """The archive's size when the disk last had `min_free_gb` free, or else when it was first seen."""
 
     async def run(self) -> None:
-        """Until it is cancelled."""
+        """Tidy at intervals, until this is cancelled."""
         timebase = Timebase()
         try:
             while True:
@@ -68,13 +68,13 @@ class Janitor:
             self._stopping = True
 
     def tidy(self, now: float) -> None:
-        """One round."""
+        """Seal the finished files, and delete what has expired or exceeds a limit."""
         folders = stream_folders(self._data_dir)
         if not folders:
             return
         rolling = [AirFolder(folder, clips=False) for folder in folders]
         clips = [AirFolder(folder, clips=True) for folder in folders]
-        unsealed = (air_file for folder in rolling for day in folder.tallies() for air_file in day.unsealed)
+        unsealed = (air_file for folder in rolling for day in folder.summaries() for air_file in day.unsealed)
         for air_file in self._each(unsealed):
             with self._failure_logged():
                 _seal(air_file)
@@ -131,9 +131,9 @@ class Janitor:
             remove(air_file)
         return kept
 
-    def _oldest(self, air_folders: list[AirFolder], before: float) -> Iterator[AirFile]:
+    def _oldest(self, folders: list[AirFolder], before: float) -> Iterator[AirFile]:
         """The files that may be dropped, oldest first."""
-        sealed = self._each(heapq.merge(*(air_folder.sealed(before) for air_folder in air_folders), key=BY_AGE))
+        sealed = self._each(heapq.merge(*(folder.sealed(before) for folder in folders), key=BY_AGE))
         return (air_file for air_file in sealed if not self._is_on_hold(air_file))
 
     def _is_on_hold(self, air_file: AirFile) -> bool:
@@ -142,7 +142,7 @@ class Janitor:
         return following < len(spans) and spans[following].start < air_file.end
 
     def _each(self, air_files: Iterable[AirFile]) -> Iterator[AirFile]:
-        """A long round must not hold up the daemon's end."""
+        """Yield the files until the janitor is stopped, so that a long round does not delay the daemon's exit."""
         return takewhile(lambda _: not self._stopping, air_files)
 
     @contextmanager
@@ -185,8 +185,8 @@ def _seal(air_file: AirFile) -> None:
             remove(air_file)
 
 
-def _size_on(air_folders: list[AirFolder]) -> int:
-    return sum(day.size + sum(map(_size, day.unsealed)) for air_folder in air_folders for day in air_folder.tallies())
+def _size_on(folders: list[AirFolder]) -> int:
+    return sum(day.size + sum(map(_size, day.unsealed)) for folder in folders for day in folder.summaries())
 
 
 def _size(air_file: AirFile) -> int:

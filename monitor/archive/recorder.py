@@ -40,7 +40,7 @@ class _Packed:
 
 
 class Recorder:
-    """Must be closed. Air that cannot be written is lost, and recording goes on as soon as it can."""
+    """Close it after use. Air that cannot be written is lost, and recording resumes as soon as it can."""
 
     def __init__(self, data_dir: Path, config: ArchiveConfig) -> None:
         self._data_dir, self._config = data_dir, config
@@ -65,7 +65,7 @@ class Recorder:
             self._waiting.append((stream, item))
 
     def stop(self, stream: str) -> None:
-        """Its audio stops here. More may follow later."""
+        """End a stream's current file. Later audio starts a new one."""
         if self._config.enabled:
             self._waiting.append((stream, None))
 
@@ -110,10 +110,10 @@ class Recorder:
 
 
 class _StreamWriter:
-    """One connection's way into air files."""
+    """Writes the audio of one connection into a row of air files."""
 
     def __init__(self, data_dir: Path, stream: str, file_s: float) -> None:
-        self._air_folder = AirFolder(stream_folder(data_dir, stream), clips=False)
+        self._folder = AirFolder(stream_folder(data_dir, stream), clips=False)
         self._stream, self._file_s = stream, file_s
         self._encoder: OpusEncoder | None = None
         self._file: FileIO | None = None
@@ -145,7 +145,7 @@ class _StreamWriter:
                 self._file.close()
 
     def _create(self, start: float) -> FileIO:
-        folder = self._air_folder.folder_for(start)
+        folder = self._folder.folder_for(start)
         folder.mkdir(parents=True, exist_ok=True)
         file = FileIO(folder / air_file_name(start), "x")
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -29,7 +29,7 @@ class Jobs:
         return result
 
     async def stream(self, job: Callable[[], Iterable[T]]) -> AsyncGenerator[T, None]:
-        """What the job yields, as it comes."""
+        """Yield what the job yields. It takes up one of the few processes until the caller has read it all."""
         loop = asyncio.get_running_loop()
         async with self._turns:
             with self._pool.lend() as process:

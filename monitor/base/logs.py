@@ -68,5 +68,5 @@ class Throttle:
         return True
 
     def reset(self) -> None:
-        """The trouble is over, so the next one is news."""
+        """Let the next complaint through at once, because the last trouble is over."""
         self._said_at.clear()

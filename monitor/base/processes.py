@@ -23,7 +23,7 @@ from store.errors import AirtallyError
 _Job = TypeVar("_Job")
 _Piece = TypeVar("_Piece")
 
-_AHEAD = 32  # So many jobs a process may wait or be done, so that one long job does not leave the other cores idle.
+_AHEAD = 32  # Jobs queued or finished for each process, so that one long job does not leave the other cores idle.
 _IDLE_S = 120  # A process that has loaded numba holds over 130 MB, and starting another takes about a second.
 
 
@@ -32,12 +32,12 @@ class ProcessKilledError(AirtallyError):
 
 
 def cores() -> int:
-    """How many this process may use."""
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Process(Generic[_Job, _Piece]):
-    """A process that applies `work` to one job after another. It ends with its parent, or after a long rest."""
+    """A process that applies `work` to one job after another. It ends with its parent, or when long idle."""
 
     def __init__(self, work: Callable[[_Job], Iterable[_Piece]], niceness: int) -> None:
         context = multiprocessing.get_context("spawn")
@@ -53,7 +53,7 @@ class Process(Generic[_Job, _Piece]):
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self.kill, self.is_alive = process.kill, process.is_alive
         self.busy = False
-        """From when it is lent until its job has ended."""
+        """True from when it is lent until its job has ended."""
 
     def pieces(self, job: _Job) -> Iterator[_Piece]:
         """Yield what the job yields, and raise what it raises. It runs no further ahead than a socket holds."""

@@ -38,10 +38,10 @@ from store.intervals import Interval, gaps, merged, within
 T = TypeVar("T")
 
 _EXPORT_S = 120.0  # Even of lossless audio, NATS can buffer this much for a slow reader.
-_GLANCE_S = 5.0  # A page or a scrape waits no longer for a node.
-_REMEMBERED_S = 5.0
+_BRIEF_WAIT_S = 5.0  # A page or a scrape waits no longer for a node.
+_CACHED_S = 5.0
 
-_memory: dict[object, tuple[float, Any]] = {}
+_cached: dict[object, tuple[float, Any]] = {}
 
 
 async def ask(client: Client, node: tuple[str, str], question: Question, kind: Any) -> Any:
@@ -92,8 +92,8 @@ class ClusterAir:
         return LocalAir(self.data_dir, self.threshold)
 
     def spans(self, stream: str) -> list[Interval]:
-        """All streams' are asked for at once, and remembered for the next few calls."""
-        return merged([*self._on_hub.spans(stream), *self._remembered("spans", self._inventory).get(stream, ())])
+        """The spans of all streams are fetched at once, and cached for the next few calls."""
+        return merged([*self._on_hub.spans(stream), *self._cached_answer("spans", self._inventory).get(stream, ())])
 
     def search(self, job: Job) -> list[Findings]:
         here = self._on_hub.search(job) if self._is_on_hub(job) else []
@@ -115,7 +115,7 @@ class ClusterAir:
     def held(self, stream: str, start: float, end: float) -> list[Interval]:
         here = Archive(self.data_dir).spans(stream, start, end)
         answers = (
-            asyncio.run(self._glance(HeldQuestion(stream, start, end), list[Interval]))
+            asyncio.run(self._ask_briefly(HeldQuestion(stream, start, end), list[Interval]))
             if gaps(here, start, end)
             else []
         )
@@ -124,7 +124,7 @@ class ClusterAir:
     def hours(self, streams: Iterable[str]) -> dict[str, float]:
         streams = list(streams)
         total = defaultdict(float, self._on_hub.hours(streams))
-        for hours in self._remembered("hours", lambda: self._glance(HoursQuestion(), dict[str, float])):
+        for hours in self._cached_answer("hours", lambda: self._ask_briefly(HoursQuestion(), dict[str, float])):
             for stream, held in hours.items():
                 total[stream] += held
         return {stream: total[stream] for stream in streams}
@@ -165,8 +165,8 @@ class ClusterAir:
                 raise answer
         return answers
 
-    async def _glance(self, question: Question, kind: Any) -> list[Any]:
-        """The answers that come soon."""
+    async def _ask_briefly(self, question: Question, kind: Any) -> list[Any]:
+        """Ask all nodes, and give the answers that arrive within a few seconds."""
         answers = []
 
         async def note(client: Client, node: tuple[str, str]) -> None:
@@ -174,7 +174,7 @@ class ClusterAir:
                 answers.append(await ask(client, node, question, kind))
 
         with contextlib.suppress(*FAILURES):
-            async with asyncio.timeout(_GLANCE_S), self._link().connection() as client:
+            async with asyncio.timeout(_BRIEF_WAIT_S), self._link().connection() as client:
                 await asyncio.gather(*(note(client, node) for node in (await self._nodes(client)).items()))
         return answers
 
@@ -184,10 +184,10 @@ class ClusterAir:
     async def _nodes(self, client: Client) -> dict[str, str]:
         return await live_nodes(client, Timing(self.config.lease_s))
 
-    def _remembered(self, what: str, learn: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    def _cached_answer(self, what: str, learn: Callable[[], Coroutine[Any, Any, T]]) -> T:
         key = what, self.config
-        if key not in _memory or time.monotonic() - _memory[key][0] > _REMEMBERED_S:
+        if key not in _cached or time.monotonic() - _cached[key][0] > _CACHED_S:
             answer = asyncio.run(learn())
-            _memory[key] = time.monotonic(), answer
-        known: T = _memory[key][1]
+            _cached[key] = time.monotonic(), answer
+        known: T = _cached[key][1]
         return known

@@ -38,7 +38,9 @@ async def call(client: Client, subject: str, question: object, kind: Any) -> Any
         raise AirtallyError(explain(error)) from None
     except asyncio.CancelledError:
         if client.is_closed and not ((task := asyncio.current_task()) and task.cancelling()):
-            raise AirtallyError("the connection to NATS was lost") from None  # That is how the client says it.
+            raise AirtallyError(
+                "the connection to NATS was lost"
+            ) from None  # The client cancels its waits as it closes.
         raise
     if data != _END:
         raise AirtallyError(data[1:].decode(errors="replace") or "it is not connected")
@@ -49,16 +51,16 @@ async def answer_calls(client: Client, subject: str, kind: Any, answer: Callable
     async with asyncio.TaskGroup() as tasks:
         questions = await client.subscribe(subject)
         while True:
-            tasks.create_task(_attend(await questions.next_msg(None), kind, answer))
+            tasks.create_task(_respond(await questions.next_msg(None), kind, answer))
 
 
-async def _attend(message: Msg, kind: Any, answer: Callable[[Any], Awaitable[object]]) -> None:
+async def _respond(message: Msg, kind: Any, answer: Callable[[Any], Awaitable[object]]) -> None:
     async def work() -> bytes:
         return await asyncio.to_thread(protocol.encode, await answer(protocol.decode(message.data, kind)))
 
     working = asyncio.create_task(work())
     try:
-        with contextlib.suppress(*FAILURES):  # The caller notices.
+        with contextlib.suppress(*FAILURES):  # The caller times out if the answer cannot be sent.
             while not (await asyncio.wait([working], timeout=_WORKING_S))[0]:
                 await message.respond(_PART)
             if error := working.exception():

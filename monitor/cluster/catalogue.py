@@ -1,4 +1,4 @@
-"""The catalogue's way from the hub to the nodes."""
+"""Copying the catalogue from the hub to the nodes, through the object store."""
 
 import asyncio
 from pathlib import Path
@@ -15,25 +15,25 @@ log = structlog.get_logger()
 
 
 class CataloguePublisher:
-    """The hub's end."""
+    """Uploads each edition of the hub's catalogue."""
 
     def __init__(self, data: Path) -> None:
         self._index = Index(data)
-        self._cutter = PieceLister()
+        self._lister = PieceLister()
         self._generation = -1
         self.name: str | None = None
-        """Of the edition that is on the object store."""
+        """The name of the edition that is on the object store."""
         self._published: list[str] = []
         self.objects: list[str] = []
-        """All that must stay on the object store."""
+        """The names of the objects that must stay on the object store."""
 
     def is_current(self, objects: SharedObjects) -> bool:
         return self._generation == self._index.generation() and all(map(objects.has, self.objects))
 
-    async def ship(self, objects: SharedObjects) -> None:
-        """Put up the pieces that the object store lacks, and only then point at them."""
+    async def publish(self, objects: SharedObjects) -> None:
+        """Upload the pieces that the object store lacks, and only then point at them."""
         snapshot = await asyncio.to_thread(self._index.snapshot)
-        edition = await asyncio.to_thread(self._cutter.edition, snapshot)
+        edition = await asyncio.to_thread(self._lister.edition, snapshot)
         self._generation, self.objects = -1, [*filter(None, [self.name]), *self._published, *edition.names()]
         for name in edition.names():
             if not objects.has(name):
@@ -46,12 +46,12 @@ class CataloguePublisher:
 
 
 class CatalogueFetcher:
-    """A node's end."""
+    """Keeps a node's copy of the catalogue up to date."""
 
     def __init__(self, data: Path) -> None:
         self._replica = Replica(data)
         self.name: str | None = None
-        """Of the edition that was adopted last, with the `generation` that it has here."""
+        """The name of the edition that was adopted last. `generation` is its number in the local index."""
         self.generation = 0
 
     async def fetch(self, objects: SharedObjects) -> None:

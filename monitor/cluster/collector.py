@@ -74,7 +74,7 @@ class Collector:
 
     async def _fetch(self, client: Client, nodes: list[NodeReport], spot: _Wanted) -> bool:
         """Whether the spot is whole now, with or without its margins."""
-        likeliest = sorted(nodes, key=lambda node: spot.stream not in node.holds)
+        likeliest = sorted(nodes, key=lambda node: spot.stream not in node.leases)
         names = {node.id: node.name for node in likeliest if node.id not in spot.asked}
         data = self._config.data
         try:

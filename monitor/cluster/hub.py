@@ -1,4 +1,4 @@
-"""The daemon's listeners when there is a cluster: it hands out the streams and the catalogue, and enters the events."""
+"""A cluster's hub: it hands out the streams and the catalogue, and enters the nodes' events in the journal."""
 
 import asyncio
 import math
@@ -54,9 +54,9 @@ class Hub:
         self._timing = Timing(cluster.lease_s)
         self._link = Link(cluster, "airtally hub")
         self._retrier = Retrier()
-        self._roster = Roster(_greet)
+        self._roster = Roster(_on_join)
         self._merger = StreamMerger(self._timing)
-        self._shipper = CataloguePublisher(config.data)
+        self._publisher = CataloguePublisher(config.data)
         self._collector = Collector(config)
         self._plan = make_plan(config, self._timing, config.streams)
         self._plan_name: str | None = None
@@ -86,8 +86,8 @@ class Hub:
         for id, seen in self._roster.seen.items():
             status, silent_s = seen.status, time.monotonic() - seen.at
             up = silent_s < self._timing.patience_s
-            current = status.catalogue is not None and status.catalogue == self._shipper.name
-            figures = (len(status.holds) * up, status.capacity, status.load * up)
+            current = status.catalogue is not None and status.catalogue == self._publisher.name
+            figures = (len(status.leases) * up, status.capacity, status.load * up)
             nodes.append(NodeStatus(names[id], up, time.time() - silent_s, *figures, current))
         return nodes
 
@@ -100,12 +100,12 @@ class Hub:
     def _live(self) -> list[NodeReport]:
         return self._roster.live(self._timing.patience_s)
 
-    def _is_informed(self) -> bool:
-        """Whether a node that has not been heard from is really silent."""
+    def _knows_the_nodes(self) -> bool:
+        """Whether the hub has listened for long enough to have heard from every live node."""
         return self._roster.listened_s() > self._timing.patience_s
 
     def _names(self) -> dict[str, str]:
-        """By id. Nodes on one machine have the same name unless they were given one."""
+        """Each node's name by its id. Nodes on one machine have the same name unless they were given one."""
         statuses = [seen.status for seen in self._roster.seen.values()]
         counts = Counter(status.name for status in statuses)
         return {s.id: s.name if counts[s.name] == 1 else f"{s.name} ({s.id[:6]})" for s in statuses}
@@ -113,7 +113,7 @@ class Hub:
     async def _session(self, client: Client) -> None:
         await self._be_the_only_hub(client)
         await self._roster.listen(client)
-        objects = await self._retrier.achieve("set up JetStream", partial(self._set_up, client))
+        objects = await self._retrier.until_success("set up JetStream", partial(self._set_up, client))
         repeat = self._retrier.repeat
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(
@@ -123,16 +123,16 @@ class Hub:
                 collect = partial(self._collector.collect, client, self._live)
                 tasks.create_task(repeat("collect the clips of spots", collect, _SWEEP_S))
             tasks.create_task(repeat("tidy the object store", partial(self._tidy, objects), _AUDIT_S))
-            tasks.create_task(repeat("publish the catalogue", partial(self._ship, objects), _POLL_S))
+            tasks.create_task(repeat("publish the catalogue", partial(self._publish_catalogue, objects), _POLL_S))
             tasks.create_task(
                 repeat("hand out the streams", partial(self._hand_out, client, objects), _AUDIT_S, self._replanned)
             )
 
     async def _be_the_only_hub(self, client: Client) -> None:
-        """Two would each get some of the events."""
+        """Refuse to run beside another hub, since each would get only some of the events."""
 
         async def answer(message: Msg) -> None:
-            nodes = {status.id: status.name for status in self._live()} if self._is_informed() else None
+            nodes = {status.id: status.name for status in self._live()} if self._knows_the_nodes() else None
             await message.respond(protocol.encode(HubAnswer(self._id, nodes)))
 
         if (rival := await ask_hub(client)) and rival.id != self._id:
@@ -142,35 +142,35 @@ class Hub:
     async def _set_up(self, client: Client) -> SharedObjects:
         await lay_out(client.jetstream(), self._cluster)
         objects = await SharedObjects.open(client)
-        await objects.take_stock()
+        await objects.refresh_listing()
         return objects
 
     async def _hand_out(self, client: Client, objects: SharedObjects) -> None:
-        """Also now and then, which mends whatever NATS has lost."""
+        """Publish the plan and its tickets. This also runs periodically, to restore whatever NATS has lost."""
         plan = replace(self._plan, queue=await lay_out(client.jetstream(), self._cluster))
         self._plan_name = await objects.publish(PLAN, await asyncio.to_thread(protocol.encode, plan))
         await tickets.issue(client, plan)
 
-    async def _ship(self, objects: SharedObjects) -> None:
-        if not self._shipper.is_current(objects):
-            await self._shipper.ship(objects)
+    async def _publish_catalogue(self, objects: SharedObjects) -> None:
+        if not self._publisher.is_current(objects):
+            await self._publisher.publish(objects)
 
     async def _tidy(self, objects: SharedObjects) -> None:
-        """What it finds missing is then put up again."""
-        await objects.take_stock()
-        if self._plan_name and self._shipper.name:
-            await objects.clear_out({self._plan_name, *self._shipper.objects})
+        """List the object store anew, so that missing objects are uploaded again, and delete outdated ones."""
+        await objects.refresh_listing()
+        if self._plan_name and self._publisher.name:
+            await objects.delete_unwanted({self._plan_name, *self._publisher.objects})
 
     async def _enter(self, inbox: Inbox) -> None:
         writing_s = 0.0
         if batches := await inbox.read():
             began = time.monotonic()
-            await self._record(await self._write(partial(_unentered, batches=batches)))
+            await self._record(await self._write(partial(_not_yet_entered, batches=batches)))
             writing_s = time.monotonic() - began
         await inbox.clear()
         if inbox.unread:
             self._behind.set()
-        elif time.monotonic() - self._swept_at > _SWEEP_S and self._is_informed():
+        elif time.monotonic() - self._swept_at > _SWEEP_S and self._knows_the_nodes():
             self._swept_at = time.monotonic()
             await self._sweep()
         await asyncio.sleep(min(writing_s, _LONGEST_REST_S))  # The webhooks need their turn at the journal.
@@ -183,7 +183,7 @@ class Hub:
 
     async def _sweep(self) -> None:
         live, names = self._live(), self._names()
-        self._board.set_nodes({stream: names[status.id] for status in live for stream in status.holds})
+        self._board.set_nodes({stream: names[status.id] for status in live for stream in status.leases})
         streams = ((name, stream.node) for name, stream in self._plan.streams.items())
         if downs := list(self._merger.sweep(streams, live, time.monotonic())):
             await self._commit(downs, [])
@@ -192,18 +192,18 @@ class Hub:
         try:
             await self._write(partial(_enter_once, messages=messages, batches=batches))
         except JournalError:
-            self._merger = StreamMerger(self._timing)  # They believe that the journal was told.
+            self._merger = StreamMerger(self._timing)  # The merger's state assumes that these messages were stored.
             raise
         self._board.take(messages)
 
 
-def _greet(status: NodeReport) -> None:
+def _on_join(status: NodeReport) -> None:
     log.info("node joined", node=status.name, capacity=status.capacity)
     if abs(error_s := status.at - time.time()) > _CLOCK_ERROR_S:
         log.warning("a node's clock differs from the hub's", node=status.name, ahead_s=round(error_s, 1))
 
 
-def _unentered(journal: Journal, batches: list[MessageBatch]) -> list[MessageBatch]:
+def _not_yet_entered(journal: Journal, batches: list[MessageBatch]) -> list[MessageBatch]:
     last = {sender: journal.receipts.last(sender) for sender in {batch.sender for batch in batches}}
     new = []
     for batch in batches:

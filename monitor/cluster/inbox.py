@@ -1,4 +1,4 @@
-"""The hub's end of the events stream.
+"""Reading the nodes' batches from the events stream, on the hub.
 
 It is read by position, and not through a consumer, whose redeliveries would come after newer messages.
 """

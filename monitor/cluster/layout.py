@@ -28,7 +28,7 @@ _TICKETS = StreamConfig(
 
 
 async def lay_out(jetstream: JetStreamContext, config: ClusterConfig) -> str:
-    """Returns what tells this queue of tickets from any earlier one."""
+    """Create what is missing. Returns an id that tells this queue of tickets from any earlier one."""
     if not await _exists(jetstream, protocol.EVENTS_STREAM):
         try:
             await jetstream.add_stream(replace(_EVENTS, num_replicas=config.replicas or 3))

@@ -27,7 +27,7 @@ FAILURES = (nats.errors.Error, OSError, AirtallyError)
 """What may go wrong with NATS or the disk, and work the next time."""
 
 _CONNECT_S = 4
-_PING_S = 2  # The third that goes unanswered ends the connection.
+_PING_S = 2  # The third ping that goes unanswered ends the connection.
 _RETRY_S = 0.5
 _WATCH_S = 0.1
 _CLOSE_S = 2
@@ -48,7 +48,7 @@ def explain(error: BaseException) -> str:
 
 
 async def until(condition: Callable[[], object], most_s: float = math.inf) -> None:
-    """For what gives no signal."""
+    """Poll a condition for which there is no event to wait on, for at most `most_s`."""
     deadline = time.monotonic() + most_s
     while not condition() and time.monotonic() < deadline:  # noqa: ASYNC110
         await asyncio.sleep(_WATCH_S)
@@ -89,7 +89,7 @@ class Link:
 
     @contextlib.asynccontextmanager
     async def connection(self) -> AsyncIterator[Client]:
-        """To any one of the servers. They tell of each other, and that is remembered."""
+        """A connection to any one of the servers. The addresses that it advertises are kept for the next time."""
         client = await self._connect()
         try:
             if client.max_payload < MOST_BYTES:
@@ -155,7 +155,7 @@ async def _close(client: Client) -> None:
 
 
 def _credentials(config: ClusterConfig) -> dict[str, Any]:
-    """The section's, or else those in a server's address. They are good for every server."""
+    """The section's credentials, or else those in a server's address. They are used for every server."""
     try:
         password = Secret.read(config.password_file) if config.password_file else config.password
     except ValueError as error:

@@ -40,8 +40,8 @@ _STREAMS_A_CORE = 100
 _POLL_S = 0.5
 _STEP_S = 0.1
 _LEASES_FOR_HAND_OVER = 3
-_LEASES_FOR_A_WORKER = 3  # To start again, before the streams are offered to others.
-_LAST_WORDS_S = 5.0
+_LEASES_FOR_A_WORKER = 3  # A lost worker has this long to restart before the streams are offered to other nodes.
+_LAST_MESSAGES_S = 5.0
 _STORING = "write the spool"
 
 
@@ -64,12 +64,12 @@ class Node:
         self._plan_name: str | None = None
         self._planning = asyncio.Lock()
         self._news = asyncio.Event()
-        """Brings the next beat forward."""
+        """Set it to have the next heartbeat sent at once."""
         self._ready = self._stopping = False
         self._able_until = 0.0
 
     async def run(self) -> None:
-        """Until SIGTERM or SIGINT. A second one ends the hand-over."""
+        """Run until SIGTERM or SIGINT. A second signal cuts short the hand-over."""
         signals: asyncio.Queue[None] = asyncio.Queue()
         for number in signal.SIGTERM, signal.SIGINT:
             asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
@@ -87,7 +87,7 @@ class Node:
             beat.cancel()
             self._workers.close()
             await workers
-            await self._say_last_words()
+            await self._send_last_messages()
             link.cancel()
             store.cancel()
         await self._spool.store()
@@ -115,7 +115,7 @@ class Node:
                 answer_calls(client, f"{protocol.AIR_SUBJECT}.{self._id}", Question, self._answers.answer)
             )
             tasks.create_task(repeat("send events", partial(self._spool.send, client), 1, self._spool.stored))
-            objects = await self._retrier.achieve("find the hub's plan", partial(SharedObjects.open, client))
+            objects = await self._retrier.until_success("find the hub's plan", partial(SharedObjects.open, client))
             queue = await tickets.join_queue(client)
             tasks.create_task(repeat("read the hub's plan", partial(self._read_plan, objects), _POLL_S))
             tasks.create_task(repeat("fetch the catalogue", partial(self._fetcher.fetch, objects), _POLL_S))
@@ -130,7 +130,7 @@ class Node:
                 self._news.set()
 
     async def _draw(self, queue: JetStreamContext.PullSubscription, objects: SharedObjects) -> None:
-        if self._plan and self._is_informed(self._plan) and (room := self._leases.room()) > 0:
+        if self._plan and self._knows_the_nodes(self._plan) and (room := self._leases.room()) > 0:
             drawn = await tickets.draw(queue, room, _POLL_S)
             if not all(ticket.fits(self._plan) for ticket in drawn):
                 await self._read_plan(objects)  # The ticket may be newer than the plan.
@@ -140,13 +140,13 @@ class Node:
                 self._news.set()
 
     async def _keep_beating(self) -> None:
-        """Also while cut off."""
+        """Review the leases, report to the others and feed the watchdog. This goes on while NATS is out of reach."""
         while True:
             self._news.clear()
             if self._plan:
                 await self._beat(self._plan)
             troubles = [*filter(None, [self._link.trouble, self._workers.disk_trouble()]), *self._retrier.troubles()]
-            summary = "; ".join([f"{len(self._leases.holds)} of {self._capacity} streams", *troubles])
+            summary = "; ".join([f"{len(self._leases.held)} of {self._capacity} streams", *troubles])
             notify(f"WATCHDOG=1\nSTATUS={' '.join(summary.split())}")
             await asyncio.sleep(_STEP_S)
             with contextlib.suppress(TimeoutError):
@@ -159,16 +159,16 @@ class Node:
         answers: list[Answer] = []
         if self._workers.generation() is not None:
             self._able_until = time.monotonic() + _LEASES_FOR_A_WORKER * plan.timing.lease_s
-            if not self._ready and self._is_informed(plan):
+            if not self._ready and self._knows_the_nodes(plan):
                 self._ready = True
                 log.info("ready")
         if self._ready:
             answers = self._leases.review(plan, self._peers(), time.monotonic(), willing=self._is_willing())
-            streams = {name: plan.streams[name] for name in self._leases.holds}
+            streams = {name: plan.streams[name] for name in self._leases.held}
             self._workers.listen(streams, lambda name: HANDED_OVER if name in plan.streams else REMOVED)
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status())), *answers])
 
-    def _is_informed(self, plan: Plan) -> bool:
+    def _knows_the_nodes(self, plan: Plan) -> bool:
         """A node that has not yet heard from the others would think that every stream is its own."""
         return self._roster.listened_s() > plan.timing.roll_call_s
 
@@ -178,11 +178,11 @@ class Node:
 
     def _status(self, *, gone: bool = False) -> NodeReport:
         catalogue = self._fetcher.name if self._workers.generation() == self._fetcher.generation else None
-        state = (self._capacity, self._is_willing(), self._leases.holds, self._workers.load(), catalogue, gone)
+        state = (self._capacity, self._is_willing(), self._leases.held, self._workers.load(), catalogue, gone)
         return NodeReport(self._id, self._name, time.time(), *state, self._workers.disk_trouble())
 
     async def _publish(self, messages: Iterable[Answer]) -> None:
-        """What is lost is said again at the next beat."""
+        """Failures are ignored, because the next heartbeat repeats these messages."""
         if self._client:
             with contextlib.suppress(*FAILURES):
                 async with asyncio.timeout(1):
@@ -193,11 +193,11 @@ class Node:
         self._stopping = True
         self._news.set()
         if self._plan:
-            log.info("handing over; signal again to stop at once", streams=len(self._leases.holds))
+            log.info("handing over; signal again to stop at once", streams=len(self._leases.held))
             most_s = _LEASES_FOR_HAND_OVER * self._plan.timing.lease_s
             peers = partial(self._peers, most_s)  # One that has missed some beats may only be held up.
-            await until(lambda: signals.qsize() or not self._leases.is_awaiting_relief(peers()), most_s)
+            await until(lambda: signals.qsize() or not self._leases.is_awaiting_takeover(peers()), most_s)
 
-    async def _say_last_words(self) -> None:
+    async def _send_last_messages(self) -> None:
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status(gone=True)))])
-        await until(lambda: self._link.trouble or not len(self._spool), _LAST_WORDS_S)
+        await until(lambda: self._link.trouble or not len(self._spool), _LAST_MESSAGES_S)

@@ -23,7 +23,7 @@ class NodeWorkers:
 
     def __init__(self, config: Config, capacity: int, consume: Consumer) -> None:
         self.config = config
-        """With the hub's settings, once there are any."""
+        """The node's config, which takes on the hub's settings once they arrive."""
         self._capacity, self._consume = capacity, consume
         self._settings: Settings | None = None
         self._streams: Mapping[str, StreamConfig] = {}
@@ -54,7 +54,7 @@ class NodeWorkers:
         self._changed.set()
 
     def generation(self) -> int | None:
-        """Of the oldest catalogue that a worker matches against, or None while one is starting."""
+        """The oldest generation of the catalogue that a worker uses, or None while a worker is not running."""
         return self._pool.generation() if self._pool and not self._pool.troubles() else None
 
     def disk_trouble(self) -> str | None:
@@ -80,5 +80,5 @@ class NodeWorkers:
 
 
 def _no_spots(stream: str, start: float, end: float) -> list[Interval]:
-    """The hub keeps their clips."""
+    """A node saves no clips of spots, because the hub does."""
     return []

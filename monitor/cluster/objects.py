@@ -20,7 +20,7 @@ from store.errors import AirtallyError
 
 PLAN, CATALOGUE = "plan", "catalogue"
 
-_CHUNK_BYTES = 512 << 10  # Each waits for its acknowledgement.
+_CHUNK_BYTES = 512 << 10  # Large, since each chunk waits for its own acknowledgement.
 _STALL_S = 15.0
 _CHUNKS, _METAS = f"$O.{protocol.BUCKET}.C.", f"$O.{protocol.BUCKET}.M."
 
@@ -31,7 +31,7 @@ class SharedObjects:
         self._jetstream = client.jetstream()
         self._objects = objects
         self._pointers = pointers
-        self._stock: set[str] = set()
+        self._stored: set[str] = set()
         self._unwanted: set[str] = set()
         self._changing = asyncio.Lock()
 
@@ -62,14 +62,14 @@ class SharedObjects:
         return name
 
     def has(self, name: str) -> bool:
-        """As far as `take_stock` and `put` know."""
-        return name in self._stock
+        """Whether an object was in the last listing, or has been uploaded since."""
+        return name in self._stored
 
     async def put(self, name: str, file: BinaryIO) -> None:
         meta = ObjectMeta(name, options=ObjectMetaOptions(max_chunk_size=_CHUNK_BYTES))
         async with self._changing:
             await self._objects.put(name, cast(io.BufferedIOBase, file), meta)
-            self._stock.add(name)
+            self._stored.add(name)
 
     async def read(self, name: str) -> bytes:
         await self.download(name, file := io.BytesIO())
@@ -89,20 +89,20 @@ class SharedObjects:
         finally:
             getting.cancel()
 
-    async def take_stock(self) -> None:
-        """It also deletes the chunks of uploads that were broken off."""
+    async def refresh_listing(self) -> None:
+        """List the stored objects anew, and delete the chunks of uploads that were broken off."""
         async with self._changing:
             metas, chunks = await self._subjects(_METAS), await self._subjects(_CHUNKS)
-            self._stock = {base64.urlsafe_b64decode(subject.removeprefix(_METAS)).decode() for subject in metas}
+            self._stored = {base64.urlsafe_b64decode(subject.removeprefix(_METAS)).decode() for subject in metas}
             if len(chunks) > len(metas):
-                for subject in chunks - {await self._chunks_of(name) for name in list(self._stock)}:
+                for subject in chunks - {await self._chunks_of(name) for name in list(self._stored)}:
                     await self._delete(subject)
 
-    async def clear_out(self, wanted: Collection[str]) -> None:
+    async def delete_unwanted(self, wanted: Collection[str]) -> None:
         """Delete what was not wanted last time either, so that a node has time to finish fetching it."""
-        unwanted = self._stock.difference(wanted)
+        unwanted = self._stored.difference(wanted)
         for name in unwanted & self._unwanted:
-            self._stock.discard(name)
+            self._stored.discard(name)
             with contextlib.suppress(NotFoundError):
                 chunks = await self._chunks_of(name)
                 await self._delete(_METAS + base64.urlsafe_b64encode(name.encode()).decode())

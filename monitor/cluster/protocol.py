@@ -33,7 +33,7 @@ class Timing(msgspec.Struct, frozen=True):
 
     @property
     def beat_s(self) -> float:
-        """A node renews its leases and tells its status this often."""
+        """A node renews its leases and sends its report this often."""
         return self.lease_s / 4
 
     @property
@@ -66,7 +66,7 @@ class Plan(msgspec.Struct, frozen=True):
     settings: Settings
     streams: dict[str, StreamConfig]
     files: dict[str, bytes]
-    """Those that the streams name, by their paths on the hub."""
+    """The content of the files that the streams name, by their paths on the hub."""
     queue: str = ""
     """Tells the tickets' queue from one that NATS has lost, whose numbers are now those of other tickets."""
 
@@ -79,9 +79,9 @@ class Lease(msgspec.Struct, array_like=True):
     """A node's claim to a stream."""
 
     delivery: tuple[float, int] = (0, 0)
-    """When its ticket was issued, and JetStream's number for this delivery of it. The later claim is the better."""
+    """When its ticket was issued, and JetStream's number for this delivery of it. The later claim wins."""
     offered: bool = False
-    """The node listens only until another does."""
+    """Whether the node is handing the stream over, and so listens only until another does."""
     hearing: bool = False
     down: Down | None = None
 
@@ -93,7 +93,8 @@ class NodeReport(msgspec.Struct, frozen=True):
     capacity: int
     willing: bool
     """Whether it takes streams."""
-    holds: dict[str, Lease]
+    leases: dict[str, Lease] = msgspec.field(name="holds")
+    """By stream. The name on the wire is that of the first release."""
     load: float = 0.0
     catalogue: str | None = None
     """The name of the edition that it matches against."""
@@ -113,7 +114,7 @@ class MessageBatch(msgspec.Struct, frozen=True):
     """A node's messages of one moment."""
 
     sender: str
-    """One life of a node's process, in which `number` rises."""
+    """A random id for one run of a node's process. `number` rises within it."""
     number: int
     node_id: str
     node_name: str
@@ -122,11 +123,11 @@ class MessageBatch(msgspec.Struct, frozen=True):
 
 
 class NewerVersionError(AirtallyError):
-    """It can be read after an upgrade."""
+    """A message comes from a newer release, and can be read after an upgrade."""
 
 
 class UnreadableError(AirtallyError):
-    """It can never be read."""
+    """A message is damaged or foreign, and can never be read."""
 
 
 def encode(item: object) -> bytes:

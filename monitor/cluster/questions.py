@@ -38,11 +38,11 @@ class ExportQuestion(HeldQuestion, tag="Export"):
 
 
 class SearchQuestion(msgspec.Struct, tag="Search"):
-    """What a look-back finds."""
+    """Run a look-back over the air that the node holds."""
 
     job: Job
     next_number: int
-    """Of the hub's catalogue."""
+    """The number that the hub's catalogue will give its next reference. The node must have all below it."""
 
 
 Question = HoursQuestion | InventoryQuestion | HeldQuestion | ExportQuestion | SearchQuestion

@@ -28,7 +28,7 @@ class Retrier:
     def is_failing(self, what: str) -> bool:
         return what in self._troubles
 
-    async def achieve(self, what: str, step: Callable[[], Awaitable[T]]) -> T:
+    async def until_success(self, what: str, step: Callable[[], Awaitable[T]]) -> T:
         """Try until it works. `what` completes "cannot …"."""
         began = time.monotonic()
         while True:
@@ -56,7 +56,7 @@ class Retrier:
         wake = wake or asyncio.Event()
         while True:
             wake.clear()
-            await self.achieve(what, step)
+            await self.until_success(what, step)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(every_s):
                     await wake.wait()

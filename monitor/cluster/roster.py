@@ -1,4 +1,4 @@
-"""The last status of each node. It decides nothing: who holds a ticket is JetStream's word."""
+"""The last report of each node. It only informs: JetStream alone decides who holds a ticket."""
 
 import asyncio
 import contextlib
@@ -22,11 +22,11 @@ _HUB_ANSWER_S = 2
 class Seen:
     status: NodeReport
     at: float
-    """On the monotonic clock."""
+    """When it arrived, on the monotonic clock."""
 
 
 async def ask_hub(client: Client) -> HubAnswer | None:
-    """None if no hub is running."""
+    """The answer of the hub, or None if no hub is running."""
     try:
         answer = await client.request(protocol.HUB_SUBJECT, timeout=_HUB_ANSWER_S)
     except (NoRespondersError, TimeoutError):
@@ -35,7 +35,7 @@ async def ask_hub(client: Client) -> HubAnswer | None:
 
 
 async def live_nodes(client: Client, timing: Timing) -> dict[str, str]:
-    """Their names by their ids. Without the hub that takes a while."""
+    """The live nodes' names by their ids. Without a hub to ask, this waits for a round of their reports."""
     if (hub := await ask_hub(client)) and hub.nodes is not None:
         return hub.nodes
     await (roster := Roster()).listen(client)
@@ -44,11 +44,11 @@ async def live_nodes(client: Client, timing: Timing) -> dict[str, str]:
 
 
 class Roster:
-    """`greet` is called with the first status of a node."""
+    """`on_join` is called with the first status of a node."""
 
-    def __init__(self, greet: Callable[[NodeReport], None] = lambda status: None) -> None:
+    def __init__(self, on_join: Callable[[NodeReport], None] = lambda status: None) -> None:
         self.seen: dict[str, Seen] = {}
-        self._greet = greet
+        self._on_join = on_join
         self._listening_since = float("inf")
 
     async def listen(self, client: Client) -> None:
@@ -56,7 +56,7 @@ class Roster:
         self._listening_since = time.monotonic()
 
     def listened_s(self) -> float:
-        """On this connection."""
+        """For how long reports have been received on the current connection."""
         return time.monotonic() - self._listening_since
 
     def live(self, patience_s: float) -> list[NodeReport]:
@@ -65,11 +65,13 @@ class Roster:
         return [seen.status for seen in self.seen.values() if now - seen.at < patience_s]
 
     async def _take(self, message: Msg) -> None:
-        with contextlib.suppress(AirtallyError):  # The events and the plan tell of another version.
+        with contextlib.suppress(
+            AirtallyError
+        ):  # A mismatch of versions is reported where events and the plan are read.
             status: NodeReport = protocol.decode(message.data, NodeReport)
             if status.gone:
                 self.seen.pop(status.id, None)
                 return
             if status.id not in self.seen:
-                self._greet(status)
+                self._on_join(status)
             self.seen[status.id] = Seen(status, time.monotonic())

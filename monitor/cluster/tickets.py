@@ -14,7 +14,7 @@ from nats.js import JetStreamContext
 from monitor.cluster import protocol
 from monitor.cluster.protocol import Plan
 
-RENEW, PASS_ON, TEAR_UP = Msg.Ack.Progress, Msg.Ack.Nak, Msg.Ack.Ack
+RENEW, RELEASE, DISCARD = Msg.Ack.Progress, Msg.Ack.Nak, Msg.Ack.Ack
 
 _AT_ONCE = 200
 
@@ -25,14 +25,14 @@ class Ticket:
     stream: str
     delivery: tuple[float, int]
     reply: str
-    """Where to answer for it, on any connection."""
+    """The subject to which its acknowledgements go, on any connection."""
 
     def fits(self, plan: Plan) -> bool:
         return self.queue == plan.queue and plan.is_free(self.stream)
 
 
 async def issue(client: Client, plan: Plan) -> None:
-    """Issue those that are missing. The nodes tear up those of streams that have left the plan."""
+    """Issue the tickets that are missing. The nodes discard those of streams that have left the plan."""
     jetstream = client.jetstream()
     issued = (
         await jetstream.stream_info(protocol.TICKETS_STREAM, f"{protocol.TICKETS_SUBJECT}.*")
@@ -64,5 +64,5 @@ def _ticket(message: Msg) -> Ticket:
 
 
 def _subject(stream: str) -> str:
-    """A name may hold dots, spaces and wildcards."""
+    """A stream's name is hashed, since it may hold dots, spaces and wildcards."""
     return f"{protocol.TICKETS_SUBJECT}.{hashlib.sha256(stream.encode()).hexdigest()[:20]}"

@@ -64,7 +64,7 @@ class StreamHost(Protocol):
 
 
 class Daemon:
-    """`load` reads the config anew, for SIGHUP."""
+    """One machine's daemon, or a cluster's hub. On SIGHUP it calls `load` to read the config anew."""
 
     def __init__(self, config: Config, load: Callable[[], Config], journal_thread: JournalThread) -> None:
         self.config = config
@@ -118,7 +118,7 @@ class Daemon:
         return result
 
     async def run(self) -> None:
-        """Until SIGTERM or SIGINT."""
+        """Run until SIGTERM or SIGINT."""
         for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
             asyncio.get_running_loop().add_signal_handler(number, self._signals.put_nowait, number)
         events = EventLog(
@@ -141,7 +141,7 @@ class Daemon:
             intake = tasks.create_task(self._intake.run())
             async with self._host:
                 await self._apply(self.config)
-                housekeeping = tasks.create_task(self._keep_house(events))
+                housekeeping = tasks.create_task(self._housekeeping(events))
                 disk_watch = tasks.create_task(self._disk.run())
                 air_tasks = tasks.create_task(run_air_tasks(self))
                 while await self._signals.get() == signal.SIGHUP:
@@ -152,11 +152,11 @@ class Daemon:
                 notify("STOPPING=1")
             self._intake.close()
             await intake
-            if not self.config.cluster and not self._intake.trouble:  # A cluster's nodes listen on.
+            if not self.config.cluster and not self._intake.trouble:  # In a cluster, the plays go on.
                 await self.write(lambda journal: Ledger(journal).settle(everything=True))
 
     async def _apply(self, config: Config) -> None:
-        """Whatever can fail comes before anything changes."""
+        """Put a config in force. The steps that can fail come first, so that a failure changes nothing."""
         senders = [Sender(webhook) for webhook in config.webhooks]
         await self._journal_thread.call(partial(_declare, config=config))
         unheard_since = await self._journal_thread.call(_unheard_since)
@@ -184,7 +184,7 @@ class Daemon:
             log.warning("these settings change only at a restart", settings=", ".join(unapplied))
         log.info("config reloaded", streams=len(wanted.streams), webhooks=len(wanted.webhooks))
 
-    async def _keep_house(self, events: EventLog) -> None:
+    async def _housekeeping(self, events: EventLog) -> None:
         """The watchdog is fed only after a call to the journal's thread, so that it notices if either is stuck."""
         ready = False
         if self.config.cluster:  # NATS may be down for longer than systemd would wait, and a restart would not help.

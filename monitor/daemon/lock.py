@@ -1,4 +1,4 @@
-"""One daemon a data folder."""
+"""The lock that keeps a second daemon off a data folder."""
 
 import contextlib
 import fcntl
@@ -20,7 +20,7 @@ def sole_daemon(data: Path) -> Iterator[None]:
             file.seek(0)
             owner = file.read().decode(errors="replace").strip() or "unknown"
             raise AirtallyError(f"{data}: another daemon is already running on this data (process {owner})") from None
-        with contextlib.suppress(OSError):  # The number is a courtesy, which a full disk may deny.
+        with contextlib.suppress(OSError):  # The process id only serves the message above, so a full disk is no error.
             file.truncate(0)
             file.write(str(os.getpid()).encode())
         yield

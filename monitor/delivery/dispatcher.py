@@ -7,7 +7,7 @@ from typing import Self
 from monitor.delivery.loop import DeliveryLoop, JournalCall
 from monitor.delivery.sender import Sender
 
-_LAST_CALL_S = 2.0  # What is not delivered by then stays in the outbox.
+_CLOSING_S = 2.0  # What is not delivered by then stays in the outbox.
 
 
 class Dispatcher:
@@ -38,7 +38,7 @@ class Dispatcher:
                 loop.close()
                 leaving.append(self._loops.pop(loop))
         if leaving:
-            _, late = await asyncio.wait(leaving, timeout=_LAST_CALL_S)
+            _, late = await asyncio.wait(leaving, timeout=_CLOSING_S)
             for task in late:
                 task.cancel()
         for sender in new.values():

@@ -38,7 +38,7 @@ class _Outcome:
 
 
 def _now() -> float:
-    """The wall clock without its steps."""
+    """The time of day, unaffected by later steps of the system's clock."""
     return _EPOCH + time.monotonic()
 
 
@@ -52,12 +52,12 @@ class DeliveryLoop:
         self.sender = sender
         self._config = sender.config
         self._journal = journal
-        self._flying: set[int] = set()
+        self._in_flight: set[int] = set()
         """Events whose outcome is not in the journal yet."""
         self._outcomes: list[_Outcome] = []
         self._failing_since: float | None = None
         self._retries_at = 0.0
-        self._held_until = 0.0
+        self._paused_until = 0.0
         self._gone: Delivery | None = None
         self._woken = asyncio.Event()
         self._closing = False
@@ -77,9 +77,9 @@ class DeliveryLoop:
                 last = self._closing
                 with contextlib.suppress(JournalError):  # Outcomes wait, and nothing is sent twice meanwhile.
                     for delivery in await self._next():
-                        self._flying.add(delivery.event.number)
+                        self._in_flight.add(delivery.event.number)
                         attempts.create_task(self._attempt(delivery))
-                if last and not self._flying:
+                if last and not self._in_flight:
                     return
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(min(_POLL_S, self._config.retry_s)):
@@ -89,20 +89,20 @@ class DeliveryLoop:
         if outcomes := self._outcomes.copy():
             await self._journal(partial(_record, outcomes=outcomes))
             del self._outcomes[: len(outcomes)]
-            self._flying -= {outcome.delivery.event.number for outcome in outcomes}
+            self._in_flight -= {outcome.delivery.event.number for outcome in outcomes}
         if await self._journal(self._collect):
             self.wake()  # There may be more than one batch.
         if await self._is_gone():
             return []
         now = _now()
-        if now < self._held_until:
+        if now < self._paused_until:
             return []
         until = now if now >= self._retries_at else 0
         due = await self._journal(lambda journal: journal.outbox.due(self._config.name, until, _MOST_IN_FLIGHT))
-        if self._gone or now < self._held_until:  # An answer came meanwhile.
+        if self._gone or now < self._paused_until:  # An answer came meanwhile.
             return []
-        chosen = [delivery for delivery in due if delivery.event.number not in self._flying]
-        del chosen[_MOST_IN_FLIGHT - len(self._flying) :]
+        chosen = [delivery for delivery in due if delivery.event.number not in self._in_flight]
+        del chosen[_MOST_IN_FLIGHT - len(self._in_flight) :]
         fresh = sum(not delivery.due for delivery in chosen)
         if self._failing_since is not None and len(chosen) > fresh:
             self._retries_at = now + self._wait_s(now - self._failing_since)
@@ -110,7 +110,7 @@ class DeliveryLoop:
         return chosen
 
     async def _is_gone(self) -> bool:
-        """A 410 holds until its delivery is sent again or discarded."""
+        """Whether the webhook has answered 410. That lasts until its delivery is sent again or discarded."""
         if (gone := self._gone) and not self._outcomes:
             failed = await self._journal(lambda journal: journal.outbox.has_failed(gone))
             if not failed and self._gone is gone:
@@ -132,7 +132,7 @@ class DeliveryLoop:
         self.wake()
 
     def _take_refusal(self, delivery: Delivery, refusal: Refusal) -> float | None:
-        """When to try again, if ever."""
+        """Slow down as the refusal demands, and return when to try the delivery again, or None to give it up."""
         now, config = _now(), self._config
         if refusal.status == 410:
             self._gone = delivery
@@ -142,9 +142,9 @@ class DeliveryLoop:
             self._failing_since = now
             log.warning("webhook is failing; its events are kept", webhook=config.name, cause=refusal.cause)
         if refusal.retry_after_s > 0:
-            self._held_until = now + min(refusal.retry_after_s, _LONGEST_RETRY_AFTER_S)
+            self._paused_until = now + min(refusal.retry_after_s, _LONGEST_RETRY_AFTER_S)
         elif refusal.status == 429:
-            self._held_until = now + self._wait_s(now - self._failing_since)
+            self._paused_until = now + self._wait_s(now - self._failing_since)
         if time.time() - delivery.event.at > config.give_up_hours * 3600:
             log.error("delivery given up", webhook=config.name, id=delivery.event.id, cause=refusal.cause)
             return None

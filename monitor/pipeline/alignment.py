@@ -205,7 +205,7 @@ class Aligner:
     def _onsets_of(self, span: Interval) -> tuple[Interval, Levels]:
         """Of the recorded blocks that lie wholly in a span. There are none if it has a gap or a change of codec."""
         with self._air.gathered(self._stream, *span) as data_dir:
-            passages = Archive(data_dir).passages(self._stream, *span)
+            passages = Archive(data_dir).recorded_blocks(self._stream, *span)
             blocks = [each for each in passages if each.block.start >= span.start and each.block.end < span.end]
         meter = LevelMeter()
         if not blocks or not all(each.joined and each.head.codec == blocks[0].head.codec for each in blocks[1:]):

@@ -34,7 +34,7 @@ def search(data_dir: Path, threshold: float, job: Job) -> list[Findings]:
     """
     archive, matcher = Archive(data_dir), _current_matcher(data_dir)
     searches: list[_Search] = []
-    for recorded in archive.passages(job.stream, job.start - 2 * _MARGIN_S):
+    for recorded in archive.recorded_blocks(job.stream, job.start - 2 * _MARGIN_S):
         if not (searches and recorded.joined):
             if searches:
                 searches[-1].finish()

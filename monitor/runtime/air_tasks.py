@@ -27,7 +27,7 @@ _STRAINED_LAG_S = 5.0
 
 
 async def run_air_tasks(daemon: RunningDaemon) -> None:
-    """Until it is cancelled."""
+    """Run the janitor and the look-back, until this is cancelled."""
     config = daemon.config
     async with asyncio.TaskGroup() as tasks:
         spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
@@ -68,7 +68,9 @@ class LookBack:
             while True:
                 try:
                     newest = await self._newest_spot()
-                    nodes = {node.name for node in self._daemon.nodes() if node.up}  # One that returns brings its air.
+                    nodes = {
+                        node.name for node in self._daemon.nodes() if node.up
+                    }  # A node that returns has air to search.
                     if newest >= 0 and ((newest, nodes) != done_for or time.monotonic() > retry_at):
                         await asyncio.sleep(_SETTLE_S)
                         if not await self._round(await self._newest_spot()):
@@ -81,7 +83,7 @@ class LookBack:
             self._processes.close()
 
     async def _newest_spot(self) -> int:
-        """Its number in the catalogue, or -1."""
+        """The newest spot's number in the catalogue, or -1 if there is none."""
         if self._index.generation() != self._generation:
             snapshot = await asyncio.to_thread(self._index.snapshot)
             numbers = await asyncio.to_thread(snapshot.search, kind="spot")
@@ -89,7 +91,7 @@ class LookBack:
         return self._newest
 
     async def _round(self, newest: int) -> bool:
-        """Whether it got anywhere. If so there may be more, such as air that was too fresh."""
+        """Search what is due, and return whether another round may find more, as in air that was too fresh."""
         jobs = await asyncio.to_thread(self._plan, newest)
         if not jobs:
             return False
@@ -111,20 +113,20 @@ class LookBack:
                 plays.extend(play.id for play in await self._daemon.write(partial(enter, findings=findings)))
                 searched.extend(Interval(found.searched.start, found.searched.end) for found in findings)
 
-        lanes = [
+        searches = [
             asyncio.create_task(work())
             for _ in range(min(len(jobs), max(1, cores() // 2, 2 * len(self._daemon.nodes()))))
         ]
         try:
-            await asyncio.gather(*lanes)
+            await asyncio.gather(*searches)
         finally:
-            for lane in lanes:
-                lane.cancel()
+            for search in searches:
+                search.cancel()
         log.info("look-back ended", hours=_hours(searched), plays=len(set(plays)))
         return bool(searched) or await self._newest_spot() != newest
 
     def _plan(self, newest: int) -> list[Job]:
-        """The latest last."""
+        """The jobs that are due, with those of the latest air at the end."""
         until, jobs = time.time() - FRESH_S, []
         with Journal(self._data_dir, create=False) as journal:
             for stream in journal.streams.zones():

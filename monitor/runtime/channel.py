@@ -1,4 +1,4 @@
-"""The conversation between the pool and a worker: orders one way, reports the other."""
+"""The channel between the pool and a worker, which carries commands one way and reports the other."""
 
 import asyncio
 import socket
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Setup(msgspec.Struct, tag=True):
-    """The first order."""
+    """The first command, which gives a worker its config."""
 
     config: Config
 
@@ -41,11 +41,11 @@ class WorkerReport(msgspec.Struct):
     messages: list[Message]
     load: float
     generation: int
-    """Of the catalogue that it matches against."""
+    """The generation of the catalogue that it matches against."""
 
 
 def sendable(value: object) -> object:
-    """To a type checker a numpy scalar passes for a float, but not to msgspec."""
+    """msgspec's `enc_hook` for messages. It reveals secrets, and turns numpy scalars into Python's."""
     return value.item() if isinstance(value, np.generic) else plain(value)
 
 

@@ -1,4 +1,4 @@
-"""Entering the listeners' messages in the journal: in batches, in order, and again until the disk takes them."""
+"""Entering the workers' messages in the journal: in batches, in order, and again until the disk takes them."""
 
 import asyncio
 import contextlib
@@ -76,7 +76,7 @@ class Intake:
 
 
 def enter(journal: Journal, messages: Iterable[Message]) -> None:
-    """One transaction. It also ends the plays that have waited long enough for news."""
+    """Store messages in one transaction. This also ends the plays that have waited long enough for news."""
     ledger, air_log = Ledger(journal), AirLog(journal)
     with journal.transaction():
         refused = [m for m in messages if not _attempt(journal, partial(_enter_one, ledger, air_log, m), m)]

@@ -19,13 +19,13 @@ class LoadSample:
     """How a worker did over some seconds."""
 
     running: int
-    """Streams that it had not let go."""
+    """How many streams it was listening to."""
     heard_share: float
     """Audio recognised, over audio that the streams which were not down should have brought."""
     late_share: float
-    """Of the time, for how much a timer was overdue."""
+    """The share of the time for which a timer was overdue."""
     lag_s: float
-    """The median of its streams'."""
+    """The median of its streams' lags."""
     load: float
 
 

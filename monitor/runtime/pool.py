@@ -44,7 +44,7 @@ class WorkerPool:
         self._most_workers = config.workers or cores()
         self._enough_streams = 1 if config.workers else _STREAMS_BEFORE_ANOTHER_WORKER
         self._workers: list[_Worker] = []
-        self._homes: dict[str, _Worker] = {}
+        self._worker_of: dict[str, _Worker] = {}
         self._tasks = asyncio.TaskGroup()
 
     async def __aenter__(self) -> Self:
@@ -63,24 +63,24 @@ class WorkerPool:
 
     def add(self, stream: StreamConfig) -> None:
         """Start a stream, or restart it if its settings differ."""
-        home = self._homes.get(stream.name)
-        worker = self._owner_of(stream.device) or home or self._roomiest()
-        if home and home is not worker:
+        current = self._worker_of.get(stream.name)
+        worker = self._owner_of(stream.device) or current or self._least_loaded()
+        if current and current is not worker:
             self.remove(stream.name, CHANGED)
-        self._homes[stream.name] = worker
+        self._worker_of[stream.name] = worker
         if worker.streams.get(stream.name) != stream:
             worker.streams[stream.name] = stream
             worker.send(Listen(stream))
 
     def remove(self, name: str, cause: str = REMOVED) -> None:
         """Its last messages follow, ending with a `Down` that gives `cause`."""
-        if worker := self._homes.pop(name, None):
+        if worker := self._worker_of.pop(name, None):
             del worker.streams[name]
             worker.send(Drop(name, cause))
 
     def set_streams(self, streams: Iterable[StreamConfig]) -> None:
         wanted = {stream.name: stream for stream in streams}
-        for name in self._homes.keys() - wanted.keys():
+        for name in self._worker_of.keys() - wanted.keys():
             self.remove(name)
         for stream in wanted.values():
             self.add(stream)
@@ -103,10 +103,10 @@ class WorkerPool:
         owners = (w for w in self._workers for stream in w.streams.values() if stream.device == device)
         return next(owners, None) if device else None
 
-    def _roomiest(self) -> "_Worker":
-        roomiest = min(self._workers, key=lambda worker: (worker.suspect, len(worker.streams)), default=None)
-        if roomiest and (len(roomiest.streams) < self._enough_streams or len(self._workers) >= self._most_workers):
-            return roomiest
+    def _least_loaded(self) -> "_Worker":
+        worker = min(self._workers, key=lambda worker: (worker.suspect, len(worker.streams)), default=None)
+        if worker and (len(worker.streams) < self._enough_streams or len(self._workers) >= self._most_workers):
+            return worker
         return self._start_worker()
 
     def _split(self, crashed: "_Worker") -> None:
@@ -116,7 +116,7 @@ class WorkerPool:
             spare = self._start_worker()
             for name, stream in list(crashed.streams.items()):
                 if (stream.device or name) in sources[1::2]:
-                    self._homes[name], spare.streams[name] = spare, crashed.streams.pop(name)
+                    self._worker_of[name], spare.streams[name] = spare, crashed.streams.pop(name)
 
     def _start_worker(self) -> "_Worker":
         worker = _Worker(f"worker-{len(self._workers) + 1}", self._config, self._consume, self._split)
@@ -150,9 +150,9 @@ class _Worker:
             return f"{self.name} is {'restarting' if self.restarts else 'starting'}"
         return f"{self.name} does not answer" if self._watch.frozen else None
 
-    def send(self, order: WorkerCommand) -> None:
+    def send(self, command: WorkerCommand) -> None:
         if self._channel and not self._stopping.is_set():
-            self._channel.send(order)
+            self._channel.send(command)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -166,16 +166,16 @@ class _Worker:
             began, status = time.monotonic(), 0
             try:
                 status = await self._run_process()
-                fate = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+                cause = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             except TimeoutError:
-                fate = "stopped answering"
+                cause = "stopped answering"
             except OSError as error:
-                fate = f"could not start: {error}"
+                cause = f"could not start: {error}"
             if self._stopping.is_set():
                 return
             self.restarts += 1
-            log.error("worker lost", worker=self.name, cause=fate, streams=len(self.streams))
-            self._consume([Down(name, f"its worker {fate}") for name in self.streams])
+            log.error("worker lost", worker=self.name, cause=cause, streams=len(self.streams))
+            self._consume([Down(name, f"its worker {cause}") for name in self.streams])
             self.suspect = -status in _CRASHES
             if self.suspect:
                 self._crashed(self)
@@ -201,7 +201,7 @@ class _Worker:
             watching = asyncio.create_task(self._watch_for_freeze())
             try:
                 async with asyncio.timeout(0 if self._stopping.is_set() else _START_S) as deadline:
-                    await self._converse(channel, deadline, process.pid)
+                    await self._exchange(channel, deadline, process.pid)
                     return await process.wait()
             finally:
                 watching.cancel()
@@ -220,7 +220,7 @@ class _Worker:
                 log.warning("worker does not answer", worker=self.name, streams=len(downs))
                 self._consume(downs)
 
-    async def _converse(self, channel: WorkerChannel[WorkerReport], deadline: asyncio.Timeout, pid: int) -> None:
+    async def _exchange(self, channel: WorkerChannel[WorkerReport], deadline: asyncio.Timeout, pid: int) -> None:
         self._channel, self._deadline = channel, deadline
         channel.send(Setup(self._config))
         for stream in self.streams.values():

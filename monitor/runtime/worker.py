@@ -46,10 +46,10 @@ _COLLECT_S = 3600.0
 
 
 @dataclass(slots=True)
-class _Stream:
+class _StreamSlot:
     config: StreamConfig
     task: asyncio.Task[None] | None = None
-    """None while the worker cannot carry it."""
+    """None while the stream is shed, because the worker cannot keep up."""
     live: LiveStream | None = None
     down: bool = False
     lag_s: float = 0.0
@@ -64,25 +64,28 @@ class Worker:
         self._searched_below = 0
         self._generation = -1
         self._ready = asyncio.Event()
-        self._streams: dict[str, _Stream] = {}
+        self._streams: dict[str, _StreamSlot] = {}
         self._recorder = Recorder(config.data, config.archive)
         self._outgoing = MessageBuffer()
-        self._news = asyncio.Event()
+        self._report_due = asyncio.Event()
         self._tasks = asyncio.TaskGroup()
         self._heard_s = self._load = 0.0
 
     async def run(self, channel: WorkerChannel[WorkerCommand]) -> None:
-        """Obey orders until the channel ends."""
+        """Carry out commands until the channel ends."""
         async with self._tasks as tasks:
             background = [
-                *map(tasks.create_task, (self._watch_catalogue(), self._report(channel), self._govern(), _sweep()))
+                *map(
+                    tasks.create_task,
+                    (self._watch_catalogue(), self._report(channel), self._shed_load(), _collect_garbage()),
+                )
             ]
-            async for order in channel:
-                match order:
+            async for command in channel:
+                match command:
                     case Listen(stream):
                         self._drop(stream.name, CHANGED)
-                        self._streams[stream.name] = place = _Stream(stream)
-                        place.task = tasks.create_task(self._follow(place))
+                        self._streams[stream.name] = slot = _StreamSlot(stream)
+                        slot.task = tasks.create_task(self._listen(slot))
                     case Drop(name, cause):
                         self._drop(name, cause)
             for name in list(self._streams):
@@ -95,42 +98,42 @@ class Worker:
             self._recorder.close()
 
     def _drop(self, name: str, cause: str) -> None:
-        if place := self._streams.pop(name, None):
-            self._let_go(place, cause, announce=False)
+        if slot := self._streams.pop(name, None):
+            self._stop_listening(slot, cause, announce=False)
 
-    def _let_go(self, place: _Stream, cause: str, *, announce: bool) -> None:
-        if place.task:
-            place.task.cancel()
-        self._recorder.stop(place.config.name)
-        if place.live:
-            place.live.stop(cause, announce=announce)
+    def _stop_listening(self, slot: _StreamSlot, cause: str, *, announce: bool) -> None:
+        if slot.task:
+            slot.task.cancel()
+        self._recorder.stop(slot.config.name)
+        if slot.live:
+            slot.live.stop(cause, announce=announce)
         else:
-            self._tell([Down(place.config.name, cause, announce)])
-        place.task = place.live = None
+            self._queue_messages([Down(slot.config.name, cause, announce)])
+        slot.task = slot.live = None
 
-    async def _follow(self, place: _Stream) -> None:
+    async def _listen(self, slot: _StreamSlot) -> None:
         await self._ready.wait()
-        stream = place.config
+        stream = slot.config
         while True:
-            live = LiveStream(stream, self._matcher, self._searched_below, self._config.threshold, self._tell)
-            place.live = live
-            listener = ReconnectingSource(stream, self._timebase)
+            live = LiveStream(stream, self._matcher, self._searched_below, self._config.threshold, self._queue_messages)
+            slot.live = live
+            source = ReconnectingSource(stream, self._timebase)
             try:
-                async with contextlib.aclosing(listener.events()) as events:
+                async with contextlib.aclosing(source.events()) as events:
                     async for event in events:
                         self._recorder.take(stream.name, event)
-                        live.take(event, listener.lag_s)
-                        place.down, place.lag_s = isinstance(event, SourceDown), listener.lag_s
+                        live.take(event, source.lag_s)
+                        slot.down, slot.lag_s = isinstance(event, SourceDown), source.lag_s
                         if isinstance(event, Audio):
                             self._heard_s += event.end - event.start
             except Exception:  # A bug that one stream runs into must not take the others down.
                 log.exception("internal error; the stream starts afresh", stream=stream.name)
-                place.live = None
-                self._tell([Down(stream.name, "an internal error; see the log")])
+                slot.live = None
+                self._queue_messages([Down(stream.name, "an internal error; see the log")])
             await self._timebase.sleep(_RECOVERY_S)
 
-    async def _govern(self) -> None:
-        """The streams that came last are the first to be let go."""
+    async def _shed_load(self) -> None:
+        """Stop streams when the worker falls behind, the last added first, and resume them when it has room."""
         await self._ready.wait()
         shedder = LoadShedder()
         while True:
@@ -138,27 +141,27 @@ class Worker:
             allowed = shedder.allowed(sample)
             if allowed < sample.running:
                 log.error("this worker cannot keep up, and lets streams go", streams=len(self._streams), kept=allowed)
-            for number, place in enumerate(self._streams.values()):
-                if number < allowed and not place.task:
-                    place.task = self._tasks.create_task(self._follow(place))
-                elif number >= allowed and place.task and allowed < sample.running:
-                    self._let_go(place, OVERLOAD, announce=True)
+            for number, slot in enumerate(self._streams.values()):
+                if number < allowed and not slot.task:
+                    slot.task = self._tasks.create_task(self._listen(slot))
+                elif number >= allowed and slot.task and allowed < sample.running:
+                    self._stop_listening(slot, OVERLOAD, announce=True)
 
     async def _sample_load(self) -> LoadSample:
-        """Two of them pass before any stream's `max_lag_s`."""
-        length_s = min((place.config.max_lag_s for place in self._streams.values()), default=0) / 3
+        """Measure for a third of the least `max_lag_s`, so that two samples are in before audio is dropped."""
+        length_s = min((slot.config.max_lag_s for slot in self._streams.values()), default=0) / 3
         began, self._heard_s, slept_s = time.monotonic(), 0.0, 0.0
         while (passed_s := time.monotonic() - began) < max(length_s, _HEARTBEAT_S):
             await asyncio.sleep(_PROBE_S)
             slept_s += _PROBE_S
-        running = [place for place in self._streams.values() if place.task]
-        lags_s = [place.lag_s for place in running if not place.down]
+        running = [slot for slot in self._streams.values() if slot.task]
+        lags_s = [slot.lag_s for slot in running if not slot.down]
         heard_share = self._heard_s / passed_s / len(lags_s) if lags_s else 1
         return LoadSample(
             len(running), heard_share, 1 - slept_s / passed_s, statistics.median(lags_s or [0]), self._load
         )
 
-    def _followers(self) -> list[LiveStream]:
+    def _live_streams(self) -> list[LiveStream]:
         return [stream.live for stream in self._streams.values() if stream.live]
 
     async def _watch_catalogue(self) -> None:
@@ -178,15 +181,15 @@ class Worker:
             with contextlib.suppress(AirtallyError, OSError):  # It needs scratch files, which a full disk denies.
                 await asyncio.to_thread(warm_up, matcher)
         self._matcher, self._searched_below, self._generation = matcher, snapshot.next_number, snapshot.generation
-        for live in self._followers():
+        for live in self._live_streams():
             live.use(matcher, self._searched_below)
         log.info("catalogue loaded", references=len(snapshot))
-        self._news.set()
+        self._report_due.set()
         self._ready.set()
 
-    def _tell(self, messages: Sequence[Message]) -> None:
+    def _queue_messages(self, messages: Sequence[Message]) -> None:
         self._outgoing.extend(messages)
-        self._news.set()
+        self._report_due.set()
 
     async def _report(self, channel: WorkerChannel[WorkerCommand]) -> None:
         await self._ready.wait()
@@ -195,23 +198,23 @@ class Worker:
             if (passed_s := time.monotonic() - beat_at) >= _HEARTBEAT_S:
                 self._load = (time.process_time() - used_s) / passed_s
                 beat_at, used_s = time.monotonic(), time.process_time()
-                for live in self._followers():
+                for live in self._live_streams():
                     live.report()
             self._send(channel)
             with contextlib.suppress(ConnectionError):  # The channel's end then ends the worker.
                 await channel.flush()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(beat_at + _HEARTBEAT_S - time.monotonic()):
-                    await self._news.wait()
+                    await self._report_due.wait()
                 await asyncio.sleep(_GATHER_S)
 
     def _send(self, channel: WorkerChannel[WorkerCommand]) -> None:
         channel.send(WorkerReport(list(self._outgoing), self._load, self._generation))
         self._outgoing = MessageBuffer()
-        self._news.clear()
+        self._report_due.clear()
 
 
-async def _sweep() -> None:
+async def _collect_garbage() -> None:
     """PyAV leaves each closed container in a cycle. Python does not see their size, and lets them gather for days."""
     while True:
         await asyncio.sleep(_COLLECT_S)
@@ -227,7 +230,7 @@ async def _serve(end: socket.socket) -> None:
 
 
 def _end_after(parent: int) -> None:
-    """For when the event loop is stuck, and so misses the channel's end."""
+    """End this process after its parent, even if the event loop is stuck and misses the channel's end."""
     while os.getppid() == parent:
         time.sleep(_ORPHAN_S)
     time.sleep(_ORPHAN_S)

@@ -58,7 +58,9 @@ class Database:
         elif path:
             create_private(path)
         try:
-            self._connection = sqlite3.connect(path or "", _LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path or "", timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+            )
         except sqlite3.Error as error:
             raise self._failure(error) from error
         self.execute("SELECT json(1)")  # Before 3.38, SQLite can be built without the JSON functions.

@@ -26,7 +26,9 @@ END = EVENTS[-1].end
 
 
 def bytes_held(data, stream="radio"):
-    return b"".join(packet for passage in Archive(data).passages(stream, 0) for packet in passage.block.packets)
+    return b"".join(
+        packet for recorded in Archive(data).recorded_blocks(stream, 0) for packet in recorded.block.packets
+    )
 
 
 def test_the_air_is_kept_byte_for_byte_in_files_that_follow_on_past_midnight(tmp_path):
@@ -34,7 +36,9 @@ def test_the_air_is_kept_byte_for_byte_in_files_that_follow_on_past_midnight(tmp
     record(tmp_path, received(MP3, midnight - 9), file_s=4)
     for _ in "growing", "sealed":
         assert bytes_held(tmp_path) == MP3
-        assert [passage.joined for passage in Archive(tmp_path).passages("radio", 0)][1:] == [True] * (len(EVENTS) - 1)
+        assert [recorded.joined for recorded in Archive(tmp_path).recorded_blocks("radio", 0)][1:] == [True] * (
+            len(EVENTS) - 1
+        )
         assert Archive(tmp_path).holds("radio", midnight, midnight + 0.1)
         assert Archive(tmp_path).hours_held("radio") * 3600 == pytest.approx(END - NOON, abs=0.01)
         tidy(tmp_path)
@@ -46,7 +50,7 @@ def test_any_name_of_a_stream_has_a_folder_of_its_own_inside_the_archive(tmp_pat
     names = ["..", "../..", "/", "Radio", "radio", "radio ", "ラジオ" * 66, "a\0b"]
     for count, name in enumerate(names, 1):
         record(tmp_path / "data", EVENTS[:count], name)
-    assert [len(list(Archive(tmp_path / "data").passages(name, 0))) for name in names] == list(range(1, 9))
+    assert [len(list(Archive(tmp_path / "data").recorded_blocks(name, 0))) for name in names] == list(range(1, 9))
     assert {len(file.relative_to(tmp_path / "data/air").parts) for file in tmp_path.rglob("*.air")} == {3}
 
 
@@ -89,8 +93,11 @@ def test_a_file_whose_first_page_is_zeroed_is_read_with_the_head_of_its_neighbou
     with max(tmp_path.rglob("*.air")).open("r+b") as file:
         file.write(bytes(4096))
     tidy(tmp_path)
-    assert [passage.block.end for passage in Archive(tmp_path).passages("radio", 0)][-2:] == [EVENTS[-2].end, END]
-    assert len(list(Archive(tmp_path).passages("radio", 0))) == len(EVENTS) - 1
+    assert [recorded.block.end for recorded in Archive(tmp_path).recorded_blocks("radio", 0)][-2:] == [
+        EVENTS[-2].end,
+        END,
+    ]
+    assert len(list(Archive(tmp_path).recorded_blocks("radio", 0))) == len(EVENTS) - 1
 
 
 def test_a_torn_file_is_sealed_with_what_it_holds_and_a_damaged_block_is_a_gap(tmp_path):
@@ -103,8 +110,8 @@ def test_a_torn_file_is_sealed_with_what_it_holds_and_a_damaged_block_is_a_gap(t
     assert listed_before.spans("radio") == [(NOON, EVENTS[-2].end)]
     tidy(tmp_path)
     assert not file.exists()
-    passages = list(listed_before.passages("radio", 0))
-    assert [passage.block.start for passage in passages if not passage.joined] == [NOON, EVENTS[6].start]
+    blocks = list(listed_before.recorded_blocks("radio", 0))
+    assert [recorded.block.start for recorded in blocks if not recorded.joined] == [NOON, EVENTS[6].start]
 
 
 def test_a_file_from_a_later_release_is_named_and_not_taken_for_rubbish(tmp_path):

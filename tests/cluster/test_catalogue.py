@@ -17,31 +17,31 @@ async def stored(client):
 
 async def test_the_catalogue_reaches_a_node_and_old_pieces_are_cleared_out(client, tmp_path):
     index, objects = Index(tmp_path / "hub"), await SharedObjects.open(client)
-    shipper, fetcher = CataloguePublisher(tmp_path / "hub"), CatalogueFetcher(tmp_path / "node")
+    publisher, fetcher = CataloguePublisher(tmp_path / "hub"), CatalogueFetcher(tmp_path / "node")
     for name in None, "a", "b", "c":
         if name:
             with index.writer() as writer:
                 writer.set_methods(SCHEMES, writer.snapshot.manifest.parts)
                 writer.change(add=[addition(name)])
                 writer.merge()
-        assert not shipper.is_current(objects)
-        await shipper.ship(objects)
+        assert not publisher.is_current(objects)
+        await publisher.publish(objects)
         await fetcher.fetch(objects)
         assert contents(Index(tmp_path / "node").snapshot()) == contents(index.snapshot())
 
     await client.jetstream().publish("$O.airtally.C.broken-off", b"a chunk of no object")
-    await objects.take_stock()
+    await objects.refresh_listing()
     before = await stored(client)
-    await objects.clear_out(shipper.objects)
+    await objects.delete_unwanted(publisher.objects)
     assert await stored(client) == before, "a node may still be fetching them"
-    await objects.clear_out(shipper.objects)
-    assert await stored(client) == 2 * len(shipper.objects), "a chunk and a description each"
-    assert shipper.is_current(objects)
+    await objects.delete_unwanted(publisher.objects)
+    assert await stored(client) == 2 * len(publisher.objects), "a chunk and a description each"
+    assert publisher.is_current(objects)
 
     await client.jetstream().purge_stream(OBJECTS_STREAM)
-    await objects.take_stock()
-    assert not shipper.is_current(objects)
-    await shipper.ship(objects)
+    await objects.refresh_listing()
+    assert not publisher.is_current(objects)
+    await publisher.publish(objects)
     await CatalogueFetcher(tmp_path / "new").fetch(objects)
     assert contents(Index(tmp_path / "new").snapshot()) == contents(index.snapshot())
 

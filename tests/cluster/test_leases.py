@@ -6,7 +6,7 @@ from monitor.cluster.leases import Leases
 from monitor.cluster.plans import localised, make_plan
 from monitor.cluster.protocol import NodeReport, Timing, decode, encode
 from monitor.cluster.shares import shares
-from monitor.cluster.tickets import PASS_ON, RENEW, TEAR_UP, Ticket
+from monitor.cluster.tickets import DISCARD, RELEASE, RENEW, Ticket
 from monitor.config import Config
 from monitor.pipeline.messages import Down, Heard
 from tests.support.listening import stream_config
@@ -27,12 +27,12 @@ class Node:
     @property
     def status(self):
         return decode(
-            encode(NodeReport(self.name, self.name, 0, self.capacity, self.willing, self.leases.holds)), NodeReport
+            encode(NodeReport(self.name, self.name, 0, self.capacity, self.willing, self.leases.held)), NodeReport
         )
 
     @property
     def streams(self):
-        return set(self.leases.holds)
+        return set(self.leases.held)
 
     def take(self, plan, *names, delivery=1, peers=()):
         for name in names:
@@ -62,7 +62,7 @@ def test_shares_follow_capacity_and_count_tied_streams():
 def test_a_stream_is_let_go_only_after_both_have_heard_it():
     plan, old, new = plan_of("x", "y"), Node("old"), Node("new")
     old.take(plan, "x", "y")
-    assert old.review(plan, 0, new) == {"x": RENEW, "y": PASS_ON}
+    assert old.review(plan, 0, new) == {"x": RENEW, "y": RELEASE}
     assert new.review(plan, 0, old) == {}
     assert new.leases.room() == 1
     new.take(plan, "y", delivery=2, peers=[old])
@@ -113,16 +113,16 @@ def test_a_node_that_stops_waits_only_if_another_has_room():
     leaving.take(plan, "x")
     full.take(plan, "y")
     leaving.willing = False
-    assert leaving.review(plan, 0, full) == {"x": PASS_ON}
-    assert not leaving.leases.is_awaiting_relief([full.status])
-    assert leaving.leases.is_awaiting_relief([full.status, Node("empty").status])
+    assert leaving.review(plan, 0, full) == {"x": RELEASE}
+    assert not leaving.leases.is_awaiting_takeover([full.status])
+    assert leaving.leases.is_awaiting_takeover([full.status, Node("empty").status])
 
 
 def test_a_new_plan_removes_ties_and_unties_streams():
     node, other = Node("studio"), Node("other")
     node.take(plan_of("gone", "theirs", "mine"), "gone", "theirs", "mine")
     answers = node.review(plan_of(theirs="other", mine="studio", card="studio"), 0)
-    assert answers == dict.fromkeys(["gone", "theirs", "mine"], TEAR_UP)
+    assert answers == dict.fromkeys(["gone", "theirs", "mine"], DISCARD)
     assert node.streams == {"mine", "card"}
     node.leases.note([Heard("mine", 0, 1, 0, None, 0)])
     plan = plan_of("mine", card="studio")
