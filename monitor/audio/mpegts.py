@@ -1,4 +1,4 @@
-"""The tables of an MPEG transport stream, which say what tracks each programme has. PyAV does not tell."""
+"""What PyAV does not tell of an MPEG transport stream: each programme's tracks, and the metadata beside them."""
 
 import re
 import zlib
@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from monitor.audio.containers import Readable
 
 _PACKET_BYTES = 188
-_SYNC = 0x47
+_SYNC = b"\x47"
+_PRIVATE_STREAM = b"\0\0\1\xbd"
+_PES_HEADER_BYTES = 9
 _ASSOCIATION_PID = 0
 _MAP_TABLE = 2
 _CRC_BYTES = 4
@@ -34,6 +36,20 @@ def programmes(data: bytes) -> dict[int, list[int]]:
     }
     maps = (section for section in _sections(data, map_pids) if section[0] == _MAP_TABLE)
     return {_field(section, 3, 16): [pid for pid, _ in _tracks(section)] for section in maps}
+
+
+def private_payloads(data: bytes) -> list[bytes]:
+    """The contents of the PES packets of private streams, which is how timed ID3 tags travel."""
+    found: list[bytearray] = []
+    growing: dict[int, bytearray] = {}
+    for pid, starts, payload in _packets(data):
+        if starts:
+            growing.pop(pid, None)
+            if payload.startswith(_PRIVATE_STREAM):
+                found.append(growing.setdefault(pid, bytearray()))
+        if pid in growing:
+            growing[pid] += payload
+    return [bytes(pes[_PES_HEADER_BYTES + pes[8] :]) for pes in found if len(pes) > _PES_HEADER_BYTES]
 
 
 class TransportChain:
@@ -112,17 +128,22 @@ def _field(data: bytes, at: int, bits: int) -> int:
     return int.from_bytes(data[at : at + 2]) & ((1 << bits) - 1)
 
 
-def _sections(data: bytes, pids: set[int]) -> Iterator[bytes]:
-    """The intact table sections on these PIDs, without their checksums."""
-    partial: dict[int, bytes] = {}
+def _packets(data: bytes) -> Iterator[tuple[int, bool, bytes]]:
+    """Each packet's PID, whether a section or a PES packet starts in it, and its payload."""
     at = 0
     while 0 <= at <= len(data) - _PACKET_BYTES:
-        if data[at] != _SYNC or data[at + _PACKET_BYTES : at + _PACKET_BYTES + 1] not in (b"", bytes([_SYNC])):
+        if not data.startswith(_SYNC, at) or data[at + _PACKET_BYTES : at + _PACKET_BYTES + 1] not in (b"", _SYNC):
             at = data.find(_SYNC, at + 1)
             continue
         packet, at = data[at : at + _PACKET_BYTES], at + _PACKET_BYTES
-        pid, starts, adapted = _field(packet, 1, 13), packet[1] & 0x40, packet[3] & 0x20
-        payload = packet[5 + packet[4] :] if adapted else packet[4:]
+        adapted = packet[3] & 0x20
+        yield _field(packet, 1, 13), bool(packet[1] & 0x40), packet[5 + packet[4] :] if adapted else packet[4:]
+
+
+def _sections(data: bytes, pids: set[int]) -> Iterator[bytes]:
+    """The intact table sections on these PIDs, without their checksums."""
+    partial: dict[int, bytes] = {}
+    for pid, starts, payload in _packets(data):
         if pid in pids and payload and (starts or pid in partial):
             section = partial[pid] = payload[1 + payload[0] :] if starts else partial[pid] + payload
             if 12 <= (size := 3 + _field(section, 1, 12)) <= len(section):

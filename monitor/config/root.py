@@ -36,9 +36,9 @@ class Config(Section, frozen=True, kw_only=True):
                 if count > 1:
                     raise ValueError(f"two [[{section}]] sections go by {name!r}: give each a name of its own")
         for stream in self.streams if self.cluster else ():
-            if stream.device and not stream.node:
+            if stream.local_source and not stream.node:
                 raise ValueError(
-                    f'[[stream]] {stream.name!r}: say which node has this sound card, as in node = "studio"'
+                    f'[[stream]] {stream.name!r}: say which node has this sound card or pipe, as in node = "studio"'
                 )
         for hook in self.webhooks:
             for name in hook.streams or ():

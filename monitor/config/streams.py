@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, field
@@ -12,6 +12,22 @@ from monitor.config.section import Section
 
 _SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "udp")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class RawAudio(Section, frozen=True, kw_only=True):
+    """The layout of samples that come without a header."""
+
+    rate_hz: Annotated[int, Meta(ge=1000, le=384_000)]
+    channel_count: Annotated[int, Meta(ge=1, le=64)] = 1
+    format: Literal["u8", "s16le", "s24le", "s32le", "f32le"] = "s16le"
+
+    @property
+    def sample_bits(self) -> int:
+        return int(self.format[1:].removesuffix("le"))
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.channel_count * self.sample_bits // 8
 
 
 class StreamConfig(Section, frozen=True, kw_only=True):
@@ -26,6 +42,10 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     """A sound card. All the streams of one card must run in one process."""
     channels: Annotated[tuple[Annotated[int, Meta(ge=1, le=64)], ...], Meta(min_length=1, max_length=64)] | None = None
     """The card's channels, counted from 1. Default: the first two."""
+    pipe: Path | None = None
+    """A named pipe that another program writes audio to."""
+    raw: RawAudio | None = None
+    """What the pipe carries, if that is bare samples."""
     timezone: str | None = None
     """Default: the machine's."""
 
@@ -61,9 +81,14 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     def urls(self) -> tuple[Url, ...]:
         return (self.url, *self.fallback_urls) if self.url else ()
 
+    @property
+    def local_source(self) -> str | None:
+        """The sound card or the pipe, which only one machine has."""
+        return str(self.pipe) if self.pipe else self.device
+
     def __post_init__(self) -> None:
-        if (self.url is None) == (self.device is None):
-            raise ValueError("give either url or device")
+        if sum(source is not None for source in (self.url, self.device, self.pipe)) != 1:
+            raise ValueError("give either url or device or pipe")
         self._check_choices()
         self._check_request()
         if self.timezone is not None:
@@ -76,10 +101,12 @@ class StreamConfig(Section, frozen=True, kw_only=True):
         schemes = {url.scheme for url in self.urls}
         if unknown := schemes.difference(_SCHEMES):
             raise ValueError(f"cannot listen to {min(unknown)}:// addresses; known are {', '.join(_SCHEMES)}")
-        if self.url and self.channels:
+        if self.device is None and self.channels:
             raise ValueError("channels applies to a device; choose a URL's audio with track")
         if not self.url and (self.fallback_urls or self.programme or self.track):
-            raise ValueError("fallback_urls, programme and track apply to a url, not to a device")
+            raise ValueError("fallback_urls, programme and track apply to a url, not to a device or a pipe")
+        if self.raw and not self.pipe:
+            raise ValueError("raw applies to a pipe")
         if self.programme and schemes - {"http", "https", "udp", "rtp"}:
             raise ValueError("programme applies to MPEG-TS over HTTP, UDP or RTP")
         if self.sdp_file and "rtp" not in schemes:

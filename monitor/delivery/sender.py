@@ -11,6 +11,7 @@ from typing import Self
 
 import aiohttp
 
+from monitor.base.addresses import exact_url
 from monitor.config.webhooks import HOW_TO_MAKE_A_SECRET, WebhookConfig
 from store.errors import UsageError
 from store.redaction import redact
@@ -72,7 +73,7 @@ class Sender:
         }
         try:
             async with self._session.post(
-                self.config.url.reveal(), data=body, headers=headers, allow_redirects=False
+                exact_url(self.config.url.reveal()), data=body, headers=headers, allow_redirects=False
             ) as response:
                 if 200 <= response.status < 300:
                     return None

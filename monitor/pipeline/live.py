@@ -52,8 +52,8 @@ class LiveStream:
                 self._say(Connected(name, at if connected_at is None else connected_at, connected_at is not None))
             case events.SourceDown(_, cause):
                 self.stop(cause, announce=True)
-            case events.Gap(start, end, cause):
-                self.stop(cause, announce=end - start >= _ANNOUNCED_GAP_S)
+            case events.Gap(start, end, cause, planned):
+                self.stop(cause, announce=not planned and end - start >= _ANNOUNCED_GAP_S)
             case events.SourceTitle(at, text):
                 self._say(Titled(name, at, text))
 

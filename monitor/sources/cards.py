@@ -2,20 +2,20 @@
 
 import threading
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+import structlog
 from numpy.typing import NDArray
 
 from monitor.audio.conversion import Converter
-from monitor.sources.devices import Device, find_device, list_devices, portaudio
+from monitor.sources.devices import Device, find_again, find_device, list_devices, port_of, portaudio
 from monitor.sources.events import Pcm
 from monitor.sources.transport import Attempt, Loss, Pieces, SourceError, UndatedAudio
 
 _READ_S = 0.1
 _BUFFER_S = 0.5  # The card's own buffer rides out a thread that is held up for this long.
-_MOST_READS = 100  # Waiting for a stream to take them. Past this the card is left to overrun.
+_MOST_READS = 100  # When this many wait for a stream to take them, the card is left to overrun.
 _BLOCK_READS = 10
 _OVERRUN = Loss("the sound card overran")
 
@@ -30,8 +30,10 @@ class _Tap:
     closed: bool = False
 
 
-_lock = threading.Lock()  # Guards `_taps`, and all of PortAudio that is not reading.
+_lock = threading.Lock()  # It guards what follows, and every call to PortAudio but reading.
 _taps: dict[Device, list[_Tap]] = {}
+_first_found: dict[str, Device] = {}
+"""The card that each `device` of the config first meant. No other card may stand in for it."""
 
 
 async def card_pieces(attempt: Attempt) -> Pieces:
@@ -83,12 +85,16 @@ def _join(tap: _Tap) -> None:
 
 
 def _find(wanted: str) -> Device:
-    with suppress(SourceError):
-        return find_device(wanted, list_devices())
     if not _taps:  # PortAudio looks for cards only when it starts, and starting again would end any capture.
         portaudio()._terminate()
         portaudio()._initialize()
-    return find_device(wanted, list_devices())
+    if first := _first_found.get(wanted):
+        return find_again(wanted, first, list_devices())
+    device = _first_found[wanted] = find_device(wanted, list_devices())
+    if device.port and not wanted.startswith("port:"):
+        advice = "after a restart this name may mean another sound card; name the card by its port"
+        structlog.get_logger().warning(advice, device=wanted, port=device.port)
+    return device
 
 
 class _Capture:
@@ -100,13 +106,18 @@ class _Capture:
             while channel_count := self._channels_needed():
                 self._read(channel_count)
         except portaudio().PortAudioError as error:
-            with _lock:
-                del _taps[self._device]
-            for tap in self._taps:
-                tap.reads.append(SourceError(f"the sound card failed or was unplugged: {error.args[0]}"))
+            self._fail(SourceError(f"the sound card failed or was unplugged: {error.args[0]}"))
+        except SourceError as error:
+            self._fail(error)
+
+    def _fail(self, error: SourceError) -> None:
+        with _lock:
+            del _taps[self._device]
+        for tap in self._taps:
+            tap.reads.append(SourceError(str(error)))
 
     def _channels_needed(self) -> int:
-        """0 ends the capture."""
+        """How many channels to open the card with, or 0 if no stream is left."""
         with _lock:
             self._taps[:] = [tap for tap in self._taps if not tap.closed]
             if not self._taps:
@@ -115,11 +126,13 @@ class _Capture:
             return max(min(2, self._device.channel_count), *(max(tap.channels or ()) for tap in self._taps))
 
     def _read(self, channel_count: int) -> None:
-        """Until no stream is left, or one needs more channels."""
+        """Capture until no stream is left, or one needs more channels."""
         device = self._device
         with _lock:
             card = portaudio().InputStream(device.rate_hz, 0, device.index, channel_count, "float32", _BUFFER_S)
         try:
+            if port_of(device.name) != device.port:
+                raise SourceError("another sound card has taken this one's number")
             card.start()
             while taps := [tap for tap in self._taps if not tap.closed]:
                 if any(max(tap.channels or ()) > channel_count for tap in taps):

@@ -7,6 +7,7 @@ import os
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
@@ -16,14 +17,36 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
+from monitor.base.addresses import exact_url
+from monitor.sources.cookies import Cookies
 from monitor.sources.heads import with_mended_head
 from monitor.sources.transport import Attempt, SourceError
 
-MOST_PLAYLIST_BYTES = 8 << 20  # A day of two-second segments with long addresses.
-
+_MOST_PLAYLIST_BYTES = 8 << 20  # This holds a day of two-second segments with long addresses.
 _USER_AGENT = f"airtally/{version('airtally')}"
 _PUBLIC_HEADERS = ("user-agent", "referer", "origin", "accept", "accept-language", "icy-metadata")
 _MOST_REDIRECTS = 10
+_REDIRECTIONS = (301, 302, 303, 307, 308)
+_NOT_WEB = "the server points to something other than an http or https address"
+_STRICT_CODES = range(78, 95)  # OpenSSL gives these only under strict verification, which Python 3.13 turns on.
+_STRICT_HINT = "; docs/sources.md shows how to make a private authority that passes"
+
+
+class StatusError(SourceError):
+    """The server has answered, but not with what was asked for."""
+
+    def __init__(self, status: int) -> None:
+        phrase = next((known.phrase for known in HTTPStatus if known == status), "")
+        super().__init__(f"the server answers {status} {phrase}")
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A playlist, and the address that it came from after redirections."""
+
+    url: URL
+    text: str
 
 
 class Client:
@@ -38,11 +61,12 @@ class Client:
             self._headers |= _basic(stream.username, stream.password.reveal() if stream.password else "")
         elif url.user or url.password:
             self._headers |= _basic(url.user or "", url.password or "")
+        self._cookies = Cookies()
         self._session = aiohttp.ClientSession(
             connector=_Connector(attempt, _trusting(stream.ca_file) if stream.ca_file else True),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=stream.timeout_s / 2),
             headers={"User-Agent": _USER_AGENT},
-            cookie_jar=aiohttp.CookieJar(unsafe=True),  # "Unsafe" only lets a bare IP address set cookies.
+            cookie_jar=aiohttp.DummyCookieJar(),
             middlewares=[self._prepare],
         )
 
@@ -56,35 +80,57 @@ class Client:
     async def get(self, url: URL, headers: Mapping[str, str] | None = None) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response. Whatever fails, also while it is read, is a `SourceError`."""
         try:
-            async with self._session.get(url, headers=headers, max_redirects=_MOST_REDIRECTS) as response:
+            async with await self._redirected(url, headers) as response:
                 if response.status not in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
-                    phrase = next((status.phrase for status in HTTPStatus if status == response.status), "")
-                    raise SourceError(f"the server answers {response.status} {phrase}")
+                    raise StatusError(response.status)
                 yield response
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, UnicodeError) as error:
             raise SourceError(_cause(error)) from None
 
+    async def document(self, url: URL) -> Document:
+        async with self.get(url) as response:
+            return await read_document(response)
+
+    async def _redirected(self, url: URL, headers: Mapping[str, str] | None) -> aiohttp.ClientResponse:
+        """The answer at the end of the redirections. aiohttp would rewrite their addresses as it followed them."""
+        for _ in range(_MOST_REDIRECTS + 1):
+            response = await self._session.get(url, headers=headers, allow_redirects=False)
+            if response.status not in _REDIRECTIONS or "Location" not in response.headers:
+                return response
+            response.release()
+            url = locate(url, response.headers["Location"])
+        raise SourceError(f"the server redirects more than {_MOST_REDIRECTS} times")
+
     async def _prepare(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        """Runs for every request, each redirection included."""
+        """Add the headers and cookies that this request may carry, and keep the cookies of its answer."""
         url, home = request.url, self.url
         upgraded = url.scheme == "https" and url.is_default_port() and home.is_default_port()
         trusted = url.host == home.host and ((url.scheme, url.port) == (home.scheme, home.port) or upgraded)
         for name, value in self._headers.items():
             if trusted or name.lower() in _PUBLIC_HEADERS:
                 request.headers[name] = value
-        return await send(request)
+        if cookies := self._cookies.header(url, request.headers.get("Cookie", "")):
+            request.headers["Cookie"] = cookies
+        response = await send(request)
+        self._cookies.keep(url, response.headers.getall("Set-Cookie", []))
+        return response
 
 
 def locate(base: URL, reference: str) -> URL:
-    """The address that a playlist means. It must be on the web."""
+    """The address that a playlist or a redirection means. It must be on the web."""
     try:
-        # Signed addresses must be sent exactly as they are written, so only what needs quoting is quoted.
-        url = base.join(URL(reference, encoded=reference.isascii() and " " not in reference))
+        url = exact_url(reference, base)
         if url.scheme in ("http", "https") and url.host and url.port:
             return url
     except ValueError:
         pass
-    raise SourceError("the playlist points to something other than an http or https address")
+    raise SourceError(_NOT_WEB)
+
+
+async def read_document(response: aiohttp.ClientResponse, head: bytes = b"") -> Document:
+    """Bytes that are not UTF-8 are kept, so that an address which holds them can be requested as it is."""
+    data = await read_all(response, _MOST_PLAYLIST_BYTES, "the playlist", head)
+    return Document(response.url, data.decode("utf-8-sig", "surrogateescape"))
 
 
 async def read_all(response: aiohttp.ClientResponse, most_bytes: int, what: str, head: bytes = b"") -> bytes:
@@ -113,7 +159,8 @@ def _cause(error: Exception) -> str:
     """aiohttp's own messages quote the URL and the server's words, so none is passed on."""
     match error:
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as refusal):
-            return f"the server's certificate is not trusted: {refusal.verify_message}"
+            hint = _STRICT_HINT if refusal.verify_code in _STRICT_CODES else ""
+            return f"the server's certificate is not trusted: {refusal.verify_message}{hint}"
         case aiohttp.ClientSSLError():
             return "the TLS handshake failed"
         case aiohttp.ClientConnectorDNSError():
@@ -123,10 +170,8 @@ def _cause(error: Exception) -> str:
             return f"cannot connect to {error.host}:{error.port}: {reason}"
         case TimeoutError():
             return "there is no answer"
-        case aiohttp.TooManyRedirects():
-            return f"the server redirects more than {_MOST_REDIRECTS} times"
         case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError() | UnicodeError():
-            return "the server points to something other than an http or https address"
+            return _NOT_WEB
         case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
             return "the server's answer is not HTTP, or its headers are too long"
     return "the connection was broken off"

@@ -16,14 +16,16 @@ JUMP_S = 1.5
 MOST_BACKLOG_S = 120
 """No more than this is dated back from the time of its arrival."""
 
-_WINDOW_S = 15  # Long enough to hold one prompt block. A sender 1% off then errs by only 0.15 s.
+MOST_SLEW = 0.05
+"""No block is stretched or squeezed by more than this share of its length to correct an error."""
+
+_WINDOW_S = 15  # This is long enough to hold one prompt block. A sender 1% off then errs by only 0.15 s.
 _SETTLE_S = 2
 _HOLD_S = 30  # A burst or a backlog may take this long to come over a slow link.
 _JITTER_S = 0.4  # Icecast sends 1,400 bytes at a time, which is 0.35 s at 32 kb/s.
-_CORRECTION_S = 5  # An error is worked off over about this long,
-_MOST_SLEW = 0.05  # but no block is stretched or squeezed by more than this.
-_RECORDING_SPEED = 3  # Audio that keeps coming this fast is a recording. It will always seem to be early,
-_RECORDING_SQUEEZE = 0.002  # so it is squeezed no more than a fast clock would need.
+_CORRECTION_S = 5  # An error is worked off over about this long.
+_RECORDING_SPEED = 3  # Audio that keeps coming this many times faster than it plays is a recording.
+_RECORDING_SQUEEZE = 0.002  # A recording always seems early, so it is squeezed no more than a fast clock would need.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +47,11 @@ class StreamClock:
     def __init__(self) -> None:
         self._received_s = 0.0
         self._dated_s = 0.0
-        self._most_squeeze = _MOST_SLEW
+        self._most_squeeze = MOST_SLEW
         self._origin: float | None = None
         self._held: list[UndatedAudio] = []
         self._unsettled: list[_Arrival] = []
-        self._promptest: deque[_Arrival] = deque()  # Rising in origin, so that the first is the window's least.
+        self._promptest: deque[_Arrival] = deque()  # Origins rise along it, so the first is the window's least.
 
     @property
     def catching_up(self) -> bool:
@@ -114,7 +116,7 @@ class StreamClock:
         return None
 
     def _until_a_pause(self) -> list[_Arrival]:
-        """The unsettled arrivals, up to the end of a lump. In its middle, the lateness may match any earlier one."""
+        """The unsettled arrivals, without a burst that is still coming, whose lateness may match any by chance."""
         *arrivals, last = self._unsettled
         while arrivals and arrivals[-1].more_came:
             arrivals.pop()
@@ -123,7 +125,7 @@ class StreamClock:
         return arrivals if last.origin > arrivals[-1].origin else []
 
     def _hurried_origin(self) -> float | None:
-        """Audio that still comes faster than real time cannot be held for ever."""
+        """The best origin so far, once audio that still comes faster than real time has been held for too long."""
         first, last = self._unsettled[0], self._unsettled[-1]
         held_s = self._received_s - self._dated_s
         gaining_since = max(self._unsettled, key=lambda arrival: arrival.origin).at
@@ -141,7 +143,7 @@ class StreamClock:
         for block in self._held:
             start = self._origin + self._dated_s
             slew = (target_origin - self._origin) / _CORRECTION_S
-            self._origin += max(-self._most_squeeze, min(slew, _MOST_SLEW)) * block.duration_s
+            self._origin += max(-self._most_squeeze, min(slew, MOST_SLEW)) * block.duration_s
             self._dated_s += block.duration_s
             dated.append(Dated(block, start, self._origin + self._dated_s))
         self._held, self._unsettled = [], []

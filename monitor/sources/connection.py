@@ -8,6 +8,7 @@ import structlog
 
 from monitor.sources.cards import card_pieces
 from monitor.sources.http import http_pieces
+from monitor.sources.pipes import pipe_pieces
 from monitor.sources.realtime import realtime_pieces
 from monitor.sources.transport import POLL_S, Attempt, Pieces
 from store.errors import AirtallyError
@@ -15,7 +16,7 @@ from store.redaction import redact
 
 _TRICKLE = "the audio arrives more slowly than it plays"
 _BUSY_S = 0.3
-_GRACE_TURNS = 10  # Of the event loop. Connecting takes about as many.
+_GRACE_TURNS = 10  # Connecting takes about this many turns of the event loop.
 _LEAST_GRACE_S = 2 * POLL_S
 _MOST_EXCUSED_TIMEOUTS = 3
 _MOST_CAUSE_CHARACTERS = 300
@@ -23,12 +24,12 @@ _MOST_CAUSE_CHARACTERS = 300
 
 def pieces_of(attempt: Attempt) -> Pieces:
     if attempt.url is None:
-        return card_pieces(attempt)
+        return pipe_pieces(attempt) if attempt.stream.pipe else card_pieces(attempt)
     return http_pieces(attempt) if attempt.url.scheme in ("http", "https") else realtime_pieces(attempt)
 
 
 class Watchdog:
-    """Runs the work of an attempt for as long as that keeps feeding it."""
+    """Runs the work of an attempt, and cancels it when it has reported no usable audio for the stream's timeout."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -44,7 +45,7 @@ class Watchdog:
         self._audio_at = now
 
     async def run(self, work: Coroutine[Any, Any, None]) -> str | None:
-        """Gives the cause if the work failed or starved, fit for a log: short, on one line and without secrets."""
+        """Gives the cause if the work failed or timed out, fit for a log: short, on one line and without secrets."""
         task = asyncio.create_task(self._failure_of(work))
         try:
             cause = await self._watch(task)
@@ -55,7 +56,7 @@ class Watchdog:
         return cause and "".join(filter(str.isprintable, redact(" ".join(cause.split()))))[:_MOST_CAUSE_CHARACTERS]
 
     async def _failure_of(self, work: Coroutine[Any, Any, None]) -> str | None:
-        """A task that kept its exception would keep the whole connection alive, in a cycle."""
+        """Gives a failure as text. A task that kept its exception would keep the connection alive in a cycle."""
         try:
             await work
         except AirtallyError as error:
@@ -80,7 +81,10 @@ class Watchdog:
         return task.result()
 
     async def _excuse(self, task: asyncio.Task[str | None], late_s: float) -> None:
-        """It is we who were late, maybe not the sender. The work gets that time back, and its turns however slow."""
+        """Give the work more time, since this process was held up and the sender may not be at fault.
+
+        It gets back the time that was lost, and enough turns of the event loop to connect, however slow those are.
+        """
         timebase, timeout_s, fed_at = self._attempt.timebase, self._attempt.stream.timeout_s, self._fed_at
         began, grace_s = timebase.steady(), min(max(late_s, _LEAST_GRACE_S), timeout_s)
         for _ in range(_GRACE_TURNS):

@@ -1,4 +1,4 @@
-"""Bytes in, packets out.
+"""Splitting the bytes of a live stream into packets, as they arrive.
 
 FFmpeg pulls its input, so it runs in a greenlet, which is suspended whenever it has read all that was fed. With a
 thread for each stream, every feed would wait twice for the scheduler, and that takes milliseconds on a busy machine.
@@ -12,23 +12,15 @@ from greenlet import getcurrent, greenlet
 from monitor.audio.containers import packets_of
 from monitor.audio.errors import AudioError
 from monitor.audio.links import open_links
+from monitor.sources import id3
 from monitor.sources.framing import JOINABLE_FORMATS, first_frame
 from monitor.sources.tracks import LIVE_OPTIONS, AudioTrack, PacketRun, TrackChoice
 from monitor.sources.transport import RUBBISH, SourceError
 
-_ID3_HEADER_BYTES = 10
 _MOST_HEAD_BYTES = 8 << 20
-_MOST_SOUGHT_BYTES = 32 << 10  # Holds a chain of the largest frames.
+_MOST_SOUGHT_BYTES = 32 << 10  # This holds a chain of the largest frames.
 # These are sent from their start, and may hold chains of frames: Ogg, FLAC, WAV, FLV, NSV, WebM, ASF, MPEG-PS and MP4.
 _CONTAINER = re.compile(rb"OggS|fLaC|RIFF|FLV\x01|NSV[fs]|\x1aE\xdf\xa3|0&\xb2u|\0\0\x01\xba|(?s:....)(ftyp|moov)")
-
-
-def id3_bytes(head: bytes) -> int:
-    """The length of the ID3 tag at the start of `head`, or 0."""
-    if not head.startswith(b"ID3") or len(head) < _ID3_HEADER_BYTES:
-        return 0
-    size = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(reversed(head[6:10])))
-    return size + _ID3_HEADER_BYTES * (2 if head[5] & 0x10 else 1)
 
 
 class Demuxer:
@@ -61,7 +53,7 @@ class Demuxer:
         return self._turn(b"")
 
     def read(self, size: int, /) -> bytes:
-        """For FFmpeg, in the greenlet."""
+        """FFmpeg calls this in the greenlet, which is suspended here until more bytes are fed."""
         if not self._unread:
             self._unread = memoryview(self._more())
         data, self._unread = bytes(self._unread[:size]), self._unread[size:]
@@ -103,9 +95,9 @@ class Demuxer:
         head, skip = b"", 0
         while more := self._more():
             head, skip = head + more[skip:], max(0, skip - len(more))
-            while size := id3_bytes(head):
+            while size := id3.tag_bytes(head):
                 head, skip = head[size:], max(0, size - len(head))
-            if len(head) >= _ID3_HEADER_BYTES:
+            if len(head) >= id3.HEADER_BYTES:
                 break
         return head
 

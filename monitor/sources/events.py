@@ -33,7 +33,7 @@ class Pcm:
 
 @dataclass(frozen=True, slots=True)
 class Audio:
-    """About a second of audio. It starts where the last one ended, unless an `SourceUp` or a `Gap` came between.
+    """About a second of audio. It starts where the last one ended, unless a `SourceUp` or a `Gap` came between.
 
     `end - start` differs a little from the samples' length, which is how the sender's clock is kept to ours.
     """
@@ -72,6 +72,8 @@ class Gap:
     start: float
     end: float
     cause: str
+    planned: bool = False
+    """Whether it is part of the station's normal working, and so no reason for an alert."""
 
 
 @dataclass(frozen=True, slots=True)

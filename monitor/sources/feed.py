@@ -8,14 +8,14 @@ from monitor.sources.demuxer import Demuxer
 from monitor.sources.tracks import PacketDecoder, PacketRun, TrackChoice
 from monitor.sources.transport import RUBBISH, STALLED, Attempt, SourceError, UndatedAudio
 
-_MOST_UNHEARD_BYTES = 16 << 20  # Over three seconds of a whole television multiplex.
+_MOST_UNHEARD_BYTES = 16 << 20  # This is over three seconds of a whole television multiplex.
 _SUSPECT_BYTES = 8 << 10
 _SUSPECT_S = 3  # Audio in MPEG-TS comes at least every 0.7 s.
-_TURN_BLOCKS = 24  # About 20 ms of work.
+_TURN_BLOCKS = 24  # Decoding this many takes about 20 ms.
 
 
 async def decode(decoder: PacketDecoder, runs: Iterable[PacketRun]) -> AsyncGenerator[UndatedAudio, None]:
-    """Lets other streams take turns, since a few bytes can hold hours of silence."""
+    """Decode packets, and let other streams take turns meanwhile, since a few bytes can hold hours of silence."""
     for count, block in enumerate((block for run in runs for block in decoder.blocks(run)), 1):
         yield block
         if count % _TURN_BLOCKS == 0:
@@ -23,7 +23,10 @@ async def decode(decoder: PacketDecoder, runs: Iterable[PacketRun]) -> AsyncGene
 
 
 class Feed:
-    """When the bytes stop making sense, their format is probed afresh: a server may have switched to another codec."""
+    """Demuxes and decodes the bytes of one connection.
+
+    When they stop making sense, their format is probed afresh, since a server may have switched to another codec.
+    """
 
     def __init__(self, attempt: Attempt, choice: TrackChoice | None = None) -> None:
         self._attempt = attempt

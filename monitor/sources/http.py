@@ -2,12 +2,13 @@
 
 import asyncio
 from contextlib import aclosing
+from functools import partial
 
 import aiohttp
 from yarl import URL
 
 from monitor.sources import playlists
-from monitor.sources.client import MOST_PLAYLIST_BYTES, Client, locate, read_all
+from monitor.sources.client import Client, Document, locate, read_document
 from monitor.sources.feed import Feed
 from monitor.sources.hls.follower import hls_pieces
 from monitor.sources.icy import IcySplitter
@@ -19,23 +20,24 @@ _FILE = "the address gives a file, not a live stream, and it has been heard to i
 
 
 async def http_pieces(attempt: Attempt) -> Pieces:
-    async with Client(attempt) as client, aclosing(_follow(attempt, client, client.url, 0)) as pieces:
+    async with Client(attempt) as client, aclosing(_follow(attempt, client, client.url, ())) as pieces:
         async for piece in pieces:
             yield piece
 
 
-async def _follow(attempt: Attempt, client: Client, url: URL, depth: int) -> Pieces:
+async def _follow(attempt: Attempt, client: Client, url: URL, route: tuple[int, ...]) -> Pieces:
+    """`route` holds the place of the entry that was taken in each link on the way to `url`."""
     async with client.get(url, {"Icy-MetaData": "1", "Accept-Encoding": "identity"}) as response:
         attempt.symptom, head = "the server answers, but sends nothing", b""
         while len(head) < playlists.HEAD_BYTES and (more := await response.content.readany()):
             head += more
         if playlists.is_playlist(head, response.content_type, response.url.suffix.lower()):
             attempt.symptom = "the playlist never ends"
-            text = (await read_all(response, MOST_PLAYLIST_BYTES, "the playlist", head)).decode("utf-8-sig", "replace")
-            if playlists.is_hls(text):
-                source = hls_pieces(attempt, client, response.url, text)
+            document = await read_document(response, head)
+            if playlists.is_hls(document.text):
+                source = hls_pieces(attempt, client, document, partial(_retrace, client, route))
             else:
-                source = _entries(attempt, client, response.url, playlists.entries(text), depth)
+                source = _entries(attempt, client, document, route)
         else:
             source = _stream(attempt, response, head)
         async with aclosing(source) as pieces:
@@ -43,16 +45,26 @@ async def _follow(attempt: Attempt, client: Client, url: URL, depth: int) -> Pie
                 yield piece
 
 
-async def _entries(attempt: Attempt, client: Client, base: URL, entries: list[str], depth: int) -> Pieces:
+async def _retrace(client: Client, route: tuple[int, ...]) -> Document:
+    """Fetch the playlist at the end of a route again, and every link on the way, since any may hand out a token."""
+    document = await client.document(client.url)
+    for place in route:
+        entries = playlists.entries(document.text)
+        document = await client.document(locate(document.url, entries[place % len(entries)]))
+    return document
+
+
+async def _entries(attempt: Attempt, client: Client, link: Document, route: tuple[int, ...]) -> Pieces:
     """Play the first entry that gives audio. The next attempt starts after it, as it may have been only a greeting."""
+    entries, depth = playlists.entries(link.text), len(route)
     if depth == _MOST_NESTED:
         raise SourceError(f"playlists are nested more than {_MOST_NESTED} deep")
     for left in reversed(range(len(entries))):
         turn = attempt.memory[f"entry {depth}"] = attempt.memory.get(f"entry {depth}", -1) + 1
         heard = False
         try:
-            url = locate(base, entries[turn % len(entries)])
-            async with aclosing(_follow(attempt, client, url, depth + 1)) as pieces:
+            url = locate(link.url, entries[place := turn % len(entries)])
+            async with aclosing(_follow(attempt, client, url, (*route, place))) as pieces:
                 async for piece in pieces:
                     heard = True
                     yield piece

@@ -30,7 +30,7 @@ class ProbeResult:
 
 
 async def probe(stream: StreamConfig, timebase: Timebase | None = None) -> list[ProbeResult]:
-    """One trial for the url or device, and then one for each fallback. They run at the same time."""
+    """One trial for the url, device or pipe, and then one for each fallback. They run at the same time."""
     attempts = [Attempt(stream, url, timebase or Timebase()) for url in stream.urls or (None,)]
     return await asyncio.gather(*map(_try, attempts))
 
@@ -46,7 +46,9 @@ async def _try(attempt: Attempt) -> ProbeResult:
                     if sum(block.duration_s for block in blocks) >= _ENOUGH_S:
                         return
 
-    if failure := await Watchdog(attempt).run(collect()):
+    with attempt.lasting:
+        failure = await Watchdog(attempt).run(collect())
+    if failure:
         return ProbeResult(attempt.source, failure)
     original = blocks[-1].original
     if isinstance(original, Packets):

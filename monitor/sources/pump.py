@@ -8,7 +8,7 @@ from typing import TypeVar
 from monitor.sources.transport import POLL_S, Attempt, SourceError
 
 _Item = TypeVar("_Item")
-_MOST_ITEMS = 20_000  # Several minutes of compressed packets, or a few seconds of a television multiplex.
+_MOST_ITEMS = 20_000  # This is several minutes of compressed packets, or a few seconds of a television multiplex.
 
 
 async def pumped(attempt: Attempt, items: Generator[_Item, None, None]) -> AsyncGenerator[list[_Item], None]:

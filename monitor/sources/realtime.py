@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import ssl
 from collections.abc import Generator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -14,16 +14,20 @@ import av
 from av.container import InputContainer
 
 from monitor.audio.containers import packets_of
+from monitor.sources import rtp
 from monitor.sources.feed import Feed, decode
 from monitor.sources.pump import pumped
 from monitor.sources.tracks import LIVE_OPTIONS, AudioTrack, PacketDecoder, PacketRun, TrackChoice
 from monitor.sources.transport import RUBBISH, STALLED, Attempt, Pieces, SourceError
 
-_PROTOCOLS = "rtmp,rtmps,rtp,udp,tcp,tls"  # Neither a file nor HTTP, wherever a server redirects.
+_PROTOCOLS = "rtmp,rtmps,rtp,udp,tcp,tls"  # No redirection can lead FFmpeg to a file or to HTTP.
 _FORMATS = {"rtsp": "rtsp", "rtsps": "rtsp", "rtmp": "flv", "rtmps": "flv", "rtp": "rtp"}
 _DATAGRAM_BYTES = 1 << 16
-_RTP_HEADER_BYTES = 12
 _NOTHING = "nothing arrives"
+
+
+class _BareAudioError(Exception):
+    """RTP turns out to carry audio without a transport stream around it."""
 
 
 async def realtime_pieces(attempt: Attempt) -> Pieces:
@@ -31,9 +35,13 @@ async def realtime_pieces(attempt: Attempt) -> Pieces:
     scheme = attempt.url.scheme
     if attempt.passive:
         attempt.symptom = _NOTHING
-    # A programme is chosen from the transport stream's own tables, so that must come to us as it is.
-    raw = scheme == "udp" or (scheme == "rtp" and attempt.stream.programme is not None)
-    async with aclosing(_from_datagrams(attempt) if raw else _from_packets(attempt)) as pieces:
+    # A transport stream must come to us as it is: its tables name the programmes, and a duplicate would damage it.
+    if scheme == "udp" or (scheme == "rtp" and (attempt.stream.programme or not attempt.stream.sdp_file)):
+        with suppress(_BareAudioError):
+            async with aclosing(_from_datagrams(attempt)) as pieces:
+                async for piece in pieces:
+                    yield piece
+    async with aclosing(_from_packets(attempt)) as pieces:
         async for piece in pieces:
             yield piece
 
@@ -61,25 +69,29 @@ async def _from_packets(attempt: Attempt) -> Pieces:
 
 def _datagrams(attempt: Attempt) -> Generator[bytes, None, None]:
     with _opened(attempt, "data") as container:
-        for packet in container.demux():
-            yield _without_rtp_header(bytes(packet)) if attempt.url and attempt.url.scheme == "rtp" else bytes(packet)
+        datagrams = map(bytes, container.demux())
+        yield from _transport_stream(attempt, datagrams) if attempt.url and attempt.url.scheme == "rtp" else datagrams
 
 
-def _without_rtp_header(datagram: bytes) -> bytes:
-    if len(datagram) < _RTP_HEADER_BYTES or datagram[1] & 0x7F != 33:  # 33 is MPEG-TS; RTCP comes this way too.
-        return b""
-    start = _RTP_HEADER_BYTES + 4 * (datagram[0] & 0x0F)
-    if datagram[0] & 0x10:
-        start += 4 + 4 * int.from_bytes(datagram[start + 2 : start + 4])
-    return datagram[start:]
+def _transport_stream(attempt: Attempt, datagrams: Iterator[bytes]) -> Iterator[bytes]:
+    """The payloads of RTP datagrams. Raises `_BareAudioError` if the first is of another type."""
+    duplicates, expected = rtp.DuplicateFilter(), attempt.stream.programme is not None
+    for datagram in datagrams:
+        kind = rtp.payload_type(datagram)
+        if kind not in (None, rtp.MPEG_TS) and not expected:
+            raise _BareAudioError
+        expected |= kind == rtp.MPEG_TS
+        yield rtp.payload(datagram) if kind == rtp.MPEG_TS and duplicates.is_new(datagram) else b""
 
 
 def _packets(attempt: Attempt) -> Generator[tuple[AudioTrack, av.Packet[Any]], None, None]:
     assert attempt.url is not None
     with _opened(attempt, _FORMATS[attempt.url.scheme]) as container:
         track = AudioTrack(container, TrackChoice(track=attempt.stream.track))
+        duplicates = rtp.DuplicateFilter()
         for packet in packets_of(container, track.stream):
-            yield track, packet
+            if not attempt.passive or packet.pts is None or duplicates.is_new((packet.pts, bytes(packet))):
+                yield track, packet
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import math
 import random
 from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
 from typing import Any
 
 import structlog
@@ -21,7 +21,7 @@ from monitor.sources.transport import Attempt, Loss, SourceError
 
 _HEALTHY_S = 30  # A connection that brought audio for this long starts the backoff afresh.
 _MOST_DOUBLINGS = 4
-_PROBATION_S = 60  # Long enough that an address which comes and goes does not take over.
+_PROBATION_S = 60  # This is long enough that an address which comes and goes does not take over.
 _OVERLAP_S = 30  # The fallback's audio may be this far behind, as with HLS.
 _RETURNED = "it went back from a fallback to its first address"
 
@@ -56,6 +56,7 @@ class ReconnectingSource:
         self._stepped = False
         self._heard_at = 0.0
         self._memories: defaultdict[int, dict[str, Any]] = defaultdict(dict)
+        self._lasting = ExitStack()
         self._in_use: Attempt | None = None
 
     @property
@@ -72,6 +73,7 @@ class ReconnectingSource:
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
+            self._lasting.close()
 
     async def _keep_connected(self) -> None:
         addresses, failures = len(self._stream.urls) or 1, 0
@@ -83,7 +85,8 @@ class ReconnectingSource:
                 self._backlog.put(event)
             if self._stepped:
                 self._timeline.forget()
-                self._memories.clear()
+                for memory in self._memories.values():
+                    memory.pop("hls", None)  # It holds times by the clock as it was before the step.
                 self._stepped = False
             failures = 0 if self._heard_at - began_at > _HEALTHY_S else failures + 1
             doublings = min(rounds, _MOST_DOUBLINGS) if failures and not self._in_use.passive else 0
@@ -98,7 +101,8 @@ class ReconnectingSource:
             await self._timebase.sleep(wait_s)
 
     def _attempt(self, turn: int) -> Attempt:
-        return Attempt(self._stream, (self._stream.urls or (None,))[turn], self._timebase, self._memories[turn])
+        url = (self._stream.urls or (None,))[turn]
+        return Attempt(self._stream, url, self._timebase, self._memories[turn], self._lasting)
 
     def _wait_s(self, doublings: int) -> float:
         return self._stream.retry_s * (1 << doublings) * random.uniform(0.5, 1)
@@ -106,15 +110,16 @@ class ReconnectingSource:
     async def _fall_back(self, fallback: Attempt) -> str:
         """Hear a fallback until it fails, or until the first address has taken over from it and then failed."""
         async with asyncio.TaskGroup() as tasks:
-            stand_in = tasks.create_task(self._run(fallback))
-            first = tasks.create_task(self._win_back(stand_in.cancel))
-            await asyncio.wait([stand_in])
+            standby = tasks.create_task(self._run(fallback))
+            first = tasks.create_task(self._retry_first(standby.cancel))
+            await asyncio.wait([standby])
             if self._in_use is not fallback:
                 return await first
             first.cancel()
-            return stand_in.result()
+            return standby.result()
 
-    async def _win_back(self, end_fallback: Callable[[], object]) -> str:
+    async def _retry_first(self, end_fallback: Callable[[], object]) -> str:
+        """Keep trying the first address. Once it has taken over and then failed, give the cause."""
         while True:
             await self._timebase.sleep(self._wait_s(_MOST_DOUBLINGS))
             cause = await self._run(attempt := self._attempt(0), end_fallback)
@@ -122,7 +127,7 @@ class ReconnectingSource:
                 return cause
 
     async def _run(self, attempt: Attempt, end_fallback: Callable[[], object] | None = None) -> str:
-        """Gives the cause of its failure."""
+        """Hear an attempt until it fails, and give the cause."""
         watchdog = Watchdog(attempt)
         return await watchdog.run(self._hear(attempt, watchdog, end_fallback)) or "the stream ended"
 
@@ -145,15 +150,16 @@ class ReconnectingSource:
                         self._timeline.lose(_RETURNED)
                         end_fallback()
                     self._publish(dated, attempt, now)
+                    # Audio that comes faster than it plays, as from a file, is taken at its own pace.
                     if dated and piece.stated_start is None and dated[-1].end > now + JUMP_S:
-                        await self._timebase.sleep(dated[-1].end - now - JUMP_S)  # A file, or the like: play it.
+                        await self._timebase.sleep(dated[-1].end - now - JUMP_S)
                     await self._backlog.room()
                     watchdog.feed(usable=bool(dated) or clock.catching_up)
         finally:
             self._publish(clock.flush(), attempt, self._timebase.now())
 
     def _now(self) -> float:
-        """No play may span a step of the clock, so that ends the connection."""
+        """The time of day. Raises `SourceError` if the clock was stepped, since no play may span a step."""
         now, steady = self._timebase.reading()
         passed_s, waited_s = now - self._read_at[0], steady - self._read_at[1]
         self._read_at = now, steady

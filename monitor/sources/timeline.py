@@ -1,4 +1,4 @@
-"""One stream's story across its connections: each second once, in order, as audio or as an outage."""
+"""Joining a stream's connections, so that each second is reported once and in order, as audio or as an outage."""
 
 from dataclasses import replace
 
@@ -44,7 +44,7 @@ class Timeline:
             self._title = self._stated_title
             events.append(SourceTitle(audio.start, self._title))
         self._up, self._end, self._loss = True, audio.end, None
-        return [*events, audio]
+        return [*events, Gap(audio.start, audio.end, block.replaced, planned=True) if block.replaced else audio]
 
     def lose(self, cause: str) -> None:
         """Audio is missing before the next block."""

@@ -25,7 +25,7 @@ LIVE_OPTIONS = {
     "formatprobesize": "8192",  # FFmpeg would read a megabyte before it gave up on rubbish.
     "indexmem": "1024",  # The index for seeking would grow to a megabyte a stream.
     "ignore_length": "1",  # A WAV stream goes on past the 2 or 4 GB that its header states.
-    "ignore_editlist": "1",  # Or each fMP4 segment would lose the codec's delay anew.
+    "ignore_editlist": "1",  # Otherwise the codec's delay would be cut from the start of every fMP4 segment.
 }
 _BLOCK_PACKETS = 40  # One poll's worth of any usual codec. The resampler keeps a buffer as large as the largest block.
 
@@ -48,8 +48,7 @@ class AudioTrack:
         self.setup = (self.codec, self.extradata, context.sample_rate, context.channels)
         self.title: str | None = None
         if container.format.name == "ogg":
-            tags = tags_of(self.stream)
-            self.title = " - ".join(tags[name] for name in ("artist", "title") if name in tags)
+            self.title = now_playing(tags_of(self.stream))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +70,7 @@ class PacketDecoder:
         """A few short packets can vanish into the resampler. They go out with the next block."""
         self._held_s = 0.0
         self.title: str | None = None
-        """Goes out with the next block."""
+        """A now-playing text that was just stated. It goes out with the next block."""
 
     def blocks(self, run: PacketRun) -> Iterator[UndatedAudio]:
         """Packets that are mostly damaged give no block: they are no audio, and must not count as time monitored."""
@@ -104,6 +103,11 @@ class PacketDecoder:
             self._decoder.switch(track.context)
             self._decoded, self._unsent = track, []
         return self._decoder, self._decoded
+
+
+def now_playing(tags: dict[str, str]) -> str:
+    """The artist and the title, in the form that ICY metadata has them."""
+    return " - ".join(tags[name] for name in ("artist", "title") if name in tags)
 
 
 def pick(wanted: int | str, labels: list[set[str]]) -> int:

@@ -1,6 +1,7 @@
 """What every kind of source is given, and what it gives: an endless async generator of `Piece`s."""
 
 from collections.abc import AsyncGenerator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -38,6 +39,8 @@ class UndatedAudio:
     """Whether later audio arrived together with this, so that its own arrival says little."""
     stated_start: float | None = None
     """When it aired, if the source knows better than its arrival can tell."""
+    replaced: str | None = None
+    """Why listeners hear something else in its place, if they do. Its time then counts as not monitored."""
 
     @property
     def duration_s(self) -> float:
@@ -63,6 +66,8 @@ class Attempt:
     timebase: Timebase
     memory: dict[str, Any] = field(default_factory=dict)
     """What the source keeps from one try at this address to the next."""
+    lasting: ExitStack = field(default_factory=ExitStack)
+    """What stays open from one try to the next. It is closed when the stream is no longer listened to."""
     symptom: str = "there is no answer"
     """The cause to give if no audio comes. The source keeps it up to date."""
     received_at: float | None = None
@@ -72,12 +77,12 @@ class Attempt:
 
     @cached_property
     def source(self) -> str:
-        return str(self.url or self.stream.device)
+        return str(self.url or self.stream.local_source)
 
     @property
     def passive(self) -> bool:
-        """Whether it only waits for datagrams, so that no server knows of it."""
-        return self.url is not None and self.url.scheme in ("udp", "rtp")
+        """Whether it only waits for datagrams or reads a pipe, so that no server knows of it."""
+        return self.url.scheme in ("udp", "rtp") if self.url else self.stream.pipe is not None
 
     async def next_poll(self) -> None:
         """Streams wake on common beats, so that all but the first find the code in the processor's cache."""

@@ -119,13 +119,24 @@ def test_a_step_of_the_system_clock_that_is_undone_leaves_no_trace(step_s):
     assert readings + machine.readings(200) == pytest.approx([0] * 300, abs=1e-3)
 
 
-@pytest.mark.parametrize(("step_s", "in_order"), [(3600, True), (-30, True), (-3600, False)])
-def test_a_step_that_lasts_is_followed(step_s, in_order):
+@pytest.mark.parametrize("step_s", [3600, -30, -300, -3600])
+def test_a_step_that_lasts_is_followed_with_times_in_order(step_s):
     machine = Machine()
+    machine.readings(3600)
     machine.error = step_s
-    readings = machine.readings(900)
-    assert readings[-1] == pytest.approx(step_s, abs=1e-3)
-    assert (min(np.diff(readings)) > -0.06) == in_order
+    readings = machine.readings(200 - 20 * min(step_s, 0))
+    assert readings[-1] == pytest.approx(step_s, abs=0.02)
+    assert min(np.diff(readings)) > -0.06
+
+
+@pytest.mark.parametrize("right_s", [0, 5000], ids=["at boot", "by an earlier step"])
+def test_a_clock_that_was_set_far_ahead_a_short_while_ago_is_put_right_at_once(right_s):
+    machine = Machine()
+    machine.readings(right_s)
+    machine.error = 3600 * bool(right_s)
+    machine.readings(300)
+    machine.error -= 3600
+    assert machine.readings(125)[-1] == pytest.approx(machine.error, abs=1e-3)
 
 
 @pytest.mark.parametrize("held_up_at", range(8))

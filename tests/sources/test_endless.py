@@ -12,7 +12,7 @@ from monitor.base.samples import RATE_HZ
 from monitor.sources.events import SourceDown, SourceUp
 from monitor.sources.reconnecting import ReconnectingSource
 from tests.sources.test_joining import heard
-from tests.support.encoding import encode, sweep
+from tests.support.encoding import encode, position_s, sweep
 from tests.support.listening import listen, stream_config
 from tests.support.ports import free_port
 
@@ -59,3 +59,34 @@ async def test_a_port_is_listened_to_again_at_once_however_long_nothing_has_come
             while len(log) < 5:
                 await timebase.sleep(1)
     assert max(entry["retry_s"] for entry in log) <= 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec", "container", "size", "settings"),
+    [
+        (8, "pcm_alaw", "alaw", 800, {}),
+        (14, "mp2", "mp2", 576, {}),
+        (33, "mp2", "mpegts", 1316, {}),
+        (33, "mp2", "mpegts", 1316, {"programme": 1}),
+    ],
+)
+async def test_duplicated_rtp_datagrams_are_heard_once(stopwatch, kind, codec, container, size, settings):
+    timebase, port = stopwatch.timebase(12), free_port()
+    data = encode(sweep(100), codec=codec, format=container, to_hz=8000 if kind == 8 else 16000)
+
+    async def send():
+        began, datagrams = timebase.steady(), []
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            for number, at in enumerate(range(0, len(data), size)):
+                await timebase.sleep(began + 100 * at / len(data) - timebase.steady())
+                stamp = at if kind == 8 else round(90_000 * at / 4000)
+                header = struct.pack(">BBHII", 0x80, kind, number, stamp, 1) + bytes(4 * (kind == 14))
+                datagrams.append(header + data[at : at + size])
+                for datagram in datagrams[-1], datagrams[-1], *datagrams[-4:-3] * (number > 40):
+                    sender.sendto(datagram, ("127.0.0.1", port))
+
+    sending = asyncio.create_task(send())
+    story = await listen(f"rtp://127.0.0.1:{port}", timebase, 12, timeout_s=300, **settings)
+    sending.cancel()
+    last = story.samples[-6 * RATE_HZ :]
+    assert position_s(last[-RATE_HZ:]) - position_s(last[:RATE_HZ]) == pytest.approx(5, abs=0.1)

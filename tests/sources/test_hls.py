@@ -159,13 +159,13 @@ async def test_a_master_playlist_leads_to_the_chosen_audio_rendition(station, ti
     assert not any("video" in request.path for request in station.requests)
 
 
-async def test_a_backup_in_the_master_playlist_takes_over_from_a_variant_that_is_dead(station, timebase, packaged):
+async def test_a_backup_in_the_master_playlist_takes_over_at_once_from_a_dead_variant(station, timebase, packaged):
     variants = [(64000, station.file("/dead.m3u8", status=503)), (32000, "/never.m3u8")]
     variants.append((64000, Window(station, packaged, "ts", dated=0).url))
     lines = [f'#EXT-X-STREAM-INF:BANDWIDTH={rate},CODECS="mp4a.40.2"\n{url}' for rate, url in variants]
     story = await listen(station.file("/master.m3u8", "\n".join(["#EXTM3U", *lines])), timebase, 4)
-    assert story.outline == "Down Up"
-    assert "503" in story[0].cause
+    assert story.outline == "Up"
+    assert "/never.m3u8" not in [request.path for request in station.requests]
 
 
 def master(*variants):
@@ -174,8 +174,9 @@ def master(*variants):
 
 def test_the_best_audio_with_the_least_video_is_chosen():
     television = [(3, "avc1"), (5, "avc1,mp4a.40.2"), (9, "avc1,mp4a.40.2")]
-    assert parse(master(*television), None) == Rendition("5", None)
-    assert parse(master(*television, (1, "mp4a.40.5"), (2, "mp4a.40.2")), None) == Rendition("2", None)
+    assert parse(master(*television), None).renditions == [Rendition("5", None), Rendition("9", None)]
+    mixed = parse(master(*television, (1, "mp4a.40.5"), (2, "mp4a.40.2")), None)
+    assert [rendition.uri for rendition in mixed.renditions] == ["2", "1", "5", "9"]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +200,7 @@ def test_a_stale_cache_replays_nothing_and_a_restarted_encoder_is_followed():
         found = cursor.due(parse(f"#EXT-X-MEDIA-SEQUENCE:{first}\n" + "#EXTINF:2,\na.ts\n" * 3, None), now)
         for due in found:
             cursor.done(due)
-        return [(due.segment.sequence, due.start, due.after_loss) for due in found]
+        return [(due.segment.sequence, due.start, bool(due.loss)) for due in found]
 
     assert fetched(50, 99) == []
     assert fetched(51, 100) == [(51, 94, False), (52, 96, False), (53, 98, False)]

@@ -77,7 +77,8 @@ def test_a_segment_whose_address_is_not_written_yet_is_left_for_the_next_load():
 
 @pytest.mark.parametrize("aside", ASIDES)
 def test_a_master_playlist_is_read_past_the_same_tags(aside):
-    assert parse(f"#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=64000\n{aside}\nlow.m3u8", None) == Rendition("low.m3u8", None)
+    master = parse(f"#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=64000\n{aside}\nlow.m3u8", None)
+    assert master.renditions == [Rendition("low.m3u8", None)]
 
 
 TAGS = [

@@ -14,6 +14,7 @@ from structlog.testing import capture_logs
 
 from monitor.sources.events import Audio, SourceDown, SourceTitle
 from monitor.sources.icy import IcySplitter
+from monitor.sources.playlists import entries
 from tests.support.encoding import encode, live_mp3, position_s, sweep
 from tests.support.icecast import Icecast
 from tests.support.listening import listen, trial
@@ -151,6 +152,13 @@ async def test_a_picture_in_a_leading_tag_does_not_hide_the_format(station, time
         ("/b.m3u", "moved\n"),
         ("/c", "{live}"),
         ("/d.pls", "[playlist]\nNumberOfEntries=2\nFile2 = {live}\nTitle2=Radio\nfile1={dead}\n"),
+        ("/e.asx", '<ASX version="3.0"><Entry><Ref HREF="mms://a/b"/><REF href = "{live}?a&b"></Entry></asx>'),
+        ("/f.asx", "[Reference]\r\nRef1={live}\r\n"),
+        (
+            "/g.xspf",
+            '<?xml version="1.0" encoding="UTF-8"?>\n<playlist version="1" xmlns="http://xspf.org/ns/0/">'
+            "<location>g.xspf</location><trackList><track><location>{live}</location></track></trackList></playlist>",
+        ),
     ],
 )
 async def test_links_and_redirects_lead_to_the_stream(station, timebase, mp3, path, text):
@@ -159,6 +167,11 @@ async def test_links_and_redirects_lead_to_the_stream(station, timebase, mp3, pa
     found = await trial(station.file(path, text.format(live=live, dead=station.url("/dead"))), timebase)
     assert (found.failure, found.title) == (None, "Now")
     assert found.level_db == pytest.approx(-14, abs=2)
+
+
+def test_only_xmls_own_escapes_are_decoded_in_an_asx_link():
+    link = '<asx><!-- <ref href="old"/> --><ref href="a?b=%2f&amp;c&region=1&copy=2"/></asx>'
+    assert entries(link) == ["a?b=%2f&c&region=1&copy=2"]
 
 
 async def test_secrets_go_to_the_configured_server_alone(station, timebase, mp3):
@@ -226,6 +239,9 @@ async def test_nothing_that_a_server_sends_leads_to_a_local_file(station, timeba
         (b"HTTP/1.0 200 OK\r\n\r\nID3\4\0\0\x7f\x7f\x7f\x7f", bytes(100000), "not audio"),
         (b"HTTP/1.0 200 OK\r\n\r\n\n <!DOCTYPE html><html>Sign in</html>", b"", "web page"),
         (b'HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n{"error": 1}', b"", "text, not audio"),
+        (b'HTTP/1.0 200 OK\r\n\r\n<?xml version="1.0"?><!-- <b> --><MPD type="dynamic">', b"", "MPEG-DASH"),
+        (b'HTTP/1.0 200 OK\r\n\r\n<?xml version="1.0"?><html>Sign in</html>', b"", "a web page"),
+        (b"HTTP/1.0 200 OK\r\n\r\n<playlist><trackList>", b"", "not well-formed"),
         (b"HTTP/1.0 401 Whatever\r\n\r\n", b"", "401 Unauthorized"),
         (b"SSH-2.0-OpenSSH\r\n\r\n", b"", "not HTTP"),
     ],

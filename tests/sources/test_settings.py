@@ -16,6 +16,8 @@ URL = "http://127.0.0.1/live"
         ({"url": URL, "channels": [1]}, "applies to a device"),
         ({"device": "hw:1", "track": 2}, "apply to a url"),
         ({"url": "rtsp://127.0.0.1/a", "programme": 2}, "applies to MPEG-TS"),
+        ({"url": URL, "pipe": "tuner"}, "either url or device or pipe"),
+        ({"url": URL, "raw": {"rate_hz": 48000}}, "applies to a pipe"),
         ({"url": URL, "sdp_file": "a.sdp"}, "applies to an rtp"),
         ({"url": URL, "password": "hunter2"}, "needs a username"),
         ({"url": URL, "headers": {"X-Key": "hunter2\r\nHost: b"}}, "line break"),

@@ -1,51 +1,61 @@
 """Fetching and decrypting HLS segments."""
 
 import asyncio
+from contextlib import suppress
 from http import HTTPStatus
 
 from cryptography.hazmat.primitives import padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from yarl import URL
 
-from monitor.sources.client import Client, locate, read_all
-from monitor.sources.demuxer import id3_bytes
+from monitor.sources.client import Client, StatusError, locate, read_all
+from monitor.sources.hls.loading import PlaylistLoader
 from monitor.sources.hls.playlist import MediaSegment, Resource
 from monitor.sources.transport import Attempt, SourceError
 
 _MOST_SEGMENT_BYTES = 64 << 20
 _MOST_KEY_BYTES = 1024
 _RETRY_S = 1
+_EXPIRED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.GONE)
 
 
 class Downloader:
-    def __init__(self, attempt: Attempt, client: Client) -> None:
-        self._attempt, self._client = attempt, client
+    def __init__(self, attempt: Attempt, client: Client, loader: PlaylistLoader) -> None:
+        self._attempt, self._client, self._loader = attempt, client, loader
         self._key: tuple[str, bytes] | None = None
         self._header: tuple[Resource, bytes] | None = None
 
-    async def segment(self, base: URL, segment: MediaSegment, within_s: float) -> bytes:
-        """The bytes for the demuxer. A playlist can be ahead of its segments, so failures are retried for a while."""
-        timebase, failure = self._attempt.timebase, SourceError("it does not arrive in time")
+    async def segment(self, segment: MediaSegment, within_s: float) -> tuple[bytes, bytes]:
+        """Its header, which may be empty, and its own bytes.
+
+        A playlist can be ahead of its segments, so failures are retried for a while. The first one that looks like an
+        expired token has the playlist renewed.
+        """
+        timebase, failure, renewed = self._attempt.timebase, SourceError("it does not arrive in time"), False
         try:
             async with asyncio.timeout(within_s / timebase.speed):
                 while True:
+                    base, segment = self._loader.latest(segment)
                     try:
                         return await self._with_header(base, segment)
                     except SourceError as error:
                         failure, self._key = error, None
-                    await timebase.sleep(_RETRY_S)
+                    if isinstance(failure, StatusError) and failure.status in _EXPIRED and not renewed:
+                        renewed = True
+                        with suppress(SourceError):
+                            await self._loader.renew()
+                    else:
+                        await timebase.sleep(_RETRY_S)
         except TimeoutError:
             raise failure from None
 
-    async def _with_header(self, base: URL, segment: MediaSegment) -> bytes:
+    async def _with_header(self, base: URL, segment: MediaSegment) -> tuple[bytes, bytes]:
         data = await self._fetch(base, segment.media)
-        while size := id3_bytes(data):  # Packed audio starts each segment with its timestamp.
-            data = data[size:]
         if segment.header is None:
-            return data
+            return b"", data
         if self._header is None or self._header[0] != segment.header or segment.discontinuous:
             self._header = segment.header, await self._fetch(base, segment.header, maybe_clear=True)
-        return self._header[1] + data
+        return self._header[1], data
 
     async def _fetch(self, base: URL, resource: Resource, maybe_clear: bool = False) -> bytes:
         wanted = resource.byte_range

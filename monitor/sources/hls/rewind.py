@@ -4,9 +4,13 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 
-from monitor.sources.hls.playlist import DATE_TAG, stated_time
+from monitor.sources.hls.interstitials import RANGE_TAG
+from monitor.sources.hls.playlist import DATE_TAG, KEY_TAG, TARGET_TAG, is_drm_key
+from monitor.sources.hls.tags import lines_of, stated_time
+from monitor.sources.hls.variables import DEFINE_TAG
 
 _SPARE_SEGMENTS = 32
+_SPARE_RANGES = 200
 _SEGMENT = "\n#EXTINF:"
 _SEQUENCE = re.compile(r"\n#EXT-X-MEDIA-SEQUENCE: *(\d{1,20})")
 _DURATION = re.compile(_SEGMENT + r" *([^,\s]*)")
@@ -25,7 +29,16 @@ def recent_part(text: str, wanted: int | None) -> str:
     for _ in range(count - dropped):
         cut = text.rfind(_SEGMENT, 0, cut)
     past = text[:cut]
-    in_force = [_last_line(past, "#EXT-X-KEY:"), _last_line(past, "#EXT-X-MAP:"), _date_after(past)]
+    keys = lines_of(KEY_TAG, past)
+    in_force = [
+        *lines_of(TARGET_TAG, past),
+        *lines_of(DEFINE_TAG, past),
+        *lines_of(RANGE_TAG, past)[-_SPARE_RANGES:],
+        next((key for key in reversed(keys) if not is_drm_key(key)), ""),
+        *keys[-1:],
+        _last_line(past, "#EXT-X-MAP:"),
+        _date_after(past),
+    ]
     head = [f"#EXT-X-MEDIA-SEQUENCE:{first}", f"#EXT-X-SKIP:SKIPPED-SEGMENTS={dropped}"]
     return "\n".join([*head, *in_force, text[cut:]])
 
@@ -37,7 +50,7 @@ def _last_line(text: str, tag: str) -> str:
 
 def _date_after(past: str) -> str:
     """The tag that dates the segment after these."""
-    if not (last := stated_time(_last_line(past, DATE_TAG))):
+    if not (last := stated_time(_last_line(past, DATE_TAG).removeprefix(DATE_TAG))):
         return ""
     at = past.rfind("\n" + DATE_TAG)
     before = past.rfind(_SEGMENT, 0, at)

@@ -52,7 +52,7 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
         name=name,
         status=status,
         window=window,
-        source=next((stream.url or stream.device for stream in live.config.streams if stream.name == name), None),
+        source=next((stream.url or stream.local_source for stream in live.config.streams if stream.name == name), None),
         zone=zone,
         zone_name=str(zone) if zone else local(window.start, zone).tzname(),
         day=day,
