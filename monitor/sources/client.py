@@ -28,7 +28,7 @@ _PUBLIC_HEADERS = ("user-agent", "referer", "origin", "accept", "accept-language
 _MOST_REDIRECTS = 10
 _REDIRECTIONS = (301, 302, 303, 307, 308)
 _NOT_WEB = "the server points to something other than an http or https address"
-_STRICT_CODES = range(78, 95)  # OpenSSL gives these only under strict verification, which Python 3.13 turns on.
+_STRICT_CODES = range(78, 95)  # OpenSSL's codes for ill-made certificates, which Python refuses from 3.13 on.
 _STRICT_HINT = "; docs/sources.md shows how to make a private authority that passes"
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from monitor.base.secrets import Url
 from monitor.sources.demuxer import Demuxer
 from monitor.sources.events import Audio, Gap, SourceDown, SourceUp
 from monitor.sources.feed import Feed
@@ -78,7 +79,7 @@ async def test_a_fallback_takes_over(station, timebase, mp3):
     first, second = station.mount("/a", mp3, 120, faults={6: "drop"}), station.mount("/b", mp3, 120, burst_s=0)
     fallbacks = [station.url("/missing"), second.url]
     story = await listen(first.url, timebase, Story.recovered, fallback_urls=fallbacks)
-    assert [up.source for up in story.of(SourceUp)] == [first.url, second.url]
+    assert [up.source for up in story.of(SourceUp)] == [str(Url(first.url)), str(Url(second.url))]
 
 
 async def test_the_first_address_takes_over_again_once_it_has_proved_itself_and_nothing_is_lost(stopwatch):
