@@ -21,12 +21,15 @@ _TABLE_COLUMNS = ("start", "seconds", "stream", "reference", "title", "artist", 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_filter_options(parser)
-    parser.add_argument("--status", choices=[*get_args(PlayStatus), "all"], default="final", help="default: final")
+    statuses = [*get_args(PlayStatus), "all"]
+    parser.add_argument("--status", action="append", default=[], choices=statuses, help="default: final")
     add_format_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    statuses = get_args(PlayStatus) if arguments.status == "all" else (arguments.status,)
+    statuses = (
+        get_args(PlayStatus) if "all" in arguments.status else tuple(dict.fromkeys(arguments.status or ["final"]))
+    )
     filter = replace(chosen_filter(arguments), statuses=statuses)
     with Journal(data_to_read(arguments), create=False) as journal:
         selection = Selection(journal, filter)
@@ -37,6 +40,6 @@ def run(arguments: argparse.Namespace) -> int:
         if columns := resolve_columns(journal, chosen_columns(arguments), PLAY_COLUMNS):
             rows = projected(rows, columns)
         elif arguments.format == "table":
-            columns = (*_TABLE_COLUMNS, "status") if arguments.status == "all" else _TABLE_COLUMNS
+            columns = (*_TABLE_COLUMNS, "status") if len(statuses) > 1 else _TABLE_COLUMNS
         print_rows(rows, columns or PLAY_COLUMNS, arguments.format)
     return 0

@@ -50,10 +50,11 @@ def run(arguments: argparse.Namespace) -> int:
             raise UsageError(f"--{name.replace('_', '-')} is for {' and '.join(kinds)}, not {arguments.report}")
     if arguments.by and arguments.detail:
         raise UsageError("--detail lists each outage, so it does not go with --by")
-    if arguments.kind and arguments.kind != (listed := _LISTS.get(arguments.report, arguments.kind)):
-        raise UsageError(f"{arguments.report} lists only the kind {listed}, not {arguments.kind}")
+    filter = chosen_filter(arguments)
+    if filter.kind and filter.kind != (listed := _LISTS.get(arguments.report, filter.kind)):
+        raise UsageError(f"{arguments.report} lists only the kind {listed}, not {filter.kind}")
     options = Options(
-        filter=chosen_filter(arguments),
+        filter=filter,
         columns=chosen_columns(arguments),
         by=arguments.by,
         min_seconds=arguments.min_seconds,

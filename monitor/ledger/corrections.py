@@ -9,7 +9,7 @@ from monitor.recognition.sighting import is_complete
 from store.errors import AirtallyError
 from store.index.records import Reference
 from store.journal import Journal
-from store.journal.records import Action, Amendment, Play
+from store.journal.records import UNNAMED_AUTHOR, Action, Amendment, Play
 
 _LONGEST_ENTRY_S = 6 * 3600
 
@@ -23,9 +23,9 @@ class UnknownPlayError(CorrectionError):
 
 
 class Corrections:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, author: str = UNNAMED_AUTHOR) -> None:
         self._journal = journal
-        self._writer = PlayWriter(journal)
+        self._writer = PlayWriter(journal, author=author)
 
     def mark_false(self, id: str, reason: str) -> Play:
         with self._journal.transaction():

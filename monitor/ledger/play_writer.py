@@ -7,13 +7,14 @@ from hashlib import blake2b
 from monitor.ledger.play_data import play_data
 from store.journal import Journal
 from store.journal.plays import play_id
-from store.journal.records import Action, EventType, Play
+from store.journal.records import LEDGER_AUTHOR, Action, EventType, Play
 
 _HASH_BITS = 30
 
 
 class PlayWriter:
-    def __init__(self, journal: Journal, *, in_recording: bool = False) -> None:
+    def __init__(self, journal: Journal, *, in_recording: bool = False, author: str = LEDGER_AUTHOR) -> None:
+        self._author = author
         self._journal = journal
         self._in_recording = in_recording
 
@@ -32,6 +33,6 @@ class PlayWriter:
 
     def amend(self, before: Play, after: Play, action: Action, reason: str) -> Play:
         after = replace(after, id=before.id, revision=before.revision + 1)
-        self._journal.plays.add_amendment(before, time.time(), action, reason)
+        self._journal.plays.add_amendment(before, time.time(), action, reason, self._author)
         self.announce("play.amended", after, action=action, reason=reason)
         return after

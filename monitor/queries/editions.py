@@ -1,12 +1,12 @@
 """Turning what a filter says of references into the editions that the journal's plays point to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import msgspec
 
-from monitor.queries.filter import Filter
+from monitor.queries.filter import Filter, is_among
 from store.errors import UsageError
 from store.index.manifest import folded
 from store.journal.database import Database
@@ -28,10 +28,6 @@ def listed(numbers: Iterable[int]) -> str:
     return f"(SELECT value FROM json_each('{msgspec.json.encode(sorted(set(numbers))).decode()}'))"
 
 
-def is_selective(filter: Filter) -> bool:
-    return bool(filter.references or filter.search.strip() or filter.advertiser or filter.campaign)
-
-
 def matching(database: Database, filter: Filter, limit: int | None = None) -> Editions:
     return conditions(list(islice(_rows(database, filter), limit)))
 
@@ -45,20 +41,21 @@ def conditions(found: list[tuple[int, int]]) -> Editions:
     )
 
 
-def holding_words(text: str) -> tuple[str, list[str | bytes]]:
-    """A condition on `edition_words`, and its parameters."""
-    words = sorted(set(folded(text).split()), key=len, reverse=True)
-    if len(words) > _MAX_WORDS:
+def holding_words(searches: Sequence[str]) -> tuple[str, list[str | bytes]]:
+    """A condition that a row of `edition_words` holds all the words of any of these searches, and its parameters."""
+    groups = [sorted(set(folded(search).split()), key=len, reverse=True) for search in searches or [""]]
+    if max(len(groups), sum(map(len, groups))) > _MAX_WORDS:
         raise UsageError(f"a search can have at most {_MAX_WORDS} words")
-    return " AND ".join(["instr(words, ?)"] * len(words)) or "1", [*words]
+    alternatives = (" AND ".join(["instr(words, ?)"] * len(words)) or "1" for words in groups)
+    return f"({' OR '.join(alternatives)})", [word for words in groups for word in words]
 
 
 def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
-    condition, parameters = holding_words(filter.search)
+    condition, parameters = holding_words(filter.searches)
     choices = {"e.id": filter.references} if filter.references else {}
-    for name, text in ("advertiser", filter.advertiser), ("campaign", filter.campaign):
-        if text:
-            choices[_indexed(name)] = _spellings(database, name, text)
+    for name, wanted in ("advertiser", filter.advertisers), ("campaign", filter.campaigns):
+        if wanted:
+            choices[_indexed(name)] = _spellings(database, name, wanted)
     for column, values in choices.items():
         condition += f" AND {column} IN (SELECT value FROM json_each(?))"
         parameters.append(msgspec.json.encode(values).decode())
@@ -83,7 +80,6 @@ def _indexed(name: str) -> str:
     return f"json_extract(e.metadata, '$.{name}')"
 
 
-def _spellings(database: Database, name: str, text: str) -> tuple[str, ...]:
-    """The values of a field that differ from `text` at most in case, accents and spacing."""
-    wanted = folded(text).split()
-    return tuple(value for value in metadata_values(database, name) if folded(value).split() == wanted)
+def _spellings(database: Database, name: str, wanted: Sequence[str]) -> tuple[str, ...]:
+    """The values of a field that differ from a wanted one at most in case, accents and spacing."""
+    return tuple(value for value in metadata_values(database, name) if is_among(value, wanted))

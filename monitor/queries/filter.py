@@ -1,20 +1,26 @@
 """Which plays are wanted, and what that means in each stream's time zone."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from math import inf
 
 from monitor.base.instants import instant_of
 from store.errors import UsageError
-from store.index.records import Kind
+from store.index.manifest import folded
+from store.index.records import Kind, Reference
 from store.intervals import Interval
+from store.journal.plays import searched_text
 from store.journal.records import PlayStatus
 from store.journal.streams import Zone
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Filter:
-    """Whatever is left out lets everything through, except that only final plays are listed unless asked."""
+    """A play must fit every field, and fits a field that has several values if it has any of them.
+
+    A field that is left out lets everything through, except that only final plays are listed unless asked.
+    """
 
     start: date | datetime | None = None
     end: date | datetime | None = None
@@ -23,10 +29,10 @@ class Filter:
     streams: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     kind: Kind | None = None
-    search: str = ""
-    """Words that must all be in the reference's id or metadata, whatever their case and accents."""
-    advertiser: str | None = None
-    campaign: str | None = None
+    searches: tuple[str, ...] = ()
+    """All the words of one of these must be in the reference's id or metadata, whatever their case and accents."""
+    advertisers: tuple[str, ...] = ()
+    campaigns: tuple[str, ...] = ()
     statuses: tuple[PlayStatus, ...] = ("final",)
 
     def __post_init__(self) -> None:
@@ -36,9 +42,43 @@ class Filter:
             if window.end <= window.start:
                 raise UsageError(f"from ({self.start.isoformat()}) must come before to ({self.end.isoformat()})")
 
+    @property
+    def names_references(self) -> bool:
+        """Whether it chooses plays by their reference's id or metadata."""
+        return bool(self.references or self.searches or self.advertisers or self.campaigns)
+
+    def admits(self, reference: Reference) -> bool:
+        """Whether a reference has the id and the metadata that are asked for."""
+        if not self.names_references:
+            return True
+        text = searched_text(reference)
+        return (
+            (not self.references or reference.id in self.references)
+            and any(all(word in text for word in folded(search).split()) for search in self.searches or [""])
+            and (not self.advertisers or is_among(reference.metadata.get("advertiser", ""), self.advertisers))
+            and (not self.campaigns or is_among(reference.metadata.get("campaign", ""), self.campaigns))
+        )
+
     def window(self, zone: Zone) -> Interval:
+        """The chosen time on a stream in this zone."""
         end = self.end if self.end is None or isinstance(self.end, datetime) else self.end + timedelta(days=1)
         return Interval(
             instant_of(self.start, zone, self.day_start) if self.start else -inf,
             instant_of(end, zone, self.day_start) if end else inf,
         )
+
+
+def is_among(name: str, names: Iterable[str]) -> bool:
+    """Whether a name differs from one of these at most in case, accents and spacing."""
+    words = folded(name).split()
+    return any(words == folded(other).split() for other in names)
+
+
+def not_blank(values: Iterable[str]) -> tuple[str, ...]:
+    """The values that were given for a filter, without repeats and without those left empty."""
+    return tuple(dict.fromkeys(value for value in values if value.strip()))
+
+
+def sole_kind(kinds: Collection[Kind]) -> Kind | None:
+    """The kind to filter by. Asking for both kinds is the same as asking for neither."""
+    return next(iter(kinds)) if len(set(kinds)) == 1 else None

@@ -93,7 +93,7 @@ class Selection:
         chosen, filter = self.editions, self.filter
         if chosen is None:
             return []
-        by_metadata = filter.advertiser or filter.campaign or filter.search.strip()
+        by_metadata = filter.advertisers or filter.campaigns or filter.searches
         kept = "Plays keep the metadata that they had when they aired: choose earlier ones by reference."
         if not chosen.count:
             return [f"No reference that has ever played fits the filter. {kept if by_metadata else ''}".strip()]
@@ -138,7 +138,7 @@ class Selection:
     @cached_property
     def editions(self) -> Editions | None:
         """Those that the filter lets through, or None if it names no reference, advertiser, campaign or word."""
-        if not editions.is_selective(self.filter):
+        if not self.filter.names_references:
             return None
         return self._few_editions or editions.matching(self.journal.database, self.filter)
 
@@ -163,14 +163,14 @@ class Selection:
             return []
         scan = self._scan(limit, after, newest_first)
         filter = self.filter
-        only_words = editions.is_selective(filter) and not (filter.references or filter.advertiser or filter.campaign)
+        only_words = filter.searches and not (filter.references or filter.advertisers or filter.campaigns)
         few_streams = len(self.windows) <= _FEW_STREAMS and "final" in filter.statuses
         if to_the_end and self.editions and not self._few_editions:
             # Passing every play once costs less than looking up so many references again for each batch.
             return scan.keys("stream" if few_streams else "time", f"+{self.editions.of_edition}")
         if only_words and not self._few_editions:
             # So many references match that the nearest plays probably fill the page, with no need to list them all.
-            words, parameters = editions.holding_words(filter.search)
+            words, parameters = editions.holding_words(filter.searches)
             condition = f"EXISTS (SELECT 1 FROM edition_words w WHERE w.edition = p.edition AND {words})"
             probe = scan.nearest(_PROBED_PLAYS) if "final" in filter.statuses else scan  # The others are few.
             keys = probe.keys("stream" if few_streams else "time", condition, *parameters)

@@ -73,11 +73,11 @@ class Coverage:
         filter = self._selection.filter
         streams = ", ".join(self.spans) if 0 < len(self.spans) <= _STREAMS_NAMED else counted(len(self.spans), "stream")
         chosen = {
-            "reference": ", ".join(filter.references),
+            "reference": " or ".join(filter.references),
             "kind": filter.kind,
-            "advertiser": filter.advertiser,
-            "campaign": filter.campaign,
-            "search": filter.search,
+            "advertiser": " or ".join(filter.advertisers),
+            "campaign": " or ".join(filter.campaigns),
+            "search": " or ".join(filter.searches),
         }
         start, end = _spelled(filter.start, "the first record"), _spelled(filter.end, "now")
         only = "".join(f"; {name} {value}" for name, value in chosen.items() if value)

@@ -75,7 +75,7 @@ def proof(request: Request) -> Report:
         "manual",
     )
     return Report(
-        title=" · ".join(part for part in ("Proof of play", filter.advertiser, filter.campaign) if part),
+        title=" · ".join(part for part in ("Proof of play", *filter.advertisers, *filter.campaigns) if part),
         columns=(*airing, *more, "category", "clip", "id", "unmonitored_seconds"),
         brief_columns=(*airing, "coverage", "category", "clip"),
         further_columns=PLAY_COLUMNS,

@@ -8,8 +8,7 @@ from datetime import timedelta
 from typing import get_args
 
 from monitor.base.instants import local, rfc3339
-from monitor.queries import Filter, Selection
-from monitor.queries.editions import is_selective
+from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
 from monitor.reports.schedule import read_schedule
@@ -20,10 +19,8 @@ from monitor.sheets import column_key
 from monitor.sheets.tabular import Row
 from store.errors import UsageError
 from store.index import Index
-from store.index.manifest import folded
 from store.index.records import Reference
 from store.intervals import Interval
-from store.journal.plays import searched_text
 from store.journal.streams import Zone
 
 _ORDERED = ("line", "order", "stream", "reference", "ad_id", "title", "advertiser", "window_start", "window_end")
@@ -81,7 +78,7 @@ class _Reconciliation:
                 cause = f"the station {stream!r} is not known"
                 verdicts = [Verdict("unknown", order, cause=cause) for order in orders for _ in range(order.line.count)]
             for verdict in sorted(verdicts, key=_time):
-                if _time(verdict) in shown and _is_chosen(_reference(verdict), self._filter):
+                if _time(verdict) in shown and self._filter.admits(_reference(verdict)):
                     self._results[verdict.result] += 1
                     yield _row(verdict, stream, zone)
 
@@ -118,20 +115,6 @@ def _reference(verdict: Verdict) -> Reference:
     served = [reference for reference in order.spot.references if play and reference.id == play.reference.id]
     advertiser = {"advertiser": order.line.advertiser} if order.line.advertiser else {}
     return (*served, *order.spot.references, Reference(order.line.spot_names[0], "spot", 0.0, advertiser))[0]
-
-
-def _is_chosen(reference: Reference, filter: Filter) -> bool:
-    if not is_selective(filter):
-        return True
-    words = searched_text(reference)
-    return (
-        (not filter.references or reference.id in filter.references)
-        and all(word in words for word in folded(filter.search).split())
-        and all(
-            not wanted or folded(wanted).split() == folded(reference.metadata.get(name, "")).split()
-            for name, wanted in (("advertiser", filter.advertiser), ("campaign", filter.campaign))
-        )
-    )
 
 
 def _row(verdict: Verdict, stream: str, zone: Zone) -> Row:

@@ -8,6 +8,7 @@ from msgspec import Meta, field
 
 from monitor.base.instants import parse_day_start, parse_moment
 from monitor.queries import Filter
+from monitor.queries.filter import not_blank, sole_kind
 from monitor.web.routing import Input
 from store.errors import UsageError
 from store.index.records import Kind
@@ -32,10 +33,10 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
     day_start: Annotated[str, Meta(description="When the broadcast day begins.", examples=["06:00"])] | None = None
     stream: Annotated[tuple[str, ...], Meta(description="Streams' names.")] = ()
     reference: Annotated[tuple[str, ...], Meta(description="References' ids.")] = ()
-    kind: Kind | None = None
-    advertiser: str | None = None
-    campaign: str | None = None
-    search: Annotated[str, Meta(description="Words that are all in the reference's id or metadata.")] = ""
+    kind: tuple[Kind, ...] = ()
+    advertiser: tuple[str, ...] = ()
+    campaign: tuple[str, ...] = ()
+    search: Annotated[tuple[str, ...], Meta(description="Words that are all in the reference's id or metadata.")] = ()
 
     def filter(self, statuses: tuple[PlayStatus, ...] = ("final",)) -> Filter:
         return Filter(
@@ -44,10 +45,10 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
             day_start=parse_day_start(self.day_start) if self.day_start else time(),
             streams=self.stream,
             references=self.reference,
-            kind=self.kind,
-            advertiser=self.advertiser,
-            campaign=self.campaign,
-            search=self.search,
+            kind=sole_kind(self.kind),
+            advertisers=not_blank(self.advertiser),
+            campaigns=not_blank(self.campaign),
+            searches=not_blank(self.search),
             statuses=statuses,
         )
 

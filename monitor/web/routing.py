@@ -1,8 +1,8 @@
 """Routes whose handlers say, by their parameters and annotations, what they take and give.
 
-A handler names what it needs: `request`, `backend`, `live`, `journal`, a checked `query` or JSON `body`, the unchecked
-`parameters`, or a step of its path. A plain function runs in a reader's thread, and only such a function can have the
-`journal`. What a handler returns is sent as JSON, unless it is a response.
+A handler names what it needs: `request`, `backend`, `live`, `journal`, the `author` of a change, a checked `query` or
+JSON `body`, the unchecked `parameters`, or a step of its path. A plain function runs in a reader's thread, and only
+such a function can have the `journal`. What a handler returns is sent as JSON, unless it is a response.
 """
 
 import inspect
@@ -21,6 +21,7 @@ from monitor.web.backend import Backend
 from monitor.web.problems import Problem, is_for_program
 from monitor.web.uploads import received
 from store.journal import Journal
+from store.journal.records import UNNAMED_AUTHOR
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -62,6 +63,7 @@ class Route:
         backend = request.app[BACKEND]
         given: dict[str, object] = {"request": request, "backend": backend, **request.match_info}
         given["parameters"] = list(request.query.items())
+        given["author"] = UNNAMED_AUTHOR
         if "query" in self.hints and not self.upload:
             given["query"] = self._query(request, request.query.items())
         if "body" in self.hints:

@@ -161,19 +161,21 @@ class Plays:
         rows = self._database.rows("SELECT play FROM pieces GROUP BY play HAVING max(due) <= ?", now)
         return [play_id(key) for (key,) in rows]
 
-    def add_amendment(self, before: Play, at: float, action: Action, reason: str) -> None:
-        row = (play_key(before.id), at, action, reason, msgspec.json.encode(before).decode())
-        self._database.execute("INSERT INTO amendments (play, at, action, reason, before) VALUES (?, ?, ?, ?, ?)", *row)
+    def add_amendment(self, before: Play, at: float, action: Action, reason: str, author: str) -> None:
+        sql = "INSERT INTO amendments (play, at, action, reason, before, author) VALUES (?, ?, ?, ?, ?, ?)"
+        self._database.execute(
+            sql, play_key(before.id), at, action, reason, msgspec.json.encode(before).decode(), author
+        )
 
     def mark_undone(self, amendment: Amendment) -> None:
         self._database.execute("UPDATE amendments SET undone = 1 WHERE number = ?", amendment.number)
 
     def amendments(self, id: str) -> list[Amendment]:
         """A play's history, oldest first."""
-        sql = "SELECT number, at, action, reason, before, undone FROM amendments WHERE play = ? ORDER BY number"
+        sql = "SELECT number, at, action, reason, before, undone, author FROM amendments WHERE play = ? ORDER BY number"
         return [
-            Amendment(number, at, action, reason, msgspec.json.decode(before, type=Play), bool(undone))
-            for number, at, action, reason, before, undone in self._database.rows(sql, play_key(id))
+            Amendment(number, at, action, reason, msgspec.json.decode(before, type=Play), bool(undone), author)
+            for number, at, action, reason, before, undone, author in self._database.rows(sql, play_key(id))
         ]
 
 

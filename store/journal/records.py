@@ -22,6 +22,11 @@ EventType = Literal[
 Action = Literal["marked_false", "reassigned", "entered", "undone", "improved"]
 """`improved` is the ledger's own; the others are an operator's."""
 
+LEDGER_AUTHOR = "airtally"
+"""The author of what the ledger finds and amends by itself."""
+UNNAMED_AUTHOR = "operator"
+"""The author of a change by someone whose name is not known."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Play:
@@ -71,6 +76,7 @@ class Amendment:
     reason: str
     before: Play
     undone: bool
+    author: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -192,4 +192,9 @@ UPDATE OR IGNORE deliveries SET webhook = redact(webhook) WHERE webhook LIKE '%:
 UPDATE OR IGNORE webhooks SET name = redact(name) WHERE name LIKE '%://%' AND NOT instr(name, '***');
 """
 
-MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS)
+_AUTHORS = """
+ALTER TABLE amendments ADD COLUMN author TEXT NOT NULL DEFAULT 'operator';
+UPDATE amendments SET author = 'airtally' WHERE action = 'improved';
+"""
+
+MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS)

@@ -32,6 +32,10 @@ def data(tmp_path):
         (["--from", "2026-03-01T15:00:00Z", "--status", "all"], ["spot-a", "spot-a"]),
         (["--reference", "song", "--stream", "radio"], ["song"]),
         (["--search", "ja"], ["song"]),
+        (["--search", "ja", "--search", "acme sale"], ["song", "spot-a"]),
+        (["--advertiser", "acme", "--advertiser", "Zenith"], ["spot-a"]),
+        (["--kind", "music", "--kind", "spot"], ["song", "spot-a"]),
+        (["--status", "false", "--status", "final"], ["song", "spot-a", "spot-a"]),
         (["--reference", "\udcff"], []),
     ],
 )
@@ -60,6 +64,11 @@ def test_wrong_usage_is_one_line(data, options, message):
     outcome = airtally("plays", "--data", data, *options)
     assert (outcome.status, outcome.stdout, outcome.stderr.count("\n")) == (2, "", 1)
     assert message in outcome.stderr
+
+
+def test_a_second_start_is_refused(data):
+    outcome = airtally("plays", "--data", data, "--from", "2026-03-01", "--from", "2026-03-02")
+    assert (outcome.status, "--from is given twice" in outcome.stderr) == (2, True)
 
 
 def test_finding_nothing_is_done_but_a_strange_stream_is_noted(data):

@@ -22,6 +22,11 @@ HOLDERS = {
     "%": [],
     "days LAST": [OTHER_VERSION],
 }
+CAMPAIGNS = {
+    (): [None, "Spring", "Spring sale"],
+    (" SPRING",): ["Spring"],
+    ("spring", "Spring Sale"): ["Spring", "Spring sale"],
+}
 START = datetime(2026, 3, 27, tzinfo=UTC).timestamp()
 
 
@@ -44,8 +49,8 @@ def passes(play, filter):
         and play.stream in (filter.streams or ZONES)
         and play.reference.id in (filter.references or [play.reference.id])
         and filter.kind in (None, play.reference.kind)
-        and (HOLDERS[filter.search] is None or play.reference in HOLDERS[filter.search])
-        and (not filter.campaign or play.reference.metadata.get("campaign") == "Spring")
+        and any(HOLDERS[words] is None or play.reference in HOLDERS[words] for words in filter.searches or [""])
+        and play.reference.metadata.get("campaign") in CAMPAIGNS[filter.campaigns]
         and play.status in filter.statuses
     )
 
@@ -58,8 +63,8 @@ filters = st.builds(
     streams=st.sampled_from([(), (), ("paris",), ("lima", "tokyo"), ("paris", "nowhere")]),
     references=st.sampled_from([(), (), ("spot-a",), ("song", "spot-b")]),
     kind=st.sampled_from([None, None, "music", "spot"]),
-    search=st.sampled_from(["", *HOLDERS]),
-    campaign=st.sampled_from([None, None, " SPRING"]),
+    searches=st.lists(st.sampled_from(list(HOLDERS)), max_size=2).map(tuple),
+    campaigns=st.sampled_from([(), *CAMPAIGNS]),
     statuses=st.sampled_from([("final",), ("false",), ("final", "false", "open")]),
 )
 

@@ -53,7 +53,7 @@ def test_pages_hold_each_play_once_while_new_ones_arrive(own_site):
         ("/api/v1/plays?strem=paris", 400, "did you mean 'stream'?"),
         ("/api/v1/plays?limit=0", 400, "limit: Expected `int` >= 1"),
         ("/api/v1/plays?from=03/04/2026", 400, "is not a date"),
-        ("/api/v1/plays?kind=spot&kind=music", 400, "kind: given twice"),
+        ("/api/v1/plays?to=2026-03-01&to=2026-03-02", 400, "to: given twice"),
         ("/api/v1/plays?cursor=x", 400, "cursor"),
         ("/api/v1/plays/export?columns=titel", 400, "did you mean 'title'?"),
         ("/api/v1/plays/nothing", 404, "no play has the id 'nothing'"),

@@ -54,6 +54,7 @@ class Correction(Struct):
     at: Instant
     action: Action
     reason: str
+    author: str
     undone: bool
     before: PlayData
 
@@ -109,7 +110,7 @@ async def export_plays(request: web.Request, backend: Backend, query: ExportQuer
 
 
 @routes("POST", "/api/v1/plays", answers={201: PlayData}, errors=(404, 409))
-async def enter_play(backend: Backend, body: Entry) -> web.Response:
+async def enter_play(backend: Backend, author: str, body: Entry) -> web.Response:
     """Enter a play that was heard by ear.
 
     It raises `play.amended`, and can be undone like any correction.
@@ -119,7 +120,7 @@ async def enter_play(backend: Backend, body: Entry) -> web.Response:
     def enter(journal: Journal) -> Play:
         zone = journal.streams.zone(body.stream)
         span = sole_instant_of(start, zone), sole_instant_of(end, zone)
-        return Corrections(journal).enter(body.stream, reference, *span, body.reason)
+        return Corrections(journal, author).enter(body.stream, reference, *span, body.reason)
 
     play = await _write(backend, enter)
     return json_response(play, 201, f"/api/v1/plays/{play['id']}")
@@ -131,14 +132,21 @@ def list_corrections(journal: Journal, id: str) -> History:
     zone = journal.streams.zone(known_play(journal, id).stream)
     return History(
         [
-            Correction(rfc3339(entry.at, zone), entry.action, entry.reason, entry.undone, play_data(entry.before, zone))
+            Correction(
+                rfc3339(entry.at, zone),
+                entry.action,
+                entry.reason,
+                entry.author,
+                entry.undone,
+                play_data(entry.before, zone),
+            )
             for entry in journal.plays.amendments(id)
         ]
     )
 
 
 @routes("POST", "/api/v1/plays/{id}/corrections", errors=(409,))
-async def correct_play(backend: Backend, id: str, body: MarkFalse | Reassign | Undo) -> PlayData:
+async def correct_play(backend: Backend, author: str, id: str, body: MarkFalse | Reassign | Undo) -> PlayData:
     """Mark a play false, give it another reference, or undo.
 
     The correction is journalled with its time and reason, and raises `play.amended`. The answer is the play as it
@@ -162,7 +170,7 @@ async def correct_play(backend: Backend, id: str, body: MarkFalse | Reassign | U
                     f"the play has changed since you saw it, from revision {body.revision} to {revision}, "
                     "so this was not done: look at it again"
                 )
-            return correct(Corrections(journal))
+            return correct(Corrections(journal, author))
 
     return await _write(backend, unless_stale)
 

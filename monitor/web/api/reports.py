@@ -114,9 +114,10 @@ async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamRe
 
     It needs an `advertiser`, a `campaign` or a `reference`.
     """
-    if not (query.advertiser or query.campaign or query.reference):
+    filter = query.filter()
+    if not (filter.advertisers or filter.campaigns or filter.references):
         raise Problem(400, "a bundle is for one customer: give an advertiser, a campaign or a reference")
-    options = Options(filter=query.filter(), columns=column_names(query.columns))
+    options = Options(filter=filter, columns=column_names(query.columns))
     path = await backend.scratch.file(object(), partial(tasks.bundle_proof, backend.data_dir, options))
     name = f"{listing_name('proof', query)}.zip"
     return web.FileResponse(path, headers={"Content-Disposition": disposition("attachment", name)})
