@@ -30,7 +30,7 @@ _WORDS = ("amber", "blue", "city", "dance", "echo", "fire", "glass", "heart", "i
 
 _INSERT = """
     INSERT INTO plays VALUES (?1, ?2, ?3, 'final', iif(?4 % 5 = 0, 'spot', 'music'), ?4, ?4, ?2 + ?5, ?6, 0, NULL,
-        0, 0, 0, 0, ?2 + 2, 0, ?5, iif(?6, 1, 0.5), 1, 1, 0.999, 1, '5f3a9c01b2de', ?7, NULL)"""
+        0, 0, 0, 0, ?2 + 2, 0, ?5, iif(?6, 1, 0.5), 1, 1, 0.999, 1, '5f3a9c01b2de', ?7, NULL, 0, 0)"""
 
 
 def stream_name(number: int) -> str:

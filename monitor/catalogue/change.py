@@ -9,7 +9,7 @@ from monitor.catalogue.copies import Copies
 from monitor.catalogue.errors import IdTakenError
 from monitor.catalogue.metadata import from_tags, reference_for
 from monitor.catalogue.preparing import Prepared
-from monitor.catalogue.records import Added
+from monitor.catalogue.records import Added, Filing
 from store.index import Addition, Writer
 from store.index.records import IndexEntry
 from store.index.writer import check_id
@@ -41,6 +41,7 @@ class CatalogueChange:
         known = IndexEntry(-1, earlier.reference, earlier.origin) if earlier else self._writer.snapshot.find(source.id)
         known = self._updates.get(source.id, known)
         reference = reference_for(source, origin.tags, prepared.duration_s, known)
+        filing = Filing(known, reference, origin.audio_digest, source.given)
         same_audio = known is not None and known.origin.audio_digest == origin.audio_digest
         if known and same_audio and (earlier or self._copies.path(known.origin.copy).exists()):
             entry = IndexEntry(known.number, reference, replace(origin, copy=known.origin.copy))
@@ -48,16 +49,14 @@ class CatalogueChange:
                 self._additions[source.id] = replace(earlier, reference=reference, origin=entry.origin)
             elif entry != known:
                 self._updates[source.id] = entry
-            return Added(
-                reference, "unchanged" if reference == known.reference else "updated", previous=known.reference
-            )
+            return Added(reference, "unchanged" if reference == known.reference else "updated", filing=filing)
         if known and not same_audio and not self._replace_audio:
             raise IdTakenError(f"the id {source.id!r} is taken by other audio, from {known.origin.file}")
         if prepared.fingerprints is None:
             return None
         self._updates.pop(source.id, None)
         self._additions[source.id] = Addition(reference, origin, prepared.fingerprints)
-        return Added(reference, "replaced" if known else "added", previous=known.reference if known else None)
+        return Added(reference, "replaced" if known else "added", filing=filing)
 
     def publish(self, least_number: int) -> None:
         additions = list(self._additions.values())

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from datetime import date
 
 from monitor.base.text import TAG_ENCODING
 from monitor.catalogue.records import Source
 from monitor.sheets import column_key
 from store.errors import AirtallyError
 from store.index.records import IndexEntry, Kind, Reference
+from store.journal.valid_days import VALID_DAY_FIELDS
 
 FIELDS = {
     "title": ("track title", "song title", "song", "track name", "spot title"),
@@ -18,6 +20,8 @@ FIELDS = {
     "advertiser": ("advertiser name",),
     "campaign": ("campaign name",),
     "ad_id": ("ad-id code", "isci"),
+    "valid_from": ("first valid day", "first day"),
+    "valid_to": ("valid until", "last valid day", "last day"),
 }
 """The fields that airtally knows, each with the other headings that a sheet may give it."""
 
@@ -54,7 +58,7 @@ def from_tags(tags: Mapping[str, str]) -> dict[str, str]:
 
 
 def cleaned(metadata: Mapping[str, str]) -> dict[str, str]:
-    """Without empty values, and with the ISRC in its compact form."""
+    """Without empty values, and with the ISRC in its compact form and the valid days as ISO dates."""
     if not all(isinstance(text, str) for pair in metadata.items() for text in pair):
         raise AirtallyError("the names and values of metadata must be text")
     if sum(len(name) + len(value) for name, value in metadata.items()) > MAX_CHARACTERS:
@@ -62,7 +66,24 @@ def cleaned(metadata: Mapping[str, str]) -> dict[str, str]:
     kept = {name: value.strip() for name, value in metadata.items() if value.strip()}
     if code := isrc_code(kept.get("isrc", "")):
         kept["isrc"] = code
+    kept |= {name: _iso_day(name, kept[name]) for name in VALID_DAY_FIELDS if name in kept}
+    first, last = map(kept.get, VALID_DAY_FIELDS)
+    if first and last and first > last:
+        raise AirtallyError(f"its first valid day, {first}, comes after its last, {last}")
     return kept
+
+
+def _iso_day(name: str, text: str) -> str:
+    try:
+        return date.fromisoformat(re.sub(r"[T ]00:00(:00)?$", "", text)).isoformat()
+    except ValueError:
+        raise AirtallyError(f"{name} is {text!r}, and must be a day such as 2026-03-29") from None
+
+
+def field_named(heading: str) -> str:
+    """The name of the known field that a heading stands for, or else the heading itself."""
+    key = column_key(heading)
+    return next((name for name, others in FIELDS.items() if key in map(column_key, (name, *others))), heading.strip())
 
 
 def checked_kind(kind: str) -> Kind:
@@ -91,4 +112,4 @@ def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, kn
         kind: Kind = "spot"
     else:
         kind = checked_kind(source.kind or (known.reference.kind if known else "music"))
-    return Reference(source.id, kind, duration_s, metadata | news)
+    return Reference(source.id, kind, duration_s, cleaned(metadata | news))

@@ -1,12 +1,12 @@
 """What goes into the catalogue, and what comes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from monitor.base.samples import Samples
-from store.index.records import Kind, Reference
+from store.index.records import IndexEntry, Kind, Reference
 
 Change = Literal["added", "replaced", "updated", "unchanged"]
 
@@ -25,6 +25,22 @@ class Source:
     encoding: str | None = None
     """That of old tags which are not in UTF-8. By default it is guessed."""
 
+    @property
+    def given(self) -> list[str]:
+        """The names of the fields for which the user gave a value."""
+        return [*(name for name, value in self.metadata.items() if value.strip()), *(["kind"] if self.kind else [])]
+
+
+@dataclass(frozen=True, slots=True)
+class Filing:
+    """What one addition or edit did to one id."""
+
+    before: IndexEntry | None
+    reference: Reference
+    audio_digest: str
+    given: Collection[str]
+    """The fields that the user gave, `kind` among them, whether or not their values are new."""
+
 
 @dataclass(frozen=True, slots=True)
 class Added:
@@ -32,10 +48,16 @@ class Added:
     change: Change
     notes: tuple[str, ...] = ()
     """Warnings, such as that it duplicates another reference."""
-    previous: Reference | None = None
-    """What the catalogue held under this id before."""
     guessed_encoding: str | None = None
     """What its tags were read as, if they are not in UTF-8 and the user named no encoding."""
+    amended_plays: int = 0
+    """How many past plays took on its kind or its metadata."""
+    filing: Filing | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def previous(self) -> Reference | None:
+        """What the catalogue held under its id before, if anything."""
+        return self.filing.before.reference if self.filing and self.filing.before else None
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from monitor.catalogue.finding import Recording, printable
-from monitor.catalogue.metadata import FIELDS, checked_kind, isrc_code
+from monitor.catalogue.metadata import FIELDS, checked_kind, cleaned, isrc_code
 from monitor.catalogue.records import Source
 from monitor.sheets import SheetRow, column_key, read_sheet
 from store.errors import AirtallyError
 
-_COLUMNS = {
+COLUMNS = {
     "file": ("file name", "path", "file path", "audio file"),
     "id": ("reference", "reference id"),
     "kind": (),
@@ -24,7 +24,7 @@ _COLUMNS = {
 class MetadataSheet:
     def __init__(self, path: Path, recordings: Sequence[Recording], encoding: str | None = None) -> None:
         self._path = path
-        sheet = read_sheet(path, _COLUMNS, [["file", "isrc"]], encoding)
+        sheet = read_sheet(path, COLUMNS, [["file", "isrc"]], encoding)
         rows, self.notes = sheet.rows, [f"{path}: {note}" for note in sheet.notes]
         self._unmatched = {row.place: row for row in rows}
         self._by_file: dict[Path, list[SheetRow]] = defaultdict(list)
@@ -53,16 +53,7 @@ class MetadataSheet:
             return source
         for row in rows:
             self._unmatched.pop(row.place, None)
-        cells = _said(rows[0])
-        for row in rows:
-            if _said(row) != cells:
-                raise AirtallyError(f"{self._path}: {rows[0].place} and {row.place} both fit it, and they differ")
-        try:
-            kind = checked_kind(column_key(cells.pop("kind"))) if "kind" in cells else None
-        except AirtallyError as error:
-            raise AirtallyError(f"{self._path}, {rows[0].place}: {error}") from error
-        kind = "spot" if source.kind == "spot" else kind or source.kind
-        return replace(source, id=cells.pop("id", source.id), kind=kind, metadata={**source.metadata, **cells})
+        return described(source, rows, str(self._path))
 
     def unmatched(self) -> list[str]:
         """A line for each row that has not been joined to a file."""
@@ -70,6 +61,27 @@ class MetadataSheet:
             f"{self._path}, {place}: no file matches {row.cells.get('file') or row.cells.get('isrc') or 'this row'}"
             for place, row in self._unmatched.items()
         ]
+
+
+def described(source: Source, rows: Sequence[SheetRow], sheet_name: str) -> Source:
+    """A source with what the rows that name it say. They must all say the same."""
+    cells = _said(rows[0])
+    for row in rows:
+        if _said(row) != cells:
+            raise AirtallyError(f"{sheet_name}: {rows[0].place} and {row.place} both fit it, and they differ")
+    try:
+        kind = checked_kind(column_key(cells.pop("kind"))) if "kind" in cells else None
+        cleaned(cells)
+    except AirtallyError as error:
+        raise AirtallyError(f"{sheet_name}, {rows[0].place}: {error}") from error
+    kind = "spot" if source.kind == "spot" else kind or source.kind
+    return replace(source, id=cells.pop("id", source.id), kind=kind, metadata={**source.metadata, **cells})
+
+
+def endings(path: Path) -> list[str]:
+    """A path and each of its tails, the longest first, in a spelling that ignores case."""
+    parts = _spelled(path).casefold().split("/")
+    return ["/".join(parts[first:]) for first in range(len(parts))]
 
 
 def _said(row: SheetRow) -> dict[str, str]:
@@ -95,9 +107,8 @@ class _Names:
             for name in (recording.below, recording.below.with_suffix(""), file):
                 self._exact[_spelled(name)].add(file)
             for whole in (file, file.with_suffix("")):
-                parts = _spelled(whole).casefold().split("/")
-                for first in range(len(parts)):
-                    self._loose["/".join(parts[first:])].add(file)
+                for ending in endings(whole):
+                    self._loose[ending].add(file)
 
     def lookup(self, cell: str, sheet_folder: Path) -> set[Path]:
         name = Path(cell.replace("\\", "/"))

@@ -46,6 +46,8 @@ def add_filter_options(parser: argparse.ArgumentParser) -> None:
         ("--search", "WORDS", "words in the reference's id or metadata"),
     ):
         group.add_argument(option, action="append", default=[], type=printable, metavar=metavar, help=help)
+    late = "give closed days with what was found, amended or withdrawn after they were closed"
+    parser.add_argument("--include-changes", action="store_true", help=late)
     parser.add_argument("--columns", default="", metavar="A,B", help="the columns to show, from all the metadata")
 
 
@@ -71,6 +73,7 @@ def chosen_filter(arguments: argparse.Namespace) -> Filter:
         advertisers=not_blank(arguments.advertiser),
         campaigns=not_blank(arguments.campaign),
         searches=not_blank(arguments.search),
+        include_changes=arguments.include_changes,
     )
 
 

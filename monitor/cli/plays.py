@@ -11,6 +11,7 @@ from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filte
 from monitor.cli.output import add_format_option, print_rows
 from monitor.ledger.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
+from monitor.queries.changes import closing_cautions
 from monitor.queries.columns import projected, resolve_columns
 from monitor.sheets.tabular import Row
 from store.journal import Journal
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     with Journal(data_to_read(arguments), create=False) as journal:
         selection = Selection(journal, filter)
         note_unknown_streams(selection)
-        for caution in selection.cautions():
+        for caution in (*selection.cautions(), *closing_cautions(selection)):
             print(f"airtally: warning: {caution}", file=sys.stderr)
         rows: Iterable[Row] = map(selection.data, selection)
         if columns := resolve_columns(journal, chosen_columns(arguments), PLAY_COLUMNS):

@@ -1,4 +1,4 @@
-"""`airtally report`: airplay, proof of play, orders against the air, cue sheets and uptime."""
+"""`airtally report`: airplay, proof of play, orders against the air, cue sheets, uptime and late changes."""
 
 import argparse
 import sys

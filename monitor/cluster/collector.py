@@ -1,7 +1,8 @@
-"""Bringing the clip of each spot to the hub, where it outlives both the rolling air and the node that recorded it."""
+"""Bringing spots' clips and the air on hold to the hub, where they outlive the nodes and their rolling air."""
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Callable
 
@@ -16,6 +17,7 @@ from monitor.cluster.protocol import NodeReport
 from monitor.config import Config
 from store.errors import AirtallyError
 from store.journal import Journal
+from store.journal.holds import Hold
 
 log = structlog.get_logger()
 
@@ -23,6 +25,9 @@ _RECORDED_S = CLIP_MARGIN_S + 3  # By then the air after the spot is on the node
 _EVENTS_AT_ONCE = 5000
 _SPOTS_AT_ONCE = 8
 _RETRY_S = 60.0
+_HOLD_PIECE_S = 600
+"""A hold is fetched in pieces, so that a long one neither delays the clips nor waits for its own end."""
+_HOLD_PIECES_A_ROUND = 16
 
 
 class _Wanted(msgspec.Struct):
@@ -41,6 +46,10 @@ class _Progress(msgspec.Struct):
     last_event: int = 0
     wanted: dict[str, _Wanted] = {}
     """By play."""
+    on_hold: dict[str, _Wanted] = {}
+    """The pieces of the holds in force that the hub still lacks, by the hold's key and their own number."""
+    holds: frozenset[str] = frozenset()
+    """The holds that have been divided into pieces."""
 
 
 class Collector:
@@ -54,17 +63,23 @@ class Collector:
             self._progress = msgspec.json.decode(self._file.read_bytes(), type=_Progress)
 
     async def collect(self, client: Client, live: Callable[[], list[NodeReport]]) -> None:
-        last_event, news = await asyncio.to_thread(self._read_on)
+        last_event, news, holds = await asyncio.to_thread(self._read_on)
         now, nodes, before = time.time(), live(), self._progress
         oldest, ids = now - self._config.archive.days * DAY_S, {node.id for node in nodes}
         wanted = {play: spot for play, spot in (before.wanted | news).items() if spot.end > oldest}
-        self._progress = _Progress(last_event=last_event, wanted=wanted)
-        due = [play for play, spot in wanted.items() if spot.due < now and not ids <= spot.asked]
+        on_hold = _pieces_on_hold(holds, before)
+        self._progress = _Progress(last_event=last_event, wanted=wanted, on_hold=on_hold, holds=frozenset(holds))
+
+        def due_in(among: dict[str, _Wanted]) -> list[tuple[dict[str, _Wanted], str]]:
+            return [(among, key) for key, span in among.items() if span.due < now and not ids <= span.asked]
+
+        due = [*due_in(on_hold)[:_HOLD_PIECES_A_ROUND], *due_in(wanted)]
 
         async def work() -> None:
             while due:
-                if await self._fetch(client, nodes, wanted[play := due.pop()]):
-                    del wanted[play]
+                among, key = due.pop()
+                if await self._fetch(client, nodes, among[key]):
+                    del among[key]
 
         async with asyncio.TaskGroup() as tasks:
             for _ in range(_SPOTS_AT_ONCE):
@@ -82,22 +97,41 @@ class Collector:
             spot.asked = spot.asked.union(names)
             return not await asyncio.to_thread(lacking_in, data, spot.stream, spot.start, spot.end)
         except (AirtallyError, OSError) as error:
-            log.warning("cannot fetch a spot's clip; trying again later", stream=spot.stream, cause=error)
+            log.warning("cannot fetch recorded air; trying again later", stream=spot.stream, cause=error)
             spot.due = time.time() + _RETRY_S
             return False
 
-    def _read_on(self) -> tuple[int, dict[str, _Wanted]]:
-        """The number of the last event that was read, and the spots of those before it."""
+    def _read_on(self) -> tuple[int, dict[str, _Wanted], dict[str, Hold]]:
+        """The number of the last event that was read, the spots of those before it, and the holds in force."""
         with Journal(self._config.data) as journal:
             after = min(self._progress.last_event, journal.events.last_number())  # The journal may have been restored.
             events, spots = journal.events.after(after, _EVENTS_AT_ONCE), {}
             for event in events:
                 billed = event.kind == "spot" and event.type in ("play.ended", "play.amended")
-                if billed and (play := journal.plays.get(event.subject)) and play.status == "final":
+                if (
+                    billed
+                    and self._config.archive.clip_days
+                    and (play := journal.plays.get(event.subject))
+                    and play.status == "final"
+                ):
                     spots[play.id] = _Wanted(play.stream, play.start, play.end, event.at + _RECORDED_S)
-        return events[-1].number if events else after, spots
+            # A journal that was restored gives its numbers again, so the key also has the time.
+            holds = {f"{hold.number}@{hold.at}": hold for hold in journal.holds.in_force()}
+        return events[-1].number if events else after, spots, holds
 
     def _save(self, content: bytes) -> None:
         draft = self._file.with_suffix(".draft")
         draft.write_bytes(content)
         draft.replace(self._file)
+
+
+def _pieces_on_hold(holds: dict[str, Hold], before: _Progress) -> dict[str, _Wanted]:
+    """The pieces that were still wanted of the holds in force, and all those of the holds that are new."""
+    pieces = {key: piece for key, piece in before.on_hold.items() if key.partition("/")[0] in holds}
+    for key in holds.keys() - before.holds:
+        hold = holds[key]
+        for number in range(math.ceil((hold.end - hold.start) / _HOLD_PIECE_S)):
+            start = hold.start + number * _HOLD_PIECE_S
+            end = min(hold.end, start + _HOLD_PIECE_S)
+            pieces[f"{key}/{number}"] = _Wanted(hold.stream, start, end, end + _RECORDED_S)
+    return pieces

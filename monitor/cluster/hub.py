@@ -119,9 +119,9 @@ class Hub:
             tasks.create_task(
                 repeat("enter the nodes' events", partial(self._enter, Inbox(client)), _POLL_S, self._behind)
             )
-            if self._config.archive.enabled and self._config.archive.clip_days:
+            if self._config.archive.enabled:
                 collect = partial(self._collector.collect, client, self._live)
-                tasks.create_task(repeat("collect the clips of spots", collect, _SWEEP_S))
+                tasks.create_task(repeat("collect clips and the air on hold", collect, _SWEEP_S))
             tasks.create_task(repeat("tidy the object store", partial(self._tidy, objects), _AUDIT_S))
             tasks.create_task(repeat("publish the catalogue", partial(self._publish_catalogue, objects), _POLL_S))
             tasks.create_task(

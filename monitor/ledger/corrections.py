@@ -82,7 +82,9 @@ class Corrections:
     def in_force(self, id: str) -> list[Amendment]:
         """The corrections of a play that can be undone, oldest first."""
         history = self._journal.plays.amendments(id)
-        return [entry for entry in history if entry.action not in ("undone", "improved") and not entry.undone]
+        return [
+            entry for entry in history if entry.action not in ("undone", "improved", "renamed") and not entry.undone
+        ]
 
     def _amend(self, before: Play, after: Play, action: Action, reason: str) -> Play:
         if not reason.strip():

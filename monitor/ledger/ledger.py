@@ -35,13 +35,11 @@ from monitor.ledger.joining import (
     same_recording,
     spans,
 )
+from monitor.ledger.naming import is_just_after_connecting
 from monitor.ledger.play_writer import PlayWriter
 from monitor.recognition.sighting import Sighting
 from store.journal import Journal
 from store.journal.records import Monitored, Piece, Play
-
-AT_CONNECT_S = 30.0
-"""Servers play their own advertisement to each new listener."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,8 +134,7 @@ class Ledger:
             confidence=round(float(sighting.confidence), 6),
             within=sighting.within,
             copies=sighting.copies,
-            at_connect=sighting.reference.kind == "spot"
-            and self._journal.air.connected_between(run.stream, start - AT_CONNECT_S, start + EDGE_S),
+            at_connect=sighting.reference.kind == "spot" and is_just_after_connecting(self._journal, run.stream, start),
             run=run.id,
             sighting=sighting.number,
         )

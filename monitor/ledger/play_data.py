@@ -48,6 +48,8 @@ class PlayData(TypedDict):
     confidence: float
     status: PlayStatus
     revision: int
+    within_kind: Kind | None
+    outside_dates: bool
     metadata: dict[str, str]
 
 
@@ -89,5 +91,7 @@ def play_data(play: Play, zone: Zone, *, in_recording: bool = False) -> PlayData
         "confidence": play.confidence,
         "status": play.status,
         "revision": play.revision,
+        "within_kind": None if play.within is None else "music" if play.within_music else "spot",
+        "outside_dates": play.outside_dates,
         "metadata": metadata,
     }

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from hashlib import blake2b
 
+from monitor.ledger.naming import with_due_names
 from monitor.ledger.play_data import play_data
 from store.journal import Journal
 from store.journal.plays import play_id
@@ -26,13 +27,21 @@ class PlayWriter:
             key += 1
         return play_id(key)
 
-    def announce(self, type: EventType, play: Play, **more: object) -> None:
-        self._journal.plays.save(play)
+    def announce(self, type: EventType, play: Play, **more: object) -> Play:
+        """Store a play and raise its event. Returns it as it was stored."""
+        play = self._journal.plays.save(with_due_names(self._journal, play))
         data = play_data(play, self._journal.streams.zone(play.stream), in_recording=self._in_recording)
         self._journal.events.add(type, time.time(), play.stream, play.reference.kind, play.id, {**data, **more})
+        for inner in self._journal.plays.misfiled_within(play):
+            self.amend(
+                inner,
+                inner,
+                "improved",
+                f"{play.reference.id}, which it lies within, is of the kind {play.reference.kind}",
+            )
+        return play
 
     def amend(self, before: Play, after: Play, action: Action, reason: str) -> Play:
         after = replace(after, id=before.id, revision=before.revision + 1)
         self._journal.plays.add_amendment(before, time.time(), action, reason, self._author)
-        self.announce("play.amended", after, action=action, reason=reason)
-        return after
+        return self.announce("play.amended", after, action=action, reason=reason)

@@ -1,7 +1,7 @@
 """Turning what a filter says of references into the editions that the journal's plays point to."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import msgspec
@@ -16,24 +16,42 @@ _MAX_WORDS = 50
 
 @dataclass(frozen=True, slots=True)
 class Editions:
-    """Conditions in SQL on the plays `p`."""
+    """A set of editions, as conditions in SQL on the plays `p`."""
 
     count: int
     of_reference: str
+    """That the play has the id of one of them, which an index can look up."""
     of_edition: str
+    """That the play is of one of them."""
+    of_copies: str | None = None
+    """A further condition, where some were chosen only for those of their plays that name a wanted id as a copy."""
+
+    @property
+    def of_play(self) -> str:
+        """That the play is wanted."""
+        return f"{self.of_edition} AND {self.of_copies}" if self.of_copies else self.of_edition
 
 
-def listed(numbers: Iterable[int]) -> str:
-    """A set of whole numbers in SQL. As JSON it has no limit of length, and is quick to parse."""
-    return f"(SELECT value FROM json_each('{msgspec.json.encode(sorted(set(numbers))).decode()}'))"
+def listed(values: Iterable[int] | Iterable[str]) -> str:
+    """A set of whole numbers or of texts in SQL. As JSON it has no limit of length, and is quick to parse."""
+    literal = msgspec.json.encode(sorted(set(values))).decode().replace("'", "''")
+    return f"(SELECT value FROM json_each('{literal}'))"
 
 
 def matching(database: Database, filter: Filter, limit: int | None = None) -> Editions:
-    return conditions(list(islice(_rows(database, filter), limit)))
+    """Up to `limit` of the editions that a filter lets through, with those billed in the place of a chosen copy."""
+    own = list(islice(_rows(database, filter, "e.id", filter.references), limit))
+    sql = f"SELECT edition FROM copies WHERE id IN {listed(filter.references)}"
+    billed = [edition for (edition,) in database.rows(sql)] if filter.references else []
+    others = set(_rows(database, filter, "e.number", billed)).difference(own) if billed else set()
+    if not others:
+        return conditions(own)
+    names_a_copy = f"EXISTS (SELECT 1 FROM json_each(p.copies) WHERE value IN {listed(filter.references)})"
+    return replace(conditions([*own, *others]), of_copies=f"(+{conditions(own).of_edition} OR {names_a_copy})")
 
 
 def conditions(found: list[tuple[int, int]]) -> Editions:
-    """From pairs of an edition and its reference."""
+    """The conditions for these editions, each given as its number and that of the first edition with its id."""
     return Editions(
         len(found),
         f"p.reference IN {listed(reference for _, reference in found)}",
@@ -50,9 +68,12 @@ def holding_words(searches: Sequence[str]) -> tuple[str, list[str | bytes]]:
     return f"({' OR '.join(alternatives)})", [word for words in groups for word in words]
 
 
-def _rows(database: Database, filter: Filter) -> Iterator[tuple[int, int]]:
+def _rows(database: Database, filter: Filter, key: str, keys: Sequence[object]) -> Iterator[tuple[int, int]]:
+    """The editions with the filter's kind and metadata and, if there are `keys`, one of them in the column `key`."""
     condition, parameters = holding_words(filter.searches)
-    choices = {"e.id": filter.references} if filter.references else {}
+    choices = {key: keys} if keys else {}
+    if filter.present_recordings and key == "e.id" and keys:
+        condition += " AND e.recording = ''"
     for name, wanted in ("advertiser", filter.advertisers), ("campaign", filter.campaigns):
         if wanted:
             choices[_indexed(name)] = _spellings(database, name, wanted)

@@ -34,6 +34,10 @@ class Filter:
     advertisers: tuple[str, ...] = ()
     campaigns: tuple[str, ...] = ()
     statuses: tuple[PlayStatus, ...] = ("final",)
+    present_recordings: bool = False
+    """Leave out the plays of recordings that had one of the ids in `references` before it was given to other audio."""
+    include_changes: bool = False
+    """Give the plays of closed days as they now stand, and not as they were closed."""
 
     def __post_init__(self) -> None:
         zoned = {isinstance(moment, datetime) and moment.tzinfo is not None for moment in (self.start, self.end)}

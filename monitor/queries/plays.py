@@ -4,11 +4,12 @@ Each query names its index: which is best depends on what SQLite cannot know, su
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import product
 
 import msgspec
 
@@ -23,12 +24,14 @@ from store.journal.plays import play_key
 from store.journal.records import Play
 
 _FEW_STREAMS = 8
-"""Up to here it is quickest to read the streams' own plays, however few of them match."""
+"""With at most this many streams, it is quickest to read all their plays, however few of them match."""
 _FEW_EDITIONS = 2000
-"""Up to here it is quickest to look up each reference's plays."""
+"""With at most this many editions, it is quickest to look up each reference's plays."""
 _PROBED_PLAYS = 10_000
 _BATCH_PLAYS = 2000
 _FAR = 1e12
+_INDEXES = {"stream": "sqlite_autoindex_{}_2", "time": "{}_by_time", "reference": "{}_by_reference"}
+"""The names of the indexes of a table of plays. That by stream is its primary key."""
 _CURSOR = re.compile(r"(-?\d{1,12}(?:\.\d{1,20})?)_(pl_[0-7][0-9a-f]{15})")
 
 _Key = tuple[float, int]
@@ -46,7 +49,7 @@ class Selection:
     """The plays of a journal that a filter lets through."""
 
     def __init__(self, journal: Journal, filter: Filter) -> None:
-        self.journal = journal
+        self.journal = journal if filter.include_changes else journal.as_closed()
         self.filter = filter
         zones = journal.streams.zones()
         self.zones = {name: zone for name, zone in zones.items() if not filter.streams or name in filter.streams}
@@ -56,6 +59,7 @@ class Selection:
         self.windows = {name: window_of[zone] for name, zone in self.zones.items()}
 
     def page(self, limit: int, cursor: str | None = None, *, newest_first: bool = False) -> SelectionPage:
+        """Up to `limit` plays, from the beginning or from where an earlier page's cursor points."""
         keys = self._keys(limit + 1, _key(cursor) if cursor else None, newest_first)
         plays = self._load(keys[:limit])
         return SelectionPage(plays, f"{keys[limit - 1][0]!r}_{plays[-1].id}" if len(keys) > limit and plays else None)
@@ -73,7 +77,7 @@ class Selection:
         return Interval(first[0][0], last[0][0]) if first and last else None
 
     def editions_by_stream(self) -> dict[str, str]:
-        """For each chosen stream on which a chosen reference has ever played, a condition in SQL on `p.edition`.
+        """For each chosen stream on which a chosen reference has ever played, a condition in SQL on its plays `p`.
 
         It names only the stream's own editions, since every query that holds it has to read the list anew.
         """
@@ -85,47 +89,67 @@ class Selection:
             f"AND +{self.editions.of_edition} GROUP BY stream"
         )
         rows = self.journal.database.rows(sql)
-        played = {number: f"p.edition IN {listed(msgspec.json.decode(found))}" for number, found in rows}
+        further = f" AND {self.editions.of_copies}" if self.editions.of_copies else ""
+        played = {number: f"p.edition IN {listed(msgspec.json.decode(found))}{further}" for number, found in rows}
         return {name: played[number] for name in self.windows if (number := self.stream_numbers[name]) in played}
 
     def cautions(self) -> list[str]:
-        """Sentences on why plays that were probably meant are missing: a slip, or metadata that came after them."""
+        """Sentences on what may surprise in the result, such as a mistyped name, or plays under an earlier one."""
         chosen, filter = self.editions, self.filter
         if chosen is None:
             return []
         by_metadata = filter.advertisers or filter.campaigns or filter.searches
-        kept = "Plays keep the metadata that they had when they aired: choose earlier ones by reference."
+        kept = "A changed value applies only from its date: choose earlier plays by reference."
         if not chosen.count:
             return [f"No reference that has ever played fits the filter. {kept if by_metadata else ''}".strip()]
-        if not by_metadata or not self.windows:
+        if not self.windows:
             return []
+        renamed = self._plays_under_other_metadata(chosen, kept) if by_metadata else []
+        return [*self._plays_of_copies(chosen), *renamed]
+
+    def _plays_of_copies(self, chosen: Editions) -> list[str]:
+        if not chosen.of_copies:
+            return []
+        elsewhere = f"+p.reference NOT IN (SELECT reference FROM editions WHERE id IN {listed(self.filter.references)})"
+        keys = self._scan(1, None, False).keys(
+            "reference", f"{chosen.of_reference} AND +{chosen.of_play} AND {elsewhere}"
+        )
+        return [
+            f"Included: plays billed under another id of the same recording, such as {play.reference.id!r}."
+            for play in self._load(keys)
+        ]
+
+    def _plays_under_other_metadata(self, chosen: Editions, hint: str) -> list[str]:
         sql = (
-            "SELECT p.edition, p.reference FROM (SELECT reference, number AS edition FROM editions) p "
-            f"WHERE {chosen.of_reference} AND NOT {chosen.of_edition}"
+            "SELECT p.edition, p.reference FROM (SELECT reference, recording, number AS edition FROM editions) p "
+            f"WHERE {chosen.of_reference} AND NOT {chosen.of_edition} "
+            f"AND (reference, recording) IN (SELECT reference, recording FROM editions WHERE number IN "
+            f"(SELECT edition FROM edition_words p WHERE {chosen.of_edition}))"
         )
         others = editions.conditions(list(self.journal.database.rows(sql)))
         keys = self._scan(1, None, False).keys("reference", f"{others.of_reference} AND +{others.of_edition}")
         return [
-            f"Not counted: plays of the same references under other metadata, such as of {play.reference.id!r}. {kept}"
+            f"Not counted: plays of the same references under other metadata, such as of {play.reference.id!r}. {hint}"
             for play in self._load(keys)
         ]
 
     def daily_counts(self, days: Sequence[date]) -> dict[tuple[date, str], int]:
-        """How many final plays the chosen references had on each day and stream, apart or not. Reads only an index."""
+        """How many final plays of any category the chosen references had on each day and stream."""
         if not self.editions:
             raise UsageError("counts by day need a reference")
         names = {number: name for name, number in self.stream_numbers.items()}
-        counts: dict[tuple[date, str], int] = {}
-        for zone in set(self.zones.values()):
+        counts: Counter[tuple[date, str]] = Counter()
+        for zone, (table, listable) in product(set(self.zones.values()), self.journal.plays.sources):
             streams = listed(self.stream_numbers[name] for name in self.zones if self.zones[name] == zone)
             sql = (
-                "SELECT stream, count(*) FROM plays p INDEXED BY plays_by_reference WHERE status = 'final' "
-                f"AND {self.editions.of_reference} AND start >= ? AND start < ? AND +stream IN {streams} GROUP BY 1"
+                f"SELECT stream, count(*) FROM {table} p INDEXED BY {table}_by_reference WHERE status = 'final' "
+                f"AND {self.editions.of_reference} AND +{self.editions.of_play} AND {listable} "
+                f"AND start >= ? AND start < ? AND +stream IN {streams} GROUP BY 1"
             )
             for day in days:
                 window = replace(self.filter, start=day, end=day).window(zone)
                 rows = self.journal.database.rows(sql, window.start, window.end)
-                counts.update(((day, names[stream]), count) for stream, count in rows)
+                counts.update({(day, names[stream]): count for stream, count in rows})
         return counts
 
     def data(self, play: Play) -> PlayData:
@@ -137,7 +161,7 @@ class Selection:
 
     @cached_property
     def editions(self) -> Editions | None:
-        """Those that the filter lets through, or None if it names no reference, advertiser, campaign or word."""
+        """The editions that the filter lets through, or None if it names no reference, advertiser, campaign or word."""
         if not self.filter.names_references:
             return None
         return self._few_editions or editions.matching(self.journal.database, self.filter)
@@ -167,20 +191,22 @@ class Selection:
         few_streams = len(self.windows) <= _FEW_STREAMS and "final" in filter.statuses
         if to_the_end and self.editions and not self._few_editions:
             # Passing every play once costs less than looking up so many references again for each batch.
-            return scan.keys("stream" if few_streams else "time", f"+{self.editions.of_edition}")
+            return scan.keys("stream" if few_streams else "time", f"+{self.editions.of_play}")
         if only_words and not self._few_editions:
             # So many references match that the nearest plays probably fill the page, with no need to list them all.
             words, parameters = editions.holding_words(filter.searches)
             condition = f"EXISTS (SELECT 1 FROM edition_words w WHERE w.edition = p.edition AND {words})"
-            probe = scan.nearest(_PROBED_PLAYS) if "final" in filter.statuses else scan  # The others are few.
+            probe = (
+                scan.nearest(_PROBED_PLAYS) if "final" in filter.statuses else scan
+            )  # Plays of other statuses are few.
             keys = probe.keys("stream" if few_streams else "time", condition, *parameters)
             if len(keys) == limit or probe == scan:
                 return keys
         if not self.editions:
             return scan.keys("stream" if few_streams else "time", "1")
         if few_streams:
-            return scan.keys("stream", self.editions.of_edition)
-        return scan.keys("reference", f"{self.editions.of_reference} AND +{self.editions.of_edition}")
+            return scan.keys("stream", self.editions.of_play)
+        return scan.keys("reference", f"{self.editions.of_reference} AND +{self.editions.of_play}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,13 +221,13 @@ class _Scan:
     limit: int
 
     def keys(self, by: str, condition: str, *parameters: object) -> list[_Key]:
+        """The first plays that meet the filter and a condition, found through one of the `_INDEXES`."""
         filter = self.selection.filter
-        index = {"stream": "sqlite_autoindex_plays_2", "time": "plays_by_time", "reference": "plays_by_reference"}[by]
         statuses = filter.statuses
         kinds = [filter.kind] if filter.kind else ["music", "spot"]
         conditions = [condition, f"p.status IN ({', '.join('?' * len(statuses))})", self._of_streams(by == "stream")]
         parameters += statuses
-        if by != "reference":  # That index lacks the kind, which the editions settle.
+        if by != "reference":  # That index lacks the kind, but the chosen editions all have the right one.
             conditions.append(f"p.kind IN ({', '.join('?' * len(kinds))})")
             parameters += tuple(kinds)
         conditions.append("p.start BETWEEN ? AND ?")
@@ -210,11 +236,16 @@ class _Scan:
             conditions.append(f"(p.start != ? OR p.id {'<' if self.newest_first else '>'} ?)")
             parameters += self.after
         order = "DESC" if self.newest_first else "ASC"
-        sql = (
-            f"SELECT p.start, p.id FROM plays p INDEXED BY {index} WHERE {' AND '.join(conditions)} "
-            f"ORDER BY p.start {order}, p.id {order} LIMIT ?"
-        )
-        return list(self.selection.journal.database.rows(sql, *parameters, self.limit))
+        journal = self.selection.journal
+        keys: list[_Key] = []
+        with journal.database.reading():
+            for table, listable in journal.plays.sources:
+                sql = (
+                    f"SELECT p.start, p.id FROM {table} p INDEXED BY {_INDEXES[by].format(table)} "
+                    f"WHERE {' AND '.join([*conditions, listable])} ORDER BY p.start {order}, p.id {order} LIMIT ?"
+                )
+                keys += journal.database.rows(sql, *parameters, self.limit)
+        return sorted(keys, reverse=self.newest_first)[: self.limit]
 
     def nearest(self, count: int) -> "_Scan":
         """The same walk, cut off where it has passed `count` final plays of either kind."""
@@ -229,7 +260,7 @@ class _Scan:
         return _Scan(self.selection, low, high, self.after, self.newest_first, self.limit)
 
     def _of_streams(self, indexed: bool) -> str:
-        """Each chosen stream, within its own window."""
+        """A condition that a play is in a chosen stream's window. With `indexed`, the primary key can serve it."""
         groups: dict[Interval, list[int]] = defaultdict(list)
         for name, window in self.selection.windows.items():
             groups[window].append(self.selection.stream_numbers[name])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from monitor.queries.columns import projected, resolve_columns
 from monitor.reports.airplay import airplay
+from monitor.reports.changes import changes
 from monitor.reports.listings import cue_sheet, proof
 from monitor.reports.page import printable_page
 from monitor.reports.reconcile import reconcile
@@ -22,6 +23,7 @@ _MAKERS: dict[str, Callable[[Request], Report]] = {
     "reconcile": reconcile,
     "cue-sheet": cue_sheet,
     "uptime": uptime,
+    "changes": changes,
 }
 KINDS = tuple(_MAKERS)
 
@@ -30,7 +32,8 @@ def make_report(data_dir: Path, journal: Journal, kind: str, options: Options) -
     """Bad options and a bad schedule are raised here, before any row is made."""
     if kind not in _MAKERS:
         raise UsageError(f"there is no report {kind!r}: there are {', '.join(KINDS)}")
-    report = _MAKERS[kind](Request(data_dir, journal, options))
+    view = journal if options.filter.include_changes else journal.as_closed()
+    report = _MAKERS[kind](Request(data_dir, view, options))
     if columns := resolve_columns(journal, options.columns, [*report.columns, *report.further_columns]):
         return replace(report, columns=columns, brief_columns=columns, rows=projected(report.rows, columns))
     return report

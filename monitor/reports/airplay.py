@@ -44,9 +44,11 @@ def airplay(request: Request) -> Report:
                 }
 
     what = _WHAT[1:] if by == "total" else _WHAT
+    amounts = [name for pair in _COUNTS for name in pair]
+    amounts.insert(amounts.index("outside_dates"), "unmonitored_seconds")  # Programs may read columns by position.
     return Report(
         title="Airplay" if by == "total" else f"Airplay by {by}",
-        columns=(*what, *(name for pair in _COUNTS for name in pair), "unmonitored_seconds"),
+        columns=(*what, *amounts),
         brief_columns=(*what, "plays", "seconds", *_APART),
         rows=ByColumn(batches()),
         statement=lambda: [coverage.scope(), *totals.statement(_APART), *selection.cautions(), *coverage.statement()],
@@ -56,22 +58,25 @@ def airplay(request: Request) -> Report:
 def _by_reference(
     selection: Selection, stream: str, window: Interval, min_music_s: float, condition: str
 ) -> Batch | None:
-    """The references that played, the most played first. Each one's newest edition speaks for all of them."""
-    journal, wanted = selection.journal, selection.filter.kind
-    number = selection.stream_numbers[stream]
-    editions, sums = sums_by_edition(journal.database, number, window.start, window.end, min_music_s, condition)
+    """A row for each edition that played, the most played first. So a play is always shown under its own names."""
+    journal, wanted, chosen = selection.journal, selection.filter.kind, selection.editions
+    with journal.database.reading():
+        editions, sums = sums_by_edition(
+            journal.database,
+            selection.stream_numbers[stream],
+            *window,
+            min_music_s,
+            condition,
+            as_closed=journal.plays.as_closed,
+            by_edition=not (chosen and chosen.of_copies),
+        )
     if not editions:
         return None
     ids, kinds, all_metadata = journal.plays.editions(editions)
-    newest: dict[str, int] = {}
-    for place, id in enumerate(ids):
-        if wanted is None or kinds[place] == wanted:
-            if id in newest:
-                sums[place] += sums[newest[id]]
-            newest[id] = place
-    if not newest:
+    places = [place for place, kind in enumerate(kinds) if kind == wanted] if wanted else range(len(ids))
+    if not places:
         return None
-    by_id = np.array([newest[id] for id in sorted(newest)])
+    by_id = np.array(sorted(places, key=ids.__getitem__))
     order = by_id[np.argsort(-sums[by_id, 0, 0], kind="stable")].tolist()
     metadata = [all_metadata[place] for place in order]
     found: dict[str, list[Any]] = {

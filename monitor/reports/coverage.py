@@ -5,10 +5,11 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from math import inf
 
-from monitor.base.instants import day_of, instant_of
+from monitor.base.instants import day_of, instant_of, local
 from monitor.queries import Selection
+from monitor.queries.changes import closing_cautions
 from monitor.reports.wording import counted, length
-from store.intervals import Interval
+from store.intervals import SEAM_S, Interval
 from store.journal.records import Outage
 
 _LIVE_WITHIN_S = 60.0
@@ -21,17 +22,19 @@ class Coverage:
         self._selection = selection
         self._air = selection.journal.air
         self.now = time.time()
-        self.spans = {
-            stream: self._span(stream, window)
+        self._windows = {
+            stream: self._up_to_the_present(stream, window)
             for stream, window in (selection.windows if windows is None else windows).items()
         }
-        """Each stream's window, from its first record where it has no start, and no further than the present."""
+        self.spans = {stream: self._since_it_existed(stream, window) for stream, window in self._windows.items()}
+        """Each stream's window, from no earlier than its first record to no later than the present."""
         self._unmonitored_s = lru_cache(maxsize=len(self.spans))(self._sum_outages)  # The statement asks again.
         self._last_day: dict[str, tuple[Interval, float]] = {}
 
     def outages(self, stream: str, window: Interval) -> list[Outage]:
-        span = self.spans[stream]
-        return self._air.outages(stream, max(window.start, span.start), min(window.end, span.end))
+        """The time in a window that was not monitored, including any before the stream's first record."""
+        whole = self._windows[stream]
+        return self._air.outages(stream, max(window.start, whole.start), min(window.end, whole.end))
 
     def unmonitored_s(self, stream: str, window: Interval) -> float:
         return self._unmonitored_s(stream, window)
@@ -63,8 +66,10 @@ class Coverage:
             if play.stream in self.spans
         )
         return [
+            *closing_cautions(self._selection),
             *([f"Not counted: {counted(still_open, 'play')} not yet final on these streams."] if still_open else []),
             f"Not monitored: {share}" + (f" ({', '.join(named)})." if named else "."),
+            *self._late_starts(),
             *(f"Not monitored at all: no stream is named {name!r}." for name in self._selection.unknown_streams),
         ]
 
@@ -87,7 +92,22 @@ class Coverage:
     def _sum_outages(self, stream: str, window: Interval) -> float:
         return round(sum((outage.end - outage.start for outage in self.outages(stream, window)), 0.0), 3)
 
-    def _span(self, stream: str, window: Interval) -> Interval:
+    def _late_starts(self) -> list[str]:
+        """A sentence on the streams whose record begins after their window does. That time is no outage."""
+        late = [stream for stream, span in self.spans.items() if span.start > self._windows[stream].start + SEAM_S]
+        named = [
+            f"{stream} before {local(self.spans[stream].start, self._selection.zones[stream]):%Y-%m-%d %H:%M:%S}"
+            for stream in late[:_STREAMS_NAMED]
+        ]
+        if len(late) > _STREAMS_NAMED:
+            named.append(f"and {counted(len(late) - _STREAMS_NAMED, 'other stream')}")
+        return [f"Monitoring had not begun: {', '.join(named)}."] if late else []
+
+    def _since_it_existed(self, stream: str, window: Interval) -> Interval:
+        first = self._air.first_on_record(stream)
+        return Interval(min(max(window.start, inf if first is None else first), window.end), window.end)
+
+    def _up_to_the_present(self, stream: str, window: Interval) -> Interval:
         until, fault = self._air.monitored_until(stream), self._air.last_fault(stream)
         is_up = fault is None or fault.end is not None
         present = until if until and is_up and until > self.now - _LIVE_WITHIN_S else max(self.now, until or 0)

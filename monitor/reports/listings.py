@@ -80,7 +80,7 @@ def proof(request: Request) -> Report:
         brief_columns=(*airing, "coverage", "category", "clip"),
         further_columns=PLAY_COLUMNS,
         rows=_with_clips(listing, Archive(request.data_dir)),
-        statement=lambda: listing.statement("cut_short", "at_connect"),
+        statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates"),
     )
 
 

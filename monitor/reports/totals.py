@@ -13,6 +13,7 @@ class Totals:
         self._wording: dict[Category, str] = {
             "cut_short": "spots cut short",
             "at_connect": "spots heard just after connecting",
+            "outside_dates": "spots outside their valid days",
             "within_spot": "music within a spot",
             "too_short": f"music under {min_music_s:g} s",
         }

@@ -27,8 +27,6 @@ class Backend:
         """This reader is apart from the others, so that the live feed never waits for a query."""
         self.followers = asyncio.Semaphore(_MOST_FOLLOWERS)
         self.uploads = asyncio.Semaphore(_MOST_UPLOADS)
-        self.editing = asyncio.Lock()
-        """Edits take turns, since each reads a reference before it writes it."""
         self.stopping = False
 
     async def stop(self, _app: web.Application) -> None:

@@ -26,7 +26,7 @@ class IntervalQuery(Input, frozen=True, kw_only=True):
     end: End | None = field(default=None, name="to")
 
     def span(self) -> Filter:
-        return Filter(start=_moment(self.start), end=_moment(self.end))
+        return Filter(start=moment_of(self.start), end=moment_of(self.end))
 
 
 class Filters(IntervalQuery, frozen=True, kw_only=True):
@@ -37,11 +37,17 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
     advertiser: tuple[str, ...] = ()
     campaign: tuple[str, ...] = ()
     search: Annotated[tuple[str, ...], Meta(description="Words that are all in the reference's id or metadata.")] = ()
+    present_recording: Annotated[bool, Meta(description="Leave out other audio that once had a `reference`'s id.")] = (
+        False
+    )
+    include_changes: Annotated[
+        bool, Meta(description="Give closed days as they now stand, not as they were closed.")
+    ] = False
 
     def filter(self, statuses: tuple[PlayStatus, ...] = ("final",)) -> Filter:
         return Filter(
-            start=_moment(self.start),
-            end=_moment(self.end),
+            start=moment_of(self.start),
+            end=moment_of(self.end),
             day_start=parse_day_start(self.day_start) if self.day_start else time(),
             streams=self.stream,
             references=self.reference,
@@ -50,6 +56,8 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
             campaigns=not_blank(self.campaign),
             searches=not_blank(self.search),
             statuses=statuses,
+            present_recordings=self.present_recording,
+            include_changes=self.include_changes,
         )
 
     def named(self) -> list[str]:
@@ -77,12 +85,12 @@ def day_named(text: str) -> date:
 
 
 def time_of(text: str) -> datetime:
-    moment = _moment(text)
+    moment = moment_of(text)
     if not isinstance(moment, datetime):
         raise UsageError(f"{text!r} has no time of day: write it like 2026-03-29T06:00:00")
     return moment
 
 
-def _moment(text: str | None) -> date | datetime | None:
+def moment_of(text: str | None) -> date | datetime | None:
     # In a URL, the plus sign of an offset arrives as a space unless it was encoded.
     return parse_moment(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)) if text else None

@@ -14,7 +14,7 @@ from monitor.runtime.status import RunningDaemon
 from monitor.web.access import Access
 from monitor.web.api import index as api
 from monitor.web.backend import Backend
-from monitor.web.pages import catalogue, day, manual, now, plays, reports
+from monitor.web.pages import billing, catalogue, day, manual, now, plays, reports
 from monitor.web.problems import answer_problems
 from monitor.web.routing import BACKEND
 from monitor.web.sessions import Sessions
@@ -55,7 +55,7 @@ def _application(backend: Backend) -> web.Application:
     app.on_shutdown.append(backend.stop)
     Access(load_token(backend.daemon.config), Sessions(backend.data_dir)).install(app)
     app.router.add_static("/static", Path(__file__).with_name("static"))
-    for module in api, now, day, plays, catalogue, reports, manual:
+    for module in api, now, day, plays, catalogue, reports, billing, manual:
         for route in module.routes:
             route.add_to(app)
     return app

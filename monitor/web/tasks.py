@@ -1,6 +1,7 @@
 """The jobs that run in another process. What needs numba or FFmpeg is imported only there."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -8,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from monitor.catalogue import Added, Catalogue
-from monitor.catalogue.metadata import cleaned, makes_a_spot
+from monitor.catalogue.sheet_edits import AppliedSheet
 from monitor.ledger.play_data import PLAY_COLUMNS, PlayData
 from monitor.queries import Filter, Selection
 from monitor.queries.columns import projected, resolve_columns
@@ -27,6 +28,7 @@ _PREVIEW_ROWS = 200
 
 def add(
     data_dir: Path,
+    author: str,
     path: Path,
     name: str,
     id: str | None,
@@ -35,18 +37,22 @@ def add(
     replace: bool,
     encoding: str | None,
 ) -> Added:
-    return Catalogue(data_dir).add_file(
+    return Catalogue(data_dir, author=author).add_file(
         path, id=id, kind=kind, metadata=metadata, replace=replace, name=name, encoding=encoding
     )
 
 
-def edit(data_dir: Path, id: str, kind: Kind | None, changes: Mapping[str, str | None]) -> Reference:
-    catalogue = Catalogue(data_dir)
-    known = catalogue.get(id).metadata
-    metadata = cleaned({name: value for name, value in {**known, **changes}.items() if value})
-    if kind is None and makes_a_spot(dict(metadata.items() - known.items())):
-        kind = "spot"
-    return catalogue.update(id, kind=kind, metadata=metadata)
+def edit(
+    data_dir: Path, author: str, id: str, kind: Kind | None, changes: Mapping[str, str | None], since: date | None
+) -> Reference:
+    values = {name: value or "" for name, value in changes.items()}
+    return Catalogue(data_dir, author=author).edit(id, kind=kind, values=values, since=since).reference
+
+
+def apply_sheet(
+    data_dir: Path, author: str, path: Path, name: str, encoding: str | None, since: date | None
+) -> AppliedSheet:
+    return Catalogue(data_dir, author=author).apply_sheet(path, since=since, encoding=encoding, name=name)
 
 
 def remove(data_dir: Path, id: str) -> None:

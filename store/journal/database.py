@@ -103,6 +103,15 @@ class Database:
         finally:
             self._connection.rollback()
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """All queries inside see one state of the journal. It holds up no writer."""
+        self.execute("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self.execute("RELEASE reading")
+
     def close(self) -> None:
         self._connection.close()
 

@@ -1,13 +1,16 @@
 """The journal's parts behind one connection."""
 
+import copy
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
 from store.journal.air import Air
+from store.journal.closings import Closings
 from store.journal.database import Database, create_private
 from store.journal.events import Events
 from store.journal.holds import Holds
+from store.journal.names import Names
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
 from store.journal.receipts import Receipts
@@ -29,6 +32,8 @@ class Journal:
         self.streams = Streams(self.database)
         self.plays = Plays(self.database)
         self.air = Air(self.database)
+        self.names = Names(self.database)
+        self.closings = Closings(self.database)
         self.holds = Holds(self.database)
         self.events = Events(self.database)
         self.outbox = Outbox(self.database, self.events)
@@ -37,6 +42,12 @@ class Journal:
     def transaction(self) -> AbstractContextManager[None]:
         """All that is written inside is stored together or not at all. Only the outermost one waits for the disk."""
         return self.database.transaction()
+
+    def as_closed(self) -> Self:
+        """A view on the same connection, in which the plays of closed days are listed as they were closed."""
+        view = copy.copy(self)
+        view.plays = Plays(self.database, as_closed=self.closings.any_in_force())
+        return view
 
     def back_up(self, data_dir: Path) -> None:
         """Write a consistent copy into another folder, while others go on writing."""

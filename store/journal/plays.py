@@ -1,7 +1,9 @@
 """Storing plays, the pieces of those that are open, and their amendments."""
 
+import heapq
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -10,12 +12,23 @@ import msgspec
 
 from store.index.manifest import folded
 from store.index.records import Kind, Reference
+from store.journal.closings import Closings
 from store.journal.database import Database
 from store.journal.records import Action, Amendment, Piece, Play
-from store.journal.streams import STREAM_NUMBER
+from store.journal.streams import STREAM_NUMBER, Streams
 from store.journal.tallies import tally
+from store.journal.valid_days import is_outside_dates
 
-_FLAGS = ("complete", "at_connect", "interrupted", "found_later", "manual", "corrected")
+_FLAGS = (
+    "complete",
+    "at_connect",
+    "interrupted",
+    "found_later",
+    "manual",
+    "corrected",
+    "within_music",
+    "outside_dates",
+)
 _VALUES = (
     *("status", "start", "end", "within", "alerted_at", "reference_start", "reference_end", "coverage"),
     *("speed", "pitch", "confidence", "revision", "run", "sighting"),
@@ -27,13 +40,18 @@ _SAVE = (
     f"VALUES ({STREAM_NUMBER}{', ?' * (5 + len(_FIELDS))})"
 )
 _SELECT = (
-    f"SELECT p.id, s.name, e.id, e.kind, e.duration_s, e.metadata, p.copies, p.{', p.'.join(_FIELDS)} "
-    "FROM plays p {index} CROSS JOIN streams s ON s.number = p.stream "
+    f"SELECT p.id, s.name, e.id, e.kind, e.duration_s, e.metadata, p.copies, e.recording, p.{', p.'.join(_FIELDS)} "
+    "FROM {table} p {index} CROSS JOIN streams s ON s.number = p.stream "
     "CROSS JOIN editions e ON e.number = p.edition WHERE "
 )
+_AS_THEY_STAND = (("plays", "1"),)
+_AS_CLOSED = (("plays", "+p.id NOT IN (SELECT play FROM changes)"), ("closed_plays", "1"))
 _PLAY_ID = re.compile(r"pl_([0-7][0-9a-f]{15})")
 _LONGEST_PLAY_S = 6 * 3600
 """How far back to look for plays that reach into a stretch of time."""
+_LONGEST_MIX_S = 12 * 3600
+_OVERHANG_S = 600
+"""How long before a spot or a mix a play within it can start."""
 
 _sorted_json = msgspec.json.Encoder(order="sorted")
 
@@ -58,40 +76,105 @@ def stored_reference(id: str, kind: Kind, duration_s: float, metadata: str) -> R
 
 
 class Plays:
-    def __init__(self, database: Database) -> None:
+    """With `as_closed`, the methods that list plays give those of closed days as they were closed."""
+
+    def __init__(self, database: Database, *, as_closed: bool = False) -> None:
         self._database = database
+        self.as_closed = as_closed
+        self.sources = _AS_CLOSED if as_closed else _AS_THEY_STAND
+        """The tables that together hold the plays to list, each with a condition in SQL on its rows `p`."""
 
-    def save(self, play: Play) -> None:
-        """Store a play, in the place of the one with its id."""
+    def save(self, play: Play) -> Play:
+        """Store a play in the place of the one with its id. Returns it with the fields that the journal works out."""
+        database, key = self._database, play_key(play.id)
         copies = msgspec.json.encode(play.copies).decode() if play.copies else None
-        key = play_key(play.id)
-        with self._database.transaction():
-            numbers = self.edition(play.reference)
-            tally(self._database, -1, "p.id = ?", key)
-            self._database.execute(_SAVE, play.stream, key, play.reference.kind, *numbers, copies, *_fields_of(play))
-            tally(self._database, +1, "p.id = ?", key)
+        with database.transaction():
+            play = replace(
+                play,
+                within_music=self._lies_within_music(play),
+                outside_dates=is_outside_dates(play.reference, play.start, Streams(database).zone(play.stream)),
+                recording=self.recording_of(play),
+            )
+            first, edition = self.edition(play.reference, play.recording)
+            stored_start = database.value("SELECT start FROM plays WHERE id = ?", key)
+            Closings(database).note_change(play.stream, key, stored_start, play.start)
+            tally(database, -1, "p.id = ?", key)
+            database.execute(_SAVE, play.stream, key, play.reference.kind, first, edition, copies, *_fields_of(play))
+            tally(database, +1, "p.id = ?", key)
+            if copies:
+                database.execute("INSERT OR IGNORE INTO copies SELECT value, ? FROM json_each(?)", edition, copies)
+        return play
 
-    def edition(self, reference: Reference) -> tuple[int, int]:
-        """The numbers of a reference's first edition and of its present one, which is stored if it is new."""
+    def edition(self, reference: Reference, recording: str = "") -> tuple[int, int]:
+        """The numbers of the first edition with a reference's id and of its own, which is stored if it is new."""
         database = self._database
-        row = (reference.id, reference.kind, reference.duration_s, _sorted_json.encode(reference.metadata).decode())
-        sql = "SELECT reference, number FROM editions WHERE (id, kind, duration_s, metadata) = (?, ?, ?, ?)"
+        metadata = _sorted_json.encode(reference.metadata).decode()
+        row = (reference.id, reference.kind, reference.duration_s, metadata, recording)
+        columns = "id, kind, duration_s, metadata, recording"
+        sql = f"SELECT reference, number FROM editions WHERE ({columns}) = (?, ?, ?, ?, ?)"
         numbers: tuple[int, int] | None = database.execute(sql, *row).fetchone()
         if numbers:
             return numbers
         edition = 1 + (database.value("SELECT max(number) FROM editions") or 0)
         first = database.value("SELECT reference FROM editions WHERE id = ?", reference.id) or edition
-        database.execute("INSERT INTO editions VALUES (?, ?, ?, ?, ?, ?)", edition, first, *row)
+        database.execute("INSERT INTO editions VALUES (?, ?, ?, ?, ?, ?, ?)", edition, first, *row)
         database.execute("INSERT INTO edition_words VALUES (?, ?, ?)", edition, first, searched_text(reference))
         for name in reference.metadata:
             database.execute("INSERT OR IGNORE INTO metadata_names VALUES (?)", name)
         return first, edition
 
+    def recording_of(self, play: Play) -> str:
+        """The `recording` that a play gets when it is stored. One that keeps its reference keeps its recording."""
+        same_reference = "e.id = ?2 AND e.duration_s = ?3"
+        stored = "plays p JOIN editions e ON e.number = p.edition WHERE p.id = ?1"
+        sql = (
+            f"SELECT recording FROM {stored} AND {same_reference} "
+            f"UNION ALL SELECT recording FROM editions e WHERE recording = ?4 AND {same_reference}"
+        )
+        reference = play.reference
+        return self._database.value(sql, play_key(play.id), reference.id, reference.duration_s, play.recording) or ""
+
+    def _lies_within_music(self, play: Play) -> bool:
+        """The play that it lies within tells. Until that is stored, it is taken for a spot's, which bills nothing."""
+        if play.within is None:
+            return False
+        sql = (
+            f"SELECT kind FROM plays WHERE stream = {STREAM_NUMBER} AND start BETWEEN ? AND ? AND end >= ? "
+            "AND +reference = (SELECT reference FROM editions WHERE id = ?) ORDER BY start DESC LIMIT 1"
+        )
+        times = play.start - _LONGEST_MIX_S, play.end, play.start
+        return bool(self._database.value(sql, play.stream, *times, play.within) == "music")
+
+    def misfiled_within(self, outer: Play) -> list[Play]:
+        """The final plays within this one that were stored as if it were of the other kind."""
+        condition = (
+            f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ? AND p.within = ? "
+            "AND +p.status = 'final' AND p.within_music != ?"
+        )
+        times = outer.start - _OVERHANG_S, outer.end, outer.start
+        found = self.where(condition, outer.stream, *times, outer.reference.id, outer.reference.kind == "music")
+        return [play for play in found if play.within_music != self._lies_within_music(play)]
+
+    def final_ids(self, id: str, editions: Sequence[int]) -> list[str]:
+        """The ids of the final plays of these editions of one reference, oldest first."""
+        if not editions:
+            return []
+        sql = (
+            "SELECT id FROM plays WHERE reference = (SELECT reference FROM editions WHERE id = ?) AND status = 'final' "
+            "AND +edition IN (SELECT value FROM json_each(?)) ORDER BY start"
+        )
+        return [play_id(key) for (key,) in self._database.rows(sql, id, msgspec.json.encode(editions).decode())]
+
     def metadata_names(self) -> list[str]:
         return [name for (name,) in self._database.rows("SELECT name FROM metadata_names")]
 
     def get(self, id: str) -> Play | None:
-        return next(self.where("p.id = ?", play_key(id)), None)
+        """A play as it now stands."""
+        return next(self._select("plays", "p.id = ?", play_key(id)), None)
+
+    def as_it_was_closed(self, id: str) -> Play | None:
+        """A play as it stood when its day was closed, if it was on record then and has been written since."""
+        return next(self._select("closed_plays", "p.id = ?", play_key(id)), None)
 
     def overlapping(self, stream: str, start: float, end: float, *, akin_to: Play | None = None) -> list[Play]:
         """A stream's plays of any status that reach into a stretch of time, in order.
@@ -130,11 +213,16 @@ class Plays:
         return (stored_reference(*row) for row in self._database.rows(sql, kind))
 
     def open(self) -> list[Play]:
-        return list(self.where("p.status = 'open' ORDER BY p.start", index="plays_by_time"))
+        """The plays that have not ended yet, oldest first."""
+        return list(self._select("plays", "p.status = 'open' ORDER BY p.start", index="plays_by_time"))
 
-    def where(self, condition: str, *parameters: object, index: str | None = None) -> Iterator[Play]:
-        """The plays that meet a condition in SQL, in which they are `p`."""
-        select = _SELECT.format(index=f"INDEXED BY {index}" if index else "")
+    def where(self, condition: str, *parameters: object) -> Iterator[Play]:
+        """The plays that meet a condition in SQL, in which they are `p`. It may end with `ORDER BY p.start`."""
+        found = [self._select(table, f"{rows} AND {condition}", *parameters) for table, rows in self.sources]
+        return heapq.merge(*found, key=attrgetter("start"))
+
+    def _select(self, table: str, condition: str, *parameters: object, index: str | None = None) -> Iterator[Play]:
+        select = _SELECT.format(table=table, index=f"INDEXED BY {index}" if index else "")
         return map(_play, self._database.rows(select + condition, *parameters))
 
     def piece(self, run: str, sighting: int) -> Piece | None:
@@ -180,8 +268,15 @@ class Plays:
 
 
 def _play(row: Sequence[Any]) -> Play:
-    fields = dict(zip(_FIELDS, row[7:], strict=True))
+    fields = dict(zip(_FIELDS, row[8:], strict=True))
     for flag in _FLAGS:
         fields[flag] = bool(fields[flag])
     copies = tuple(msgspec.json.decode(row[6])) if row[6] else ()
-    return Play(id=play_id(row[0]), stream=row[1], reference=stored_reference(*row[2:6]), copies=copies, **fields)
+    return Play(
+        id=play_id(row[0]),
+        stream=row[1],
+        reference=stored_reference(*row[2:6]),
+        copies=copies,
+        recording=row[7],
+        **fields,
+    )

@@ -1,6 +1,6 @@
 """What the journal stores and hands out. Instants are seconds since 1970 in UTC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from store.index.records import Kind, Reference
@@ -19,8 +19,8 @@ EventType = Literal[
     "silence.ended",
 ]
 
-Action = Literal["marked_false", "reassigned", "entered", "undone", "improved"]
-"""`improved` is the ledger's own; the others are an operator's."""
+Action = Literal["marked_false", "reassigned", "entered", "undone", "improved", "renamed"]
+"""`improved` is the ledger's own, and `renamed` follows an edit of the catalogue. The others are corrections."""
 
 LEDGER_AUTHOR = "airtally"
 """The author of what the ledger finds and amends by itself."""
@@ -57,6 +57,14 @@ class Play:
     sighting: int = 0
     """With `run`, the sighting that it came from."""
     copies: tuple[str, ...] = ()
+
+    # The journal works out the following fields whenever it stores a play.
+    within_music: bool = field(default=False, compare=False)
+    """What it lies `within` is a mix or a programme, and not a spot."""
+    outside_dates: bool = field(default=False, compare=False)
+    """It is a spot that aired outside its valid days."""
+    recording: str = field(default="", compare=False)
+    """Empty, unless its reference's id has since been given to other audio."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -197,4 +197,82 @@ ALTER TABLE amendments ADD COLUMN author TEXT NOT NULL DEFAULT 'operator';
 UPDATE amendments SET author = 'airtally' WHERE action = 'improved';
 """
 
-MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS)
+_CLOSINGS = """
+ALTER TABLE plays ADD COLUMN within_music INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE plays ADD COLUMN outside_dates INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE closings (
+    number INTEGER PRIMARY KEY,
+    stream INTEGER REFERENCES streams,  -- NULL is every stream, also one that is added later
+    day TEXT NOT NULL,
+    day_start TEXT NOT NULL,
+    at REAL NOT NULL,
+    author TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    reopened_at REAL,
+    reopened_by TEXT,
+    reopened_for TEXT
+);
+CREATE INDEX closings_in_force ON closings (day, day_start) WHERE reopened_at IS NULL;
+
+-- The plays that were written after their day was closed, each with the start that it has now.
+CREATE TABLE changes (play INTEGER PRIMARY KEY, stream INTEGER NOT NULL REFERENCES streams, start REAL NOT NULL);
+CREATE INDEX changes_by_time ON changes (stream, start);
+
+-- The rows that those plays had at the closing. It must keep the columns and the indexes of the table of plays.
+CREATE TABLE closed_plays (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    id INTEGER NOT NULL UNIQUE,
+    status TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    reference INTEGER NOT NULL REFERENCES editions,
+    edition INTEGER NOT NULL REFERENCES editions,
+    end REAL NOT NULL,
+    complete INTEGER NOT NULL,
+    at_connect INTEGER NOT NULL,
+    within TEXT,
+    interrupted INTEGER NOT NULL,
+    found_later INTEGER NOT NULL,
+    manual INTEGER NOT NULL,
+    corrected INTEGER NOT NULL,
+    alerted_at REAL NOT NULL,
+    reference_start REAL NOT NULL,
+    reference_end REAL NOT NULL,
+    coverage REAL NOT NULL,
+    speed REAL NOT NULL,
+    pitch REAL NOT NULL,
+    confidence REAL NOT NULL,
+    revision INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    sighting INTEGER NOT NULL,
+    copies TEXT,
+    within_music INTEGER NOT NULL DEFAULT 0,
+    outside_dates INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (stream, start, id)
+) WITHOUT ROWID;
+CREATE INDEX closed_plays_by_time ON closed_plays (status, kind, start, id, edition);
+CREATE INDEX closed_plays_by_reference ON closed_plays (reference, status, start, id, edition);
+"""
+
+_NAMES = """
+-- Empty for the recording that the id names now. For an earlier one, the digest of its audio, or 'unknown'.
+ALTER TABLE editions ADD COLUMN recording TEXT NOT NULL DEFAULT '';
+UPDATE editions SET recording = 'unknown'
+WHERE duration_s != (SELECT duration_s FROM editions e WHERE e.id = editions.id ORDER BY number DESC LIMIT 1);
+
+CREATE TABLE vacated_ids (id TEXT PRIMARY KEY, audio_digest TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE renamings (number INTEGER PRIMARY KEY, id TEXT NOT NULL, renaming TEXT NOT NULL);
+CREATE INDEX renamings_by_id ON renamings (id);
+
+-- For each id that plays have named as a copy, the editions under which those plays were billed.
+CREATE TABLE copies (
+    id TEXT NOT NULL,
+    edition INTEGER NOT NULL REFERENCES editions,
+    PRIMARY KEY (id, edition)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO copies SELECT value, edition FROM plays p, json_each(p.copies) WHERE p.copies IS NOT NULL;
+"""
+
+MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS, _CLOSINGS, _NAMES)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from store.journal.database import Database
 from store.journal.records import Play
 
-Category = Literal["counted", "cut_short", "at_connect", "within_spot", "too_short"]
+Category = Literal["counted", "cut_short", "at_connect", "within_spot", "too_short", "outside_dates"]
 """Whether a final play is billed, or why it is totalled apart."""
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
@@ -24,18 +24,23 @@ _MILLISECONDS = "CAST(round((p.end - p.start) * 1000) AS INTEGER)"
 
 
 def category(play: Play, min_music_s: float) -> Category:
+    """How a final play counts. `_category_sql` says the same of stored rows."""
     if play.reference.kind == "spot":
-        return "at_connect" if play.at_connect else "counted" if play.complete else "cut_short"
-    if play.within is not None:
+        if play.at_connect:
+            return "at_connect"
+        return "outside_dates" if play.outside_dates else "counted" if play.complete else "cut_short"
+    if play.within is not None and not play.within_music:
         return "within_spot"
     return "too_short" if round((play.end - play.start) * 1000) < min_music_s * 1000 else "counted"
 
 
 def _category_sql(min_music_s: float, labels: dict[Category, str]) -> str:
     return f"""CASE
-        WHEN p.kind = 'spot'
-            THEN iif(p.at_connect, {labels["at_connect"]}, iif(p.complete, {labels["counted"]}, {labels["cut_short"]}))
-        WHEN p.within IS NOT NULL THEN {labels["within_spot"]}
+        WHEN p.kind = 'spot' THEN CASE
+            WHEN p.at_connect THEN {labels["at_connect"]}
+            WHEN p.outside_dates THEN {labels["outside_dates"]}
+            ELSE iif(p.complete, {labels["counted"]}, {labels["cut_short"]}) END
+        WHEN p.within IS NOT NULL AND NOT p.within_music THEN {labels["within_spot"]}
         ELSE iif({_MILLISECONDS} < {min_music_s * 1000:f}, {labels["too_short"]}, {labels["counted"]}) END"""
 
 
@@ -54,25 +59,34 @@ def tally(database: Database, sign: int, condition: str, *parameters: object) ->
 
 
 def sums_by_edition(
-    database: Database, stream: int, start: float, end: float, min_music_s: float, condition: str
+    database: Database,
+    stream: int,
+    start: float,
+    end: float,
+    min_music_s: float,
+    condition: str,
+    *,
+    as_closed: bool,
+    by_edition: bool,
 ) -> tuple[list[int], NDArray[np.int64]]:
     """The editions with final plays that start in a stretch of time, oldest first, and their sums.
 
-    Those have the shape (editions, `CATEGORIES`, 2): plays and milliseconds. `condition` may use `p.edition`.
+    The sums have the shape (editions, `CATEGORIES`, 2): plays and milliseconds. `condition` is SQL on the plays `p`,
+    and `by_edition` says that it uses only `p.edition`. With `as_closed`, closed days count as they were closed.
     """
     start, end = max(start, 0.0), min(end, _FAR)
     first, last = _nearest_month(start), _nearest_month(end)
     of_stream = f"p.stream = ?1 AND +{condition}"
     place = _category_sql(min_music_s, _PLACES)
 
-    def played(low: float, high: float, only: str = "1") -> NDArray[np.int64]:
-        """The plays count against the sums where the stretch runs backwards."""
-        source = f"plays p WHERE {of_stream} AND {only} AND +p.status = 'final' AND p.start >= ?2 AND p.start < ?3"
+    def played(low: float, high: float, only: str = "1", table: str = "plays p") -> NDArray[np.int64]:
+        """Rows of keys, plays and milliseconds. With `low` after `high` they are negative, to take those plays out."""
+        source = f"{table} WHERE {of_stream} AND {only} AND +p.status = 'final' AND p.start >= ?2 AND p.start < ?3"
         keys, milliseconds = _columns(database, [_key(place), _MILLISECONDS], source, stream, *sorted([low, high]))
         sign = 1 if low < high else -1
         return np.array([keys, np.full(len(keys), sign), sign * milliseconds])
 
-    if abs(first - start) + abs(last - end) < (end - start) * 0.75:
+    if by_edition and abs(first - start) + abs(last - end) < (end - start) * 0.75:
         source = f"tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
         stored = _columns(database, [_key(_STORED_PLACE), "plays", "milliseconds"], source, stream, first, last)
         parts = [np.array(stored), played(start, first), played(last, end)]
@@ -85,6 +99,9 @@ def sums_by_edition(
             parts += [moved, np.array([moved[0] - moved[0] % len(CATEGORIES) + old_place, *-moved[1:]])]
     else:
         parts = [played(start, end)]
+    if as_closed:
+        changed = "c.stream = ?1 AND c.start >= ?2 AND c.start < ?3", "changes c CROSS JOIN plays p ON p.id = c.play"
+        parts += [played(end, start, *changed), played(start, end, table="closed_plays p")]
     keys, plays, milliseconds = np.concatenate(parts, axis=1)
     editions, rows = np.unique(keys // len(CATEGORIES), return_inverse=True)
     sums = np.zeros((len(editions), len(CATEGORIES), 2), np.int64)
@@ -101,7 +118,7 @@ def _key(place: str) -> str:
 
 
 def _columns(database: Database, columns: list[str], source: str, *parameters: object) -> list[NDArray[np.int64]]:
-    """Columns of whole numbers. As text they cost a quarter of what rows do, or SQLite's own grouping."""
+    """Columns of whole numbers, each fetched as one text, which is four times as quick as fetching rows."""
     sql = f"SELECT {', '.join(f'group_concat({column})' for column in columns)} FROM {source}"
     return [np.fromstring(text or "", np.int64, sep=",") for text in next(database.rows(sql, *parameters))]
 

@@ -83,6 +83,9 @@ def test_a_node_records_and_the_hub_has_its_clips(tmp_path, catalogue, certifica
             hub.reload(stream=[tied])
             wait_for(lambda: node.logged("streams changed")[-1]["left"])
             wait_for(lambda: Archive(hub.data).spans(tied["name"], start, end) == [(start, end)])
+            before = "--from", rfc3339(start - 4.5, None), "--to", rfc3339(start - 4, None)
+            assert hub.command("hold", "--stream", "radio", "--stream", tied["name"], *before).status == 0
+            wait_for(lambda: Archive(hub.data).holds(tied["name"], start - 4.5, start - 4.1))
             assert node.stop() == 0
             assert hub.command("clip", play["id"], "-o", tmp_path / "spot.wav").status == 0
             assert edges_s(tmp_path / "spot.wav", catalogue.audio["spot-2"]) == pytest.approx((0, 0), abs=0.5)

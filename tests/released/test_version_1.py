@@ -69,9 +69,30 @@ def in_utc(delivery):
     return delivery | {name: delivery[name] and instant(delivery[name]) for name in ("raised_at", "next_attempt")}
 
 
+def without_the_time_before_monitoring(commands):
+    """Version 1 reported the time before a stream's first record as an outage. All else in `uptime` must stay."""
+    days = "--from 2025-03-03 --to 2025-03-11"
+    (summary,), (before, *details) = commands[f"report uptime {days}"], commands[f"report uptime --detail {days}"]
+    assert before["cause"] == summary["causes"][0] == "monitoring had not begun"
+    seconds = round(summary["seconds"] - before["seconds"], 3)
+    summary = (
+        summary
+        | {
+            "start": before["end"],
+            "monitored_seconds": pytest.approx(summary["monitored_seconds"], abs=0.0015),  # Each edge is rounded.
+            "seconds": seconds,
+            "monitored_percent": int(summary["monitored_seconds"] / seconds * 100_000) / 1000,
+            "outages": summary["outages"] - 1,
+            "outage_seconds": pytest.approx(summary["outage_seconds"] - before["seconds"], abs=0.0015),
+            "causes": summary["causes"][1:],
+        }
+    )
+    return commands | {f"report uptime {days}": [summary], f"report uptime --detail {days}": details}
+
+
 @pytest.mark.parametrize("line", EXPECTED["commands"])
 def test_a_command_gives_what_it_gave(folder, line):
-    assert_kept(rows(folder, *line.split()), EXPECTED["commands"][line])
+    assert_kept(rows(folder, *line.split()), without_the_time_before_monitoring(EXPECTED["commands"])[line])
 
 
 def test_the_undelivered_events_still_wait(folder):

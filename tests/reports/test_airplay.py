@@ -40,9 +40,10 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     outcome = site.report("airplay", "--from", "2026-03-02", "--to", "2026-03-03")
     names = ("period", "title", "plays", "seconds", *CATEGORIES[1:], "unmonitored_seconds")
     assert [tuple(row[name] for name in names) for row in outcome.rows] == [
-        ("2026-03-02", "Renamed", 2, 230, 0, 0, 1, 1, 600),
-        ("2026-03-02", "Sale", 1, 30, 1, 1, 0, 0, 600),
-        ("2026-03-03", "Sale", 1, 30, 0, 0, 0, 0, 0),
+        ("2026-03-02", "A Song", 1, 200, 0, 0, 1, 1, 0, 600),
+        ("2026-03-02", "Renamed", 1, 30, 0, 0, 0, 0, 0, 600),
+        ("2026-03-02", "Sale", 1, 30, 1, 1, 0, 0, 0, 600),
+        ("2026-03-03", "Sale", 1, 30, 0, 0, 0, 0, 0, 0),
     ]
     assert "Counted: 4 final plays (4 min 50 s)." in outcome.stderr
     assert "spots cut short, 1 play (12 s)" in outcome.stderr
@@ -50,7 +51,7 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     assert "Not monitored: " in site.report("airplay", format="table").stdout
     chosen = site.report("airplay", "--by", "total", "--kind", "music", "--min-seconds", "10", "--columns", "plays")
     assert [row["plays"] for row in site.report("airplay", "--advertiser", "acme").rows] == [1, 1]
-    assert chosen.rows == [{"plays": 3}]
+    assert chosen.rows == [{"plays": 2}, {"plays": 1}]
 
 
 airings = st.tuples(
@@ -92,7 +93,7 @@ def test_its_sums_are_those_of_the_plays_themselves(
         ]
         chosen = kind in (None, play.reference.kind) and (not references or play.reference.id in references)
         if chosen and play.status == "final" and (first or day) <= day <= (last or day):
-            key = period, play.reference.id, category(play, min_seconds)
+            key = period, (play.reference.id, play.reference.metadata["title"]), category(play, min_seconds)
             expected.update({(*key, "plays"): 1, (*key, "ms"): round((play.end - play.start) * 1000)})
 
     filter = Filter(start=first, end=last, day_start=day_start, kind=kind, references=references)
@@ -102,7 +103,7 @@ def test_its_sums_are_those_of_the_plays_themselves(
     for row in rows:
         for name in CATEGORIES:
             plays, seconds = ("plays", "seconds") if name == "counted" else (name, f"{name}_seconds")
-            key = row["period"], row["reference"], name
+            key = row["period"], (row["reference"], row["title"]), name
             found.update({(*key, "plays"): row[plays], (*key, "ms"): round(row[seconds] * 1000)})
     assert found == expected
     assert len(rows) == len({key[:2] for key in expected})

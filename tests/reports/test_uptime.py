@@ -22,7 +22,7 @@ def test_every_second_of_a_day_is_monitored_or_an_outage(weekend):
     rows = weekend.report("uptime", "--by", "day", "--from", "2026-03-28", "--to", "2026-03-29").rows
     names = ("period", "monitored_seconds", "outage_seconds", "outages", "dead_air_seconds", "causes")
     assert [tuple(row[name] for name in names) for row in rows] == [
-        ("2026-03-28", 3540, 23 * 3600 + 60, 2, 0, ["monitoring had not begun", "reset"]),
+        ("2026-03-28", 3540, 60, 1, 0, ["reset"]),
         ("2026-03-29", 23 * 3600 - 30, 30, 1, 45, ["reset"]),
     ]
 
@@ -48,3 +48,15 @@ def test_lag_and_the_future_are_no_outage_but_a_stream_that_is_down_is(site):
     down, live = site.report("uptime", "--to", "2199-01-01").rows
     assert (live["monitored_seconds"], live["outage_seconds"], live["monitored_percent"]) == (95, 0, 100)
     assert (down["outage_seconds"] >= 5, down["causes"]) == (True, ["refused"])
+
+
+def test_a_stream_has_no_outage_before_it_first_existed(site):
+    site.journal.streams.declare("new", "UTC")
+    monitor(site.journal, "new", 1_780_315_200, 1_780_358_400)  # From noon to midnight on 1 June 2026.
+    days = "--stream", "new", "--from", "2026-05-01", "--to", "2026-06-01"
+    outcome = site.report("uptime", *days, "--by", "day")
+    assert [(row["period"], row["outages"], row["monitored_percent"]) for row in outcome.rows] == [
+        ("2026-06-01", 0, 100)
+    ]
+    assert "Not monitored: 0 s of 12 h.\nMonitoring had not begun: new before 2026-06-01 12:00:00." in outcome.stderr
+    assert site.report("uptime", *days, "--detail").rows == []

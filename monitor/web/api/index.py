@@ -4,13 +4,13 @@ from functools import cache
 from typing import Any
 
 from monitor.runtime.status import DaemonSnapshot
-from monitor.web.api import clips, events, plays, references, reports, service, streams, suggestions
+from monitor.web.api import billing, clips, events, plays, references, reports, service, streams, suggestions
 from monitor.web.api.description import Json, describe
 from monitor.web.routing import Routes
 
 routes = Routes(
     route
-    for part in (clips, plays, references, streams, events, reports, suggestions, service)
+    for part in (clips, plays, references, streams, events, reports, billing, suggestions, service)
     for route in part.routes
 )
 

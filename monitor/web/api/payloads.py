@@ -26,14 +26,16 @@ PLAY_FIELDS = {
     "at_connect": "Whether it is a spot just after connecting, which may have been for this listener alone.",
     "found_later": "Whether it was found in recorded air.",
     "manual": "Whether an operator entered it.",
-    "within": "For music, the id of the spot whose bed it is.",
+    "within": "For music, the id of the spot whose bed it is, or of the mix or programme that holds it.",
+    "within_kind": "The kind of that reference. Music within a spot is totalled apart.",
+    "outside_dates": "Whether it is a spot that aired before its `valid_from` or after its `valid_to`.",
     "copies": "The ids of other references that hold the same recording.",
     "speed": "Seconds of the reference for each second of air.",
     "pitch": "The ratio of the pitch on the air to the reference's.",
     "confidence": "From 0 to 1.",
     "status": "Only `final` plays count. `retracted` is airtally's verdict, and `false` an operator's.",
     "revision": "Rises with each `play.amended`.",
-    "metadata": "All of the reference's metadata, as it was when it played.",
+    "metadata": "All of the reference's metadata, as it holds for this play.",
 }
 
 
@@ -58,7 +60,7 @@ class Downtime(DeadAir):
 EVENTS: dict[EventType, tuple[str, Any]] = {
     "play.started": ("A known recording is on the air. This is provisional.", PlayData),
     "play.ended": ("The final record, under the same play id. It may name another version of a spot.", PlayData),
-    "play.amended": ("A final play was corrected, or one was entered by ear.", AmendedPlay),
+    "play.amended": ("A final play was corrected or renamed, or one was entered by ear.", AmendedPlay),
     "play.retracted": ("A started play turned out to be none.", PlayData),
     "stream.down": ("A stream gives no audio.", Downtime),
     "stream.up": ("A stream that was down gives audio again.", Downtime),

@@ -49,7 +49,10 @@ class PlayPage(Struct):
 
 
 class Correction(Struct):
-    """`improved` is not an operator's: a later search of the recorded air found a better version."""
+    """`improved` is not an operator's: a later search of the recorded air found a better version.
+
+    `renamed` followed an edit of the reference. Neither can be undone.
+    """
 
     at: Instant
     action: Action

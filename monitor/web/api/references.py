@@ -1,5 +1,6 @@
 """Listing, uploading, editing and removing references, and identifying a clip against them."""
 
+import asyncio
 from functools import partial
 from typing import Annotated
 
@@ -8,16 +9,23 @@ from msgspec import Meta, Struct
 
 from monitor.base.text import checked_encoding
 from monitor.catalogue.records import Change
+from monitor.catalogue.sheet_edits import AppliedSheet
 from monitor.ledger.play_data import STANDARD_METADATA, PlayData
 from monitor.web import tasks
 from monitor.web.backend import Backend
+from monitor.web.filters import moment_of
 from monitor.web.problems import Problem
 from monitor.web.rendering import url
 from monitor.web.routing import Cursor, Input, Limit, Routes, json_response
 from monitor.web.uploads import Filename, Upload
 from store.index.records import Kind, Reference
+from store.journal.valid_days import VALID_DAY_FIELDS
 
 routes = Routes()
+
+Since = Annotated[
+    str, Meta(description="The date or time from which changed values apply. By default now.", examples=["2026-03-01"])
+]
 
 
 class ReferenceData(Struct):
@@ -69,9 +77,17 @@ class UploadQuery(FileQuery, frozen=True, kw_only=True):
     advertiser: str = ""
     campaign: str = ""
     ad_id: str = ""
+    valid_from: Annotated[str, Meta(description="A spot's first valid day.", examples=["2026-03-01"])] = ""
+    valid_to: Annotated[str, Meta(description="A spot's last valid day.", examples=["2026-03-31"])] = ""
+
+
+class SheetQuery(FileQuery, frozen=True, kw_only=True):
+    since: Since = ""
+    encoding: Annotated[str, Meta(description="That of a CSV sheet. By default it is guessed.")] = ""
 
 
 class Edit(Input, frozen=True, kw_only=True):
+    since: Since = ""
     kind: Kind | None = None
     metadata: Annotated[
         dict[Annotated[str, Meta(min_length=1)], str | None],
@@ -94,7 +110,7 @@ def list_references(backend: Backend, query: ReferenceQuery) -> ReferencePage:
     errors=(409,),
     upload="The recording, as audio or video.",
 )
-async def upload_reference(backend: Backend, upload: Upload, query: UploadQuery) -> web.Response:
+async def upload_reference(backend: Backend, author: str, upload: Upload, query: UploadQuery) -> web.Response:
     """Add a recording to the catalogue.
 
     Metadata that is given here overrides the file's tags. The same audio again only updates the metadata and kind,
@@ -103,12 +119,13 @@ async def upload_reference(backend: Backend, upload: Upload, query: UploadQuery)
     name = upload.name or query.id
     if not name:
         raise Problem(400, "the reference needs a name: give 'id' or 'filename'")
-    metadata = {field: getattr(query, field) for field in STANDARD_METADATA}
+    metadata = {field: getattr(query, field) for field in (*STANDARD_METADATA, *VALID_DAY_FIELDS)}
     encoding = checked_encoding(query.encoding) if query.encoding else None
     added = await backend.jobs.run(
         partial(
             tasks.add,
             backend.data_dir,
+            author,
             upload.path,
             name,
             query.id or None,
@@ -139,14 +156,27 @@ def get_reference(backend: Backend, id: str) -> ReferenceData:
 
 
 @routes("PATCH", "/api/v1/references/{id}", errors=(422,))
-async def edit_reference(backend: Backend, id: str, body: Edit) -> ReferenceData:
+async def edit_reference(backend: Backend, author: str, id: str, body: Edit) -> ReferenceData:
     """Change a reference's kind or metadata.
 
-    A new advertiser or Ad-ID makes it a spot, unless `kind` is given. Past plays keep what they had.
+    A new advertiser or Ad-ID makes it a spot, unless `kind` is given. The kind, and a field that past plays lack, apply
+    to those too, and raise `play.amended` for each. A changed value applies from `since`.
     """
     backend.catalogue.get(id)
-    async with backend.editing:
-        return _data(await backend.jobs.run(partial(tasks.edit, backend.data_dir, id, body.kind, body.metadata)))
+    job = partial(tasks.edit, backend.data_dir, author, id, body.kind, body.metadata, moment_of(body.since))
+    # A client that hangs up must not leave the plays half renamed.
+    return _data(await asyncio.shield(backend.jobs.run(job)))
+
+
+@routes("POST", "/api/v1/metadata-sheet", errors=(422,), upload="The sheet, as CSV or a workbook.")
+async def apply_sheet(backend: Backend, author: str, upload: Upload, query: SheetQuery) -> AppliedSheet:
+    """Edit the references that a sheet's rows name by id, file, ISRC or Ad-ID.
+
+    Past plays follow, as when one reference is edited. A row that cannot be used is named, and does not stop the rest.
+    """
+    sheet = upload.path, upload.name or "the sheet", query.encoding or None
+    job = partial(tasks.apply_sheet, backend.data_dir, author, *sheet, moment_of(query.since))
+    return await asyncio.shield(backend.jobs.run(job))
 
 
 @routes("DELETE", "/api/v1/references/{id}")

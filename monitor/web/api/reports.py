@@ -28,6 +28,7 @@ SUMMARIES = {
     "reconcile": "A schedule of orders against what was on the air.",
     "cue-sheet": "The music of a stretch of time, in order.",
     "uptime": "Monitored time, outages and dead air for each stream.",
+    "changes": "The plays of closed days that were found, amended or withdrawn since.",
 }
 
 _USUAL = Options()
@@ -127,7 +128,7 @@ async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamRe
 async def get_report(
     request: web.Request,
     backend: Backend,
-    report: Literal["airplay", "proof", "cue-sheet", "uptime"],
+    report: Literal["airplay", "proof", "cue-sheet", "uptime", "changes"],
     query: ReportQuery,
 ) -> web.StreamResponse:
     """Make a report.

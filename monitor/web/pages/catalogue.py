@@ -19,6 +19,7 @@ from monitor.web.pages.plays import PAGE_ROWS
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.journal import Journal
+from store.journal.valid_days import VALID_DAY_FIELDS
 
 routes = Routes()
 
@@ -49,7 +50,7 @@ def show_catalogue(
 @routes("GET", "/catalogue/{id}")
 def show_reference(backend: Backend, journal: Journal, id: str, query: AiringsQuery) -> web.Response:
     reference = backend.catalogue.get(id)
-    selection = Selection(journal, Filter(references=(id,)))
+    selection = Selection(journal, Filter(references=(id,), present_recordings=True))
     today = max(day_of(time.time(), zone) for zone in {*selection.zones.values()} or [None])
     last = day_named(query.to) if query.to else today
     days = [last - timedelta(days=back) for back in reversed(range(_DAYS))]
@@ -62,10 +63,12 @@ def show_reference(backend: Backend, journal: Journal, id: str, query: AiringsQu
     return page(
         "reference.html",
         reference=reference,
-        fields=dict.fromkeys(STANDARD_METADATA, "") | reference.metadata,
+        fields=dict.fromkeys([*STANDARD_METADATA, *(VALID_DAY_FIELDS if reference.kind == "spot" else ())], "")
+        | reference.metadata,
         days=days,
         earlier=last - timedelta(days=_DAYS),
         later=last + timedelta(days=_DAYS) if last < today else None,
+        cautions=selection.cautions() if counts else [],
         counts=counts,
         by_day=by_day,
         by_stream=by_stream,

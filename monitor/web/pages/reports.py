@@ -48,7 +48,7 @@ def show_report(journal: Journal, report: str, parameters: Parameters) -> web.Re
     """The filters are checked by the preview, so that a wrong one can be mended in the form."""
     kind, zones = known_report(report), journal.streams.zones()
     shown = parameters
-    if not parameters and kind != "reconcile":
+    if not parameters and kind not in ("reconcile", "changes"):
         days = [day_of(time.time(), zone) for zone in {*zones.values()} or [None]]
         shown = [("from", min(days).isoformat()), ("to", max(days).isoformat())]
     return page(
