@@ -186,6 +186,7 @@ def test_uploads_say_what_they_changed_and_outlast_a_click_on_a_link(page, own_s
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Song 1").click()
     expect(opened.value.locator("h1")).to_have_text("Song 1")
+    assert page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
     held[0].continue_()
     expect(page.locator("#uploads h2")).to_have_text("2 files: 1 failed, 1 to check")
     outcomes = page.locator("#uploads output")
@@ -260,6 +261,7 @@ def test_a_play_is_corrected_and_the_correction_undone(page, own_site):
     dialog.get_by_label("Reference").fill("song-3")
     press(page, "Change")
     expect(page.locator("h1")).to_contain_text("Song 3")
+    expect(page.locator(".figures dd").last).to_have_text("By ear")
     page.wait_for_load_state()
     press(page, "Undo")
     dialog.get_by_label("Reason").fill("not the remix")
