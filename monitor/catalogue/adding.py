@@ -1,41 +1,48 @@
 """Adding many recordings: prepared on all cores, and published a batch at a time."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from monitor.base.processes import in_order
 from monitor.catalogue.change import CatalogueChange
 from monitor.catalogue.copies import Copies
+from monitor.catalogue.folding import CopyFinder
 from monitor.catalogue.methods import Models, schemes_of
 from monitor.catalogue.overlaps import Overlaps
 from monitor.catalogue.preparing import Prepared, Preparer
 from monitor.catalogue.records import Added, Source
 from monitor.catalogue.sheet import MetadataSheet
 from store.errors import AirtallyError
-from store.index import Index
+from store.index import Index, Writer
 from store.journal import Journal
 
 # A batch is published when it holds this much audio, or after this long. The workers go on meanwhile, so that little
 # is left to do after their last file.
 _BATCH_AUDIO_S = 3600
 _BATCH_S = 5
-_BYTES_A_WORKER = 4 << 20  # Less is done sooner than a worker starts.
-_MOST_OVERLAPS = 4  # Named for one reference.
+_BYTES_A_WORKER = 4 << 20  # Less than this is decoded sooner than a worker starts.
 
 Outcome = Added | AirtallyError
 
 
 class Adding:
-    """`models` are the catalogue's, or those with which to create it."""
+    """One run of `add`. `models` are the catalogue's, or those with which to create it."""
 
-    def __init__(self, data_dir: Path, models: Models, sheet: MetadataSheet | None, replace_audio: bool) -> None:
+    def __init__(
+        self,
+        data_dir: Path,
+        models: Models,
+        decision_model: bytes | None,
+        sheet: MetadataSheet | None,
+        replace_audio: bool,
+    ) -> None:
         self._index = Index(data_dir)
         self._copies = Copies(data_dir)
         self._preparer = Preparer(data_dir, models)
+        self._decision_model = decision_model
         self._sheet = sheet
         self._replace_audio = replace_audio
         self._added_s = 0.0
@@ -87,6 +94,8 @@ class Adding:
         with self._index.writer() as writer:
             if not writer.snapshot.models:
                 writer.set_methods(schemes_of(self._preparer.models))
+            if self._decision_model:
+                writer.set_decision_model(self._decision_model)
             if writer.snapshot.models != self._preparer.models:  # It was reindexed meanwhile.
                 self._preparer = replace(self._preparer, models=writer.snapshot.models)
                 return [], [prepared.source for prepared in batch]
@@ -102,17 +111,32 @@ class Adding:
                 except AirtallyError as error:
                     refused.append(type(error)(f"{source.name}: {error}"))
             filing.publish(self._least_number)
+            new = {added.reference.id: prepared for prepared, added in taken if added.change in ("added", "replaced")}
+            notes = self._fold_and_note(writer, new)
             writer.merge()
-            overlaps = Overlaps(writer.snapshot)
-        return [*refused, *(self._noted(prepared, added, overlaps) for prepared, added in taken)], stale
-
-    def _noted(self, prepared: Prepared, added: Added, overlaps: Overlaps) -> Added:
-        if prepared.query is None or added.change not in ("added", "replaced"):
-            return added
-        self._added_s += prepared.duration_s
-        return replace(
-            added, notes=(*prepared.notes, *islice(overlaps.notes(added.reference.id, prepared.query), _MOST_OVERLAPS))
+        noted = (
+            replace(added, notes=notes[added.reference.id]) if new.get(added.reference.id) is prepared else added
+            for prepared, added in taken
         )
+        return [*refused, *noted], stale
+
+    def _fold_and_note(self, writer: Writer, new: Mapping[str, Prepared]) -> dict[str, tuple[str, ...]]:
+        """Turn the new references whose recording was there already into copies. Returns each one's notes, by id."""
+        overlaps, finder, notes = Overlaps(writer.snapshot), CopyFinder(writer.snapshot, self._copies), {}
+        for reference_id, prepared in new.items():
+            entry, query = writer.snapshot.find(reference_id), prepared.query
+            assert entry and query
+            found = None
+            if not (holder := finder.identical(entry)):
+                found = overlaps.look_up(entry.number, query)
+                holder = finder.among(entry, found.likeliest)
+            if holder:
+                notes[reference_id] = (*prepared.notes, f"duplicates {holder.reference.id}")
+            elif found:
+                notes[reference_id] = (*prepared.notes, *overlaps.notes(entry.number, query, found, finder.holders))
+                self._added_s += prepared.duration_s
+        writer.fold(finder.holders)
+        return notes
 
 
 def _size(source: Source) -> int:

@@ -40,11 +40,13 @@ class CatalogueChange:
         earlier = self._additions.get(source.id)
         known = IndexEntry(-1, earlier.reference, earlier.origin) if earlier else self._writer.snapshot.find(source.id)
         known = self._updates.get(source.id, known)
-        reference = reference_for(source, origin.tags, prepared.duration_s, known)
-        filing = Filing(known, reference, origin.audio_digest, source.given)
         same_audio = known is not None and known.origin.audio_digest == origin.audio_digest
-        if known and same_audio and (earlier or self._copies.path(known.origin.copy).exists()):
-            entry = IndexEntry(known.number, reference, replace(origin, copy=known.origin.copy))
+        stays = known if known and same_audio and (earlier or self._copies.path(known.origin.copy).exists()) else None
+        # A duration goes with the fingerprints, and those that stay may have been trimmed by other rules.
+        reference = reference_for(source, origin.tags, (stays.reference if stays else prepared).duration_s, known)
+        filing = Filing(known, reference, origin.audio_digest, source.given)
+        if known and stays:
+            entry = replace(known, reference=reference, origin=replace(origin, copy=known.origin.copy))
             if earlier:
                 self._additions[source.id] = replace(earlier, reference=reference, origin=entry.origin)
             elif entry != known:

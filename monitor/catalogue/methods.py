@@ -1,15 +1,44 @@
-"""Choosing a catalogue's methods and their models."""
+"""Choosing a catalogue's methods, their models, and its decision model."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from monitor.recognition.fingerprint import registry
 from monitor.recognition.fingerprint.method import Method
-from store.errors import UsageError
+from monitor.recognition.fingerprint.model_file import ModelFile
+from store.errors import AirtallyError, UsageError
 from store.index.records import Scheme
 
 Models = Mapping[str, bytes]
 """The content of model files, by method."""
+
+DECISION = "decision"
+"""What a decision model's file gives as its method. It is no method of fingerprinting."""
+
+
+def check_decision_model(file: ModelFile) -> None:
+    """Raise `AirtallyError` unless the recogniser can decide with this model."""
+    if not file.tables:
+        raise AirtallyError("the decision model has no tables")
+
+
+def split_models(model_files: Sequence[Path]) -> tuple[list[Path], bytes | None]:
+    """The files that hold the models of methods, and the content of the decision model, if one is among them."""
+    of_methods, decision_model = [], None
+    for path in model_files:
+        try:
+            content = ModelFile.read_content(path)
+            file = ModelFile.from_bytes(content)
+            if file.method != DECISION:
+                of_methods.append(path)
+                continue
+            check_decision_model(file)
+        except AirtallyError as error:
+            raise AirtallyError(f"{path}: {error}") from error
+        if decision_model is not None:
+            raise UsageError(f"{path} is a second decision model, and a catalogue has only one")
+        decision_model = content
+    return of_methods, decision_model
 
 
 def choose_models(methods: Sequence[str], model_files: Sequence[Path]) -> Models:

@@ -4,9 +4,11 @@ The new reference is looked up in the index as a stream would be, and the wavefo
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from itertools import islice
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +21,7 @@ from monitor.recognition.search.candidates import score_leaders
 from monitor.recognition.search.scoring import PackedWeights, pack_weights
 from monitor.recognition.search.votes import Votes
 from monitor.recognition.verification.shared_sound import SharedSound, is_all, shared_sound
-from store.index import Snapshot
-from store.index.records import Reference
+from store.index.records import IndexEntry, Reference, Segment
 
 _PROBES = 8  # A copy is far cleaner than the air, so the likeliest few find it.
 _STEP_S = 3
@@ -30,8 +31,20 @@ _VOTE_FLOOR = 0.8
 _LEAST_SCORE = 8.0
 _LEAST_MATCHED = 0.4  # Of the shorter reference, for the waveforms to be compared.
 _MOST_COMPARED = 12
+_MOST_NOTES = 4
 _OFFSETS_TRIED = 3  # Music that repeats matches at several.
-_MOST = 0.7
+_MOSTLY_SHARED = 0.7
+
+
+class Searchable(Protocol):
+    """A snapshot of the index, or the index that is being rebuilt."""
+
+    @property
+    def segments(self) -> Sequence[Segment]: ...
+
+    def entry(self, number: int) -> IndexEntry: ...
+
+    def waveform(self, number: int) -> bytes | memoryview: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +57,9 @@ class Query:
     probes: NDArray[np.int32]
 
     @classmethod
-    def of(cls, method: Method, frames: Frames) -> Self:
+    def of(cls, methods: Sequence[Method], kept: Sequence[Frames]) -> Self:
+        """Under a method whose postings carry their codes, if there is one, since its lookups are the cheapest."""
+        method, frames = max(zip(methods, kept, strict=True), key=lambda pair: pair[0].layout.carries_codes)
         probes = np.ascontiguousarray(frames.probes[:, :_PROBES])
         return cls(method.name, method.hop_samples * method.stride, pack_weights(frames), probes)
 
@@ -57,46 +72,73 @@ class _Match:
     end: int
 
 
-class Overlaps:
-    """Compares the references of one snapshot, each with those that came before it."""
+@dataclass(frozen=True, slots=True)
+class Resemblances:
+    """What the lookup of one reference has found among the earlier ones."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    matches: Mapping[int, Sequence[_Match]]
+    """By number."""
+    likeliest: Sequence[int]
+    """The references that fitted best somewhere. A copy is among them, however many versions share the rest."""
+
+
+class Overlaps:
+    """Compares the references of one state of the index, each with those that came before it."""
+
+    def __init__(self, index: Searchable) -> None:
+        self._index = index
         self._votes = Votes(slots=4096, stride=1, floor=_VOTE_FLOOR)
         self._tick = 0
 
-    def notes(self, reference_id: str, query: Query) -> Iterator[str]:
-        entry = self._snapshot.find(reference_id)
-        if entry is None:
-            return
-        number, frame_s = entry.number, query.frame_samples / RATE_HZ
-        matches = self._matches(number, query)
-        matched = Counter({other: sum(each.end - each.first for each in found) for other, found in matches.items()})
-        for other, frames in matched.most_common(_MOST_COMPARED):
-            shorter = min(len(query.packed), self._snapshot.reference(other).duration_s / frame_s)
-            if frames >= _LEAST_MATCHED * shorter and (note := self._compare(number, other, matches[other], query)):
-                yield note
+    @cached_property
+    def _segments(self) -> Sequence[Segment]:
+        return self._index.segments
 
-    def _matches(self, number: int, query: Query) -> dict[int, list[_Match]]:
+    def look_up(self, number: int, query: Query) -> Resemblances:
         step = _STEP_S * RATE_HZ // query.frame_samples
-        matches = defaultdict(list)
-        for segment in self._snapshot.segments:
+        matches: dict[int, list[_Match]] = defaultdict(list)
+        best: dict[int, tuple[float, int]] = {}  # The score and the number of each step's best.
+        for segment in self._segments:
             postings, earlier = segment.postings[query.method], segment.alive & (segment.numbers < number)
+            if not earlier.any():
+                continue
+            end_row = -1 if earlier[-1] else int(postings.reference_starts[np.flatnonzero(earlier)[-1] + 1])
             references = postings.codes, postings.reference_starts, segment.numbers, earlier
-            for first in range(0, len(query.packed) if earlier.any() else 0, step):
-                packed = query.packed[first : first + step]
+            for first in range(0, len(query.packed), step):
+                packed, probes = query.packed[first : first + step], query.probes[first : first + step]
                 self._tick += 64  # The votes of the last step have faded away by then.
-                probes = query.probes[first : first + step]
                 leaders = self._votes.cast(
-                    postings, probes, packed, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS
+                    postings, probes, packed, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS, end_row=end_row
                 )
                 found = score_leaders(leaders, packed, first, 1, *references, _LEAST_SCORE)
-                for _, other, offset, start, end in found:
+                for score, other, offset, start, end in found:
                     matches[other].append(_Match(offset, start, end))
-        return matches
+                    best[first] = max(best.get(first, (0, 0)), (score, other))
+        wins = Counter(other for _, other in best.values())
+        return Resemblances(matches, [other for other, _ in wins.most_common(_MOST_COMPARED)])
+
+    def notes(self, number: int, query: Query, found: Resemblances, copies: Collection[int]) -> list[str]:
+        """What to tell the user of a reference's overlaps. Those with `copies` would only repeat others."""
+        frame_s = query.frame_samples / RATE_HZ
+        matched = Counter(
+            {
+                other: sum(each.end - each.first for each in matches)
+                for other, matches in found.matches.items()
+                if other not in copies
+            }
+        )
+        notes = (
+            self._compare(number, other, found.matches[other], query)
+            for other, frames in matched.most_common(_MOST_COMPARED)
+            if frames >= _LEAST_MATCHED * min(len(query.packed), self._reference(other).duration_s / frame_s)
+        )
+        return list(islice(filter(None, notes), _MOST_NOTES))
+
+    def _reference(self, number: int) -> Reference:
+        return self._index.entry(number).reference
 
     def _compare(self, number: int, other: int, matches: Collection[_Match], query: Query) -> str | None:
-        new, old = (Waveform.from_bytes(self._snapshot.waveform(each)) for each in (number, other))
+        new, old = (Waveform.from_bytes(self._index.waveform(each)) for each in (number, other))
         hops = query.frame_samples / waveform.HOP_SAMPLES
         best, best_offset = SharedSound(0, 0), 0
         for offset, _ in Counter(match.offset for match in matches).most_common(_OFFSETS_TRIED):
@@ -106,7 +148,7 @@ class Overlaps:
                 best, best_offset = shared, offset
             if is_all(max(best.share, best.other_share), "spot"):
                 break
-        references = self._snapshot.reference(number), self._snapshot.reference(other)
+        references = self._reference(number), self._reference(other)
         return _note(*references, best, abs(best_offset) * query.frame_samples / RATE_HZ)
 
 
@@ -117,6 +159,6 @@ def _note(new: Reference, old: Reference, shared: SharedSound, offset_s: float) 
         return f"duplicates {old.id}" if all_old else f"is part of {old.id}, at {place}"
     if all_old:
         return f"contains {old.id}, at {place}"
-    if max(shared.share, shared.other_share) >= _MOST:
+    if max(shared.share, shared.other_share) >= _MOSTLY_SHARED:
         return f"shares {shared.share * new.duration_s:.0f} s with {old.id}"
     return None

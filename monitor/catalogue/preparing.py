@@ -10,10 +10,11 @@ import numpy as np
 
 from monitor.audio import AudioError, read_tags, stream_file
 from monitor.audio.files import check_length
-from monitor.base.samples import RATE_HZ, Samples
+from monitor.base.samples import Samples
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.finding import printable
 from monitor.catalogue.flac import copied
+from monitor.catalogue.line_up import Trimmer
 from monitor.catalogue.metadata import from_tags
 from monitor.catalogue.methods import Models, load_methods
 from monitor.catalogue.overlaps import Query
@@ -74,16 +75,15 @@ class Preparer:
         return Copies(self.data_dir)
 
     def _prepare(self, source: Source, pieces: Iterable[Samples], file_digest: str) -> Prepared:
-        copy, summary = self._copies.new_path(), _Summary()
+        copy, summary, trimmer = self._copies.new_path(), _Summary(), Trimmer()
         try:
-            fingerprints, frames = describe_with_frames(copied(summary.of(pieces), copy), self._methods)
+            fingerprints, frames = describe_with_frames(trimmer.of(copied(summary.of(pieces), copy)), self._methods)
         except AudioError:
             copy.unlink(missing_ok=True)
             raise
         origin = Origin(source.name, file_digest, summary.digest.hexdigest(), copy.name)
-        heard = zip(self._methods, frames, strict=True)
-        query = Query.of(*max(heard, key=lambda pair: pair[0].layout.carries_codes))  # Such lookups are the cheapest.
-        return Prepared(source, origin, summary.length / RATE_HZ, fingerprints, query, summary.doubts())
+        notes = *trimmer.notes(), *summary.doubts(trimmer.duration_s)
+        return Prepared(source, origin, trimmer.duration_s, fingerprints, Query.of(self._methods, frames), notes)
 
 
 def _digest(path: Path) -> str:
@@ -92,21 +92,21 @@ def _digest(path: Path) -> str:
 
 
 class _Summary:
+    """The digest and the range of the samples that pass through it."""
+
     def __init__(self) -> None:
         self.digest = hashlib.sha256()
-        self.length = 0
         self._lowest, self._highest = np.inf, -np.inf
 
     def of(self, pieces: Iterable[Samples]) -> Iterator[Samples]:
         for samples in pieces:
             self.digest.update(samples.data)
-            self.length += len(samples)
             self._lowest, self._highest = samples.min(initial=self._lowest), samples.max(initial=self._highest)
             yield samples
 
-    def doubts(self) -> tuple[str, ...]:
+    def doubts(self, duration_s: float) -> tuple[str, ...]:
         if self._highest - self._lowest < _SILENT:
             return ("is silent, and will never be recognised",)
-        if self.length < _SHORTEST_S * RATE_HZ:
-            return (f"lasts only {self.length / RATE_HZ:.2f} s, which may be too short to be recognised",)
+        if duration_s < _SHORTEST_S:
+            return (f"lasts only {duration_s:.2f} s, which may be too short to be recognised",)
         return ()

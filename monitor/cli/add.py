@@ -10,7 +10,7 @@ from monitor.base.instants import parse_moment
 from monitor.base.processes import cores
 from monitor.catalogue import Catalogue, Source
 from monitor.catalogue.finding import Found, find_recordings, printable
-from monitor.catalogue.methods import choose_models
+from monitor.catalogue.methods import choose_models, split_models
 from monitor.catalogue.sheet import MetadataSheet
 from monitor.cli.author import add_author_option, chosen_author
 from monitor.cli.edit import add_since_option
@@ -105,6 +105,7 @@ def _tell_of(found: Found) -> None:
 
 
 def _warn_of_unused_methods(catalogue: Catalogue, methods: list[str], model_files: list[Path]) -> None:
+    model_files, _ = split_models(model_files)
     if methods or model_files:
         wanted, models = choose_models(methods, model_files), catalogue.models()
         if wanted.keys() != models.keys() or (model_files and wanted != models):

@@ -68,14 +68,22 @@ class Index:
     @contextmanager
     def rebuild(self, schemes: Mapping[str, Scheme]) -> Iterator[Rebuild]:
         with ExitStack() as stack:
-            with self.writer():  # Writers try this lock too, and must not be taken for another rebuild.
+            with self.writer() as writer:  # Writers try this lock too, and must not be taken for another rebuild.
                 try:
                     stack.enter_context(locked(self._rebuild_folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
                 except BlockingIOError:
                     raise AirtallyError(f"the index at {self.folder} is being rebuilt already") from None
-            stack.callback(sweep, self._rebuild_folder, ())
+                writer.sweep_waveforms()  # A rebuild that was killed has left some.
+                rebuild = Rebuild(self._rebuild_folder, writer.handle, schemes)
+            del writer  # Its snapshot would keep freed pages from being used again.
+            stack.callback(self._clear_rebuild)
             with explained(self.folder):
-                yield Rebuild(self._rebuild_folder, schemes)
+                yield rebuild
+
+    def _clear_rebuild(self) -> None:
+        sweep(self._rebuild_folder, ())
+        with self.writer() as writer:
+            writer.sweep_waveforms()
 
     def copy_to(self, data_dir: Path) -> None:
         """Copy the index into another data folder. The caller holds the writer, so that nothing changes meanwhile."""

@@ -8,7 +8,9 @@ from store.errors import AirtallyError
 from store.index.policy import Load
 from store.index.records import Layout, Reference
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 brought digests in the keys of waveforms, copies, and the decision model. An index keeps format 1 until it
+holds one of these, so that the release which wrote it can still read it."""
 
 MAIN_FILE = "references.mdb"
 SEGMENTS_FOLDER = "segments"
@@ -16,8 +18,10 @@ SEGMENTS_FOLDER = "segments"
 MANIFEST = b"manifest"
 GENERATION = b"generation"
 MODEL = b"model:"  # + method -> its model
-ENTRY = b"entry:"  # + number -> Entry, as JSON
-WAVEFORM = b"waveform:"  # + number
+DECISION_MODEL = b"decision model"  # Only where the user has given one.
+ENTRY = b"entry:"  # + number -> IndexEntry, as JSON
+WAVEFORM = b"waveform:"  # + number + digest
+COPY = b"copy:"  # + holder's number + copy's number -> copy's id
 ID = b"id:"  # + id -> number, then the text that a search looks through
 NUMBER_BYTES = 4
 MAX_ID_BYTES = 500  # LMDB's keys end at 511.
@@ -47,6 +51,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """The methods whose models came with a release."""
     parts: tuple[Part, ...] = ()
     next_number: int = 0
+    copies: int = 0
+    """How many references are in no segment, because they are copies of others."""
 
 
 class _Versioned(msgspec.Struct):

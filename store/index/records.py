@@ -1,7 +1,7 @@
 """What the index stores and hands out."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,7 @@ class Fingerprints:
     descriptions: dict[str, Description]
     """By method."""
     waveform: bytes
-    """For the check of identity."""
+    """What verification compares with the air. The store does not look into it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +111,13 @@ class IndexEntry:
     number: int
     reference: Reference
     origin: Origin
+    holder: int | None = None
+    """For a copy, the number of the reference under which their one recording is stored. It is of the same kind."""
+    waveform_digest: str = ""
+    """Empty for a copy, which has neither waveform nor postings, and for a waveform that was stored in format 1."""
+
+    def as_copy_of(self, holder: int) -> Self:
+        return replace(self, holder=holder, waveform_digest="")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Keeping a copy of an index alike by moving only what the copy lacks.
+"""Keeping a replica of an index up to date by moving only what it lacks.
 
 An index is cut into pieces whose names change whenever their content does: segment files, pages of entries, packs of
 waveforms, and models. An `Edition` lists them.
@@ -13,12 +13,12 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from store.errors import AirtallyError
-from store.index import manifest
+from store.index import manifest, waveforms
 from store.index.environment import flush
 from store.index.index import Index
 from store.index.records import IndexEntry
 from store.index.snapshot import Snapshot
-from store.index.writer import file_entry, sweep
+from store.index.writer import Writer, file_decision_model, file_entry, sweep, unfile_entry
 
 T = TypeVar("T")
 
@@ -43,9 +43,14 @@ class Edition(msgspec.Struct, frozen=True):
     """The name of each method's piece."""
     pages: list[NumberRange]
     packs: list[NumberRange]
+    decision_model: str | None = None
+    """The name of its piece, if the user has given one."""
+
+    def model_names(self) -> list[str]:
+        return [*self.models.values(), *filter(None, [self.decision_model])]
 
     def names(self) -> list[str]:
-        return [*self.segments, *self.models.values(), *(span.name for span in (*self.pages, *self.packs))]
+        return [*self.segments, *self.model_names(), *(span.name for span in (*self.pages, *self.packs))]
 
 
 class PieceLister:
@@ -64,6 +69,7 @@ class PieceLister:
             {method: _named("model", [model]) for method, model in snapshot.models.items()},
             list(self._packs),
             [pack for packs in self._packs.values() for pack in packs],
+            None if snapshot.decision_model is None else _named("model", [snapshot.decision_model]),
         )
 
 
@@ -71,13 +77,13 @@ def content(index: Index, snapshot: Snapshot, edition: Edition, name: str) -> Bi
     """Open a piece, which is never empty. Raises `FileNotFoundError` for a segment that was merged away since."""
     if name in edition.segments:
         return (index.folder / manifest.SEGMENTS_FOLDER / name).open("rb")
-    if name in edition.models.values():
+    if name in edition.model_names():
         return BytesIO(msgspec.msgpack.encode(_models(snapshot)[name]))
-    prefix, spans = (
-        (manifest.ENTRY, edition.pages) if name.startswith("entries") else (manifest.WAVEFORM, edition.packs)
-    )
-    span = next(span for span in spans if span.name == name)
-    return BytesIO(msgspec.msgpack.encode(dict(snapshot.numbered(prefix, span.start, span.stop))))
+    span = next(span for span in (*edition.pages, *edition.packs) if span.name == name)
+    rows = snapshot.encoded_entries(span.start, span.stop)
+    if name.startswith("waveforms"):
+        rows = [(number, snapshot.waveform(number)) for number, *_ in sorted(_sounds(rows))]
+    return BytesIO(msgspec.msgpack.encode(dict(rows)))
 
 
 class Replica:
@@ -100,7 +106,7 @@ class Replica:
         snapshot = self._index.snapshot()
         pages = self._changed(snapshot, edition)
         held = {*(part.file for part in snapshot.manifest.parts), *_models(snapshot)}
-        first = [name for name in (*edition.segments, *edition.models.values()) if name not in held]
+        first = [name for name in (*edition.segments, *edition.model_names()) if name not in held]
         return self._absent([*first, *(page.name for page in pages)]) or self._absent(
             pack.name for pack in self._new_packs(snapshot, edition, pages)
         )
@@ -113,34 +119,40 @@ class Replica:
             pages = self._changed(snapshot, edition)
             stale = {page.start for page in self._held(snapshot).difference(edition.pages)}
             models = _models(snapshot)
-            if not pages and not stale and state == snapshot.manifest and set(models) == set(edition.models.values()):
+            if not pages and not stale and state == snapshot.manifest and set(models) == set(edition.model_names()):
                 return snapshot.generation
             for name in set(edition.segments).difference(part.file for part in snapshot.manifest.parts):
                 (writer.segments_folder / name).hardlink_to(self.incoming / name)
             flush(writer.segments_folder)
+            self._stage_waveforms(writer, edition, pages)
+            for name in set(edition.model_names()) - models.keys():
+                models[name] = self._read(name, bytes)
             with writer.publishing(state) as transaction:
                 for method in snapshot.models:
                     transaction.delete(manifest.MODEL + method.encode())
                 for method, name in edition.models.items():
-                    model = models[name] if name in models else self._read(name, bytes)
-                    transaction.put(manifest.MODEL + method.encode(), model)
-                coming = {page.start: page for page in pages}
+                    transaction.put(manifest.MODEL + method.encode(), models[name])
+                file_decision_model(transaction, models.get(edition.decision_model or ""))
                 for start in stale:
-                    staying = self._rows(coming[start]) if start in coming else {}
-                    for number, value in snapshot.numbered(manifest.ENTRY, start, start + _PAGE_NUMBERS):
-                        transaction.delete(manifest.ID + _decode_entry(value).reference.id.encode())
-                        if number not in staying:
-                            transaction.delete(manifest.ENTRY + manifest.packed(number))
-                            transaction.delete(manifest.WAVEFORM + manifest.packed(number))
+                    for _, value in snapshot.encoded_entries(start, start + _PAGE_NUMBERS):
+                        unfile_entry(transaction, _decode_entry(value))
                 for page in pages:
                     for row in self._rows(page).values():
-                        file_entry(transaction, _decode_entry(row))
-                for pack in self._new_packs(snapshot, edition, pages):
-                    for number, waveform in self._rows(pack).items():
-                        transaction.put(manifest.WAVEFORM + manifest.packed(number), waveform)
+                        file_entry(transaction, _decode_entry(row), row)
+            writer.sweep_waveforms()
             self._pages = {writer.snapshot.generation: set(edition.pages)}
             sweep(self.incoming, ())
             return writer.snapshot.generation
+
+    def _stage_waveforms(self, writer: Writer, edition: Edition, pages: list[NumberRange]) -> None:
+        """Store the new waveforms a pack at a time, so that memory does not grow with the catalogue."""
+        packs = self._new_packs(writer.snapshot, edition, pages)
+        for page in pages:
+            entries = self._rows(page)
+            for pack in packs:
+                if page.start <= pack.start < page.stop:
+                    rows = self._rows(pack).items()
+                    waveforms.stage(writer.handle, ((_decode_entry(entries[n]), waveform) for n, waveform in rows))
 
     def _held(self, snapshot: Snapshot) -> set[NumberRange]:
         if snapshot.generation not in self._pages:
@@ -161,11 +173,11 @@ class Replica:
         return msgspec.msgpack.decode((self.incoming / name).read_bytes(), type=kind)
 
     def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[NumberRange]) -> list[NumberRange]:
-        """Those with audio that is not here. Numbers alone do not tell: a restored catalogue gives them again."""
+        """The packs with a waveform that is not here. A restored catalogue may give a known number to other audio."""
         new: set[int] = set()
         for page in pages:
-            held = _sounds(snapshot.numbered(manifest.ENTRY, page.start, page.stop))
-            new.update(number for number, _ in _sounds(self._rows(page).items()) - held)
+            held = _sounds(snapshot.encoded_entries(page.start, page.stop))
+            new.update(number for number, *_ in _sounds(self._rows(page).items()) - held)
         return [pack for pack in edition.packs if not new.isdisjoint(range(pack.start, pack.stop))]
 
 
@@ -177,13 +189,14 @@ def _named(kind: str, parts: Iterable[bytes | memoryview]) -> str:
 
 
 def _models(snapshot: Snapshot) -> dict[str, bytes]:
-    return {_named("model", [model]): model for model in snapshot.models.values()}
+    models = [*snapshot.models.values(), snapshot.decision_model]
+    return {_named("model", [model]): model for model in models if model is not None}
 
 
 def _pages(snapshot: Snapshot) -> Iterator[NumberRange]:
     for start in range(0, snapshot.next_number, _PAGE_NUMBERS):
         stop = min(start + _PAGE_NUMBERS, snapshot.next_number)
-        if rows := snapshot.numbered(manifest.ENTRY, start, stop):
+        if rows := snapshot.encoded_entries(start, stop):
             yield NumberRange(_named("entries", (value for _, value in rows)), start, stop)
 
 
@@ -193,10 +206,12 @@ def _packs(snapshot: Snapshot, page: NumberRange) -> Iterator[NumberRange]:
     while start < page.stop:
         while start + size > page.stop:
             size //= 2
-        if sounds := _sounds(snapshot.numbered(manifest.ENTRY, start, start + size)):
+        if sounds := _sounds(snapshot.encoded_entries(start, start + size)):
             yield NumberRange(_named("waveforms", [msgspec.json.encode(sorted(sounds))]), start, start + size)
         start += size
 
 
-def _sounds(rows: Iterable[tuple[int, bytes | memoryview]]) -> set[tuple[int, str]]:
-    return {(number, _decode_entry(value).origin.audio_digest) for number, value in rows}
+def _sounds(rows: Iterable[tuple[int, bytes | memoryview]]) -> set[tuple[int, str, str]]:
+    """What identifies the waveform of each entry that has one. In format 1, only the digest of the audio does."""
+    entries = (_decode_entry(value) for _, value in rows)
+    return {(each.number, each.origin.audio_digest, each.waveform_digest) for each in entries if each.holder is None}

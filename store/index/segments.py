@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from store.errors import AirtallyError
 from store.index.environment import Handle, flush, in_place, writable
 from store.index.manifest import Part
-from store.index.records import Description, Layout, Postings, Segment
+from store.index.records import Description, Fingerprints, Layout, Postings, Segment
 
 _FRAME_BITS = np.uint64(32)
 _CHUNK = 1 << 20  # Postings handled at a time, to keep temporary arrays small.
@@ -30,7 +30,7 @@ class Described:
 
     number: int
     duration_s: float
-    descriptions: Mapping[str, Description]
+    fingerprints: Fingerprints
 
 
 class SegmentFile:
@@ -78,16 +78,20 @@ def write_new(folder: Path, layouts: Mapping[str, Layout], references: Sequence[
     numbers = np.array([reference.number for reference in references], np.uint32)
     durations_s = np.array([reference.duration_s for reference in references], np.float64)
     methods = {
-        method: _arrays_of_new(layout, [reference.descriptions[method] for reference in references])
+        method: _arrays_of_new(layout, [reference.fingerprints.descriptions[method] for reference in references])
         for method, layout in layouts.items()
     }
     return _write(folder, numbers, durations_s, methods)
 
 
-def write_merged(folder: Path, layouts: Mapping[str, Layout], parts: Sequence[Part]) -> Part:
-    """Write a segment of the living references of others."""
+def write_merged(
+    folder: Path, layouts: Mapping[str, Layout], parts: Sequence[Part], renumbered: Mapping[int, int] | None = None
+) -> Part:
+    """Write a segment of the living references of others. `renumbered` gives each of them another number."""
     files = [SegmentFile(folder, part) for part in parts]
     numbers = np.concatenate([file.numbers()[file.alive()] for file in files])
+    if renumbered:
+        numbers = np.array([renumbered[number] for number in numbers.tolist()], np.uint32)
     durations_s = np.concatenate([file.durations_s()[file.alive()] for file in files])
     methods = {method: _arrays_of_merged(method, layout, files) for method, layout in layouts.items()}
     return _write(folder, numbers, durations_s, methods)

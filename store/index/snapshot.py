@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from store.index import manifest
+from store.index import manifest, waveforms
 from store.index.environment import Handle, in_place
 from store.index.records import IndexEntry, Kind, Reference, Scheme, Segment
 from store.index.segments import SegmentFile
@@ -38,14 +38,14 @@ class Snapshot:
         return value
 
     def __len__(self) -> int:
-        return sum(part.references - len(part.removed) for part in self.manifest.parts)
+        return sum(part.references - len(part.removed) for part in self.manifest.parts) + self.manifest.copies
 
     def __bool__(self) -> bool:
         return True
 
     @property
     def duration_s(self) -> float:
-        """Of all living references."""
+        """The length of all stored recordings. Copies add nothing to it."""
         return sum(part.duration_s - part.removed_s for part in self.manifest.parts)
 
     @property
@@ -62,6 +62,12 @@ class Snapshot:
         """By method. Empty where no catalogue was made yet."""
         return {method: bytes(self._require(manifest.MODEL + method.encode())) for method in self.manifest.layouts}
 
+    @cached_property
+    def decision_model(self) -> bytes | None:
+        """The user's own, or None where the release's applies."""
+        value = self._get(manifest.DECISION_MODEL)
+        return None if value is None else bytes(value)
+
     @property
     def schemes(self) -> dict[str, Scheme]:
         layouts, shipped = self.manifest.layouts, self.manifest.shipped
@@ -75,10 +81,26 @@ class Snapshot:
         return self.entry(number).reference
 
     def waveform(self, number: int) -> memoryview:
-        return in_place(self._require(manifest.WAVEFORM + manifest.packed(int(number))), self).data
+        """Raises `KeyError` also for a copy, whose holder has the waveform."""
+        return in_place(self._require(waveforms.key(self.entry(number))), self).data
 
-    def numbered(self, prefix: bytes, start: int, stop: int) -> list[tuple[int, memoryview]]:
-        """The stored entries or waveforms with numbers in a range. They are valid while this snapshot is referenced."""
+    def copies(self, holder: int) -> dict[int, str]:
+        """The ids of the other references that name this one's recording, by number and oldest first."""
+        rows = self._under(manifest.COPY + manifest.packed(int(holder)))
+        return {int.from_bytes(key[-manifest.NUMBER_BYTES :]): str(value, "utf-8") for key, value in rows}
+
+    def _under(self, prefix: bytes) -> Iterator[tuple[memoryview, memoryview]]:
+        """The keys that start with a prefix, in order, each with its value. Nothing else can be read meanwhile."""
+        if self._transaction is None:
+            return
+        with self._reading:
+            cursor = self._transaction.cursor()
+            rows = cursor.iternext() if cursor.set_range(prefix) else ()
+            yield from takewhile(lambda row: row[0][: len(prefix)] == prefix, rows)
+
+    def encoded_entries(self, start: int, stop: int) -> list[tuple[int, memoryview]]:
+        """The entries with numbers in a range, as they are stored. They are valid while this snapshot is referenced."""
+        prefix = manifest.ENTRY
         if self._transaction is None:
             return []
         with self._reading:
@@ -92,13 +114,7 @@ class Snapshot:
 
     def search(self, text: str = "", kind: Kind | None = None) -> list[int]:
         """The numbers of the references whose id or metadata hold every word of the text, in the order of their ids."""
-        if self._transaction is None:
-            return []
-        with self._reading:
-            cursor = self._transaction.cursor()
-            rows = cursor.iternext() if cursor.set_range(manifest.ID) else ()
-            width = len(manifest.ID)
-            found = [bytes(value) for _, value in takewhile(lambda row: row[0][:width] == manifest.ID, rows)]
+        found = [bytes(value) for _, value in self._under(manifest.ID)]
         if kind is not None:
             found = [value for value in found if value[manifest.NUMBER_BYTES] == ord(kind[0])]
         for word in manifest.folded(text).split():

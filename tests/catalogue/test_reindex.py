@@ -2,9 +2,18 @@ import shutil
 
 import numpy as np
 
+from monitor.audio import read_file
 from monitor.catalogue import Catalogue
+from monitor.catalogue.methods import load_methods
+from monitor.recognition.fingerprint.describe import describe
 from monitor.recognition.fingerprint.model_file import ModelFile
 from monitor.recognition.fingerprint.registry import shipped_model
+from monitor.recognition.search.matcher import Matcher
+from tests.support.catalogue import write_wav
+
+
+def decision_model(trained_by):
+    return ModelFile("decision", {"weights": np.ones(3)}, {"by": trained_by}).to_bytes()
 
 
 def test_reindex_changes_the_methods_without_the_source_files(run, music, listed, tmp_path):
@@ -64,3 +73,40 @@ def test_references_may_come_and_go_during_a_reindex(tmp_path, song):
     snapshot = catalogue.index.snapshot()
     living = [snapshot.reference(n).id for segment in snapshot.segments for n in segment.numbers[segment.alive]]
     assert (list(snapshot.models), sorted(living)) == (["ceps"], ["b", "d"])
+
+
+def test_reindex_renews_the_waveforms(tmp_path, song):
+    catalogue = Catalogue(tmp_path)
+    catalogue.add_samples(song(1), "a")
+    before = catalogue.index.snapshot()
+    write_wav(catalogue.copy_path("a"), song(2))
+    catalogue.reindex()
+    expected = describe(read_file(catalogue.copy_path("a")), load_methods(catalogue.models())).waveform
+    assert bytes(catalogue.index.snapshot().waveform(0)) == expected != bytes(before.waveform(0))
+
+
+def test_a_decision_model_is_kept_until_the_shipped_one_is_asked_for(run, music, tmp_path):
+    def stored(data="data"):
+        return Matcher(Catalogue(data).index.snapshot()).decision_model
+
+    first, second = decision_model("first"), decision_model("second")
+    (tmp_path / "first.npz").write_bytes(first), (tmp_path / "second.npz").write_bytes(second)
+    assert run("add", music("a.wav", 1), "--model", "first.npz").stderr == ""
+    assert (stored(), list(Catalogue("data").models())) == (first, ["learned"])
+    run("reindex", "--methods", "edf")
+    run("backup", "backup")
+    assert stored() == stored("backup") == first
+    assert run("reindex", "--model", "second.npz").stdout == "1 reindexed with edf\n"
+    assert stored() == second
+    assert run("reindex", "--model", "first.npz", "--shipped-decision").status == 2
+    assert run("add", "music", "--model", "first.npz", "--model", "second.npz").status == 2
+    run("reindex", "--shipped-decision")
+    assert stored() is None
+    run("add", "music", "--model", "first.npz")
+    assert stored() == first
+
+
+def test_a_damaged_decision_model_is_refused(run, music, tmp_path):
+    (tmp_path / "own.npz").write_bytes(ModelFile("decision", {}, {}).to_bytes())
+    outcome = run("add", music("a.wav", 1), "--model", "own.npz")
+    assert (outcome.status, "own.npz: the decision model" in outcome.stderr) == (1, True)

@@ -66,14 +66,19 @@ def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
     assert vote([2], 8, 500) == []  # Its votes have faded.
 
 
-def test_a_lookup_stops_at_its_budget_and_skips_crowded_buckets():
+def test_a_lookup_stops_at_its_budget_and_samples_crowded_buckets():
     sizes = np.full(1000, 10)
     sizes[0] = 5000
     starts = np.concatenate([[0], np.cumsum(sizes)])
     postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
     probes, packed = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _weights(np.zeros((1, 128)), np.ones(1))
     leaders = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 1, budget=25, most=100)
-    assert sorted(leaders[:, 0]) == list(range(5000, 5030))
+    assert sorted(leaders[:, 0]) == [*range(2496, 2504), *range(5000, 5020)]
+    later = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 9, budget=8, most=100)
+    assert len(later) == 8
+    assert set(later[:, 0]).isdisjoint(leaders[:, 0])
+    earlier = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 1, budget=25, most=100, end_row=20)
+    assert sorted(earlier[:, 0]) == list(range(20))
 
 
 @given(st.integers(0, 999), st.integers(1, 40))

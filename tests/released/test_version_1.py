@@ -151,6 +151,15 @@ def test_the_catalogue_can_be_changed(folder):
     assert found == ["sale-again"]
 
 
+def test_the_index_keeps_its_format_until_it_holds_what_version_1_cannot_read(folder):
+    catalogue = Catalogue(folder / "data")
+    catalogue.update("sale", metadata={"title": "Sale"})
+    catalogue.remove("bread")
+    assert catalogue.index.snapshot().manifest.version == 1
+    catalogue.add_file(catalogue.copy_path("sale"), id="sale-again")
+    assert catalogue.index.snapshot().manifest.version == 2
+
+
 def test_a_backup_holds_the_catalogue_and_the_plays(folder):
     assert command(folder, "backup", folder / "backup").status == 0
     for line in ("list", "plays --status all"):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from store.index import Addition
+from store.index import Addition, manifest
 from store.index.records import Description, Fingerprints, Layout, Origin, Reference, Scheme
+from store.index.segments import Described
 
 SCHEMES = {"wide": Scheme(b"a model", Layout(64, True)), "narrow": Scheme(b"", Layout(16, False))}
 
@@ -39,6 +40,22 @@ def expected(additions, methods=SCHEMES):
     }
 
 
+def stored_waveforms(index):
+    """How many the main file holds, whether in use or not."""
+    with index.writer() as writer, writer.handle.environment.begin() as transaction:
+        return sum(key.startswith(manifest.WAVEFORM) for key in transaction.cursor().iternext(values=False))
+
+
+def rebuild(index, seed):
+    """Describe every recording anew, as `addition` does with this seed."""
+    with index.rebuild(SCHEMES) as building:
+        new = {entry.number: addition(entry.reference.id, seed) for entry in building.missing(index.snapshot())}
+        if new:
+            building.add([Described(n, each.reference.duration_s, each.fingerprints) for n, each in new.items()])
+        with index.writer() as writer:
+            assert building.publish(writer)
+
+
 def contents(snapshot):
     """Each living reference with its waveform, codes and postings, read back from the inverted index."""
     found = {}
@@ -57,5 +74,10 @@ def contents(snapshot):
             reference = snapshot.reference(number)
             assert reference.id not in found
             found[reference.id] = reference, bytes(snapshot.waveform(number)), descriptions
+            for copy, name in snapshot.copies(number).items():
+                entry = snapshot.entry(copy)
+                assert (entry.holder, entry.reference.id, entry.reference.kind) == (number, name, reference.kind)
+                found[name] = entry.reference, *found[reference.id][1:]
+    assert len(found) == len(snapshot)
     assert sorted(found) == sorted(entry.reference.id for entry in snapshot.entries())
     return found

@@ -29,15 +29,16 @@ class OverlapResolver:
 
     def copies(self, airing: Airing, others: Sequence[Airing]) -> tuple[str, ...]:
         ids = {
-            other.reference.id
+            name
             for other in others
             if other.reference.id != airing.reference.id
             and other.presence is Presence.WHOLE
             and 2 * overlap(airing, other) >= other.end - other.first
             and (shared := self._shared_sound(other, airing))
             and is_all(min(shared.share, shared.other_share), airing.reference.kind)
+            for name in (other.reference.id, *other.loaded.copies)
         }
-        return tuple(sorted(ids))
+        return tuple(sorted(ids.union(airing.loaded.copies)))
 
     def within(self, airing: Airing, billed: Sequence[Airing]) -> str | None:
         """The spot whose bed this music is. One play of the music can lie under several spots in a row."""

@@ -25,6 +25,8 @@ class LoadedReference:
     codes: dict[str, NDArray[np.uint64]]
     """By method."""
     waveform: Waveform
+    copies: tuple[str, ...] = ()
+    """The ids of the other references that name this recording. They are stored only as this one."""
 
     @cached_property
     def audible(self) -> NDArray[np.bool_]:
@@ -43,6 +45,7 @@ class Matcher:
         self.snapshot = snapshot
         self.models = {name: model for name, model in snapshot.models.items() if methods is None or name in methods}
         self.methods = [load_method(name, model) for name, model in self.models.items()]
+        self.decision_model = snapshot.decision_model
         self.segments = snapshot.segments
         self.hours = snapshot.duration_s / 3600
         self._loaded: dict[int, LoadedReference] = {}
@@ -62,5 +65,6 @@ class Matcher:
                 for name, postings in segment.postings.items()
             }
             waveform = Waveform.from_bytes(self.snapshot.waveform(number))
-            loaded = self._loaded[number] = LoadedReference(number, self.snapshot.reference(number), codes, waveform)
+            reference, copies = self.snapshot.reference(number), tuple(self.snapshot.copies(number).values())
+            loaded = self._loaded[number] = LoadedReference(number, reference, codes, waveform, copies)
         return loaded

@@ -31,8 +31,11 @@ _PLACE_BITS = 14
 _KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
 _FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
 _SECOND_VOTE = 1.25  # One vote, and another that has not faded away.
-_CROWDED = 12  # A bucket with this many times its share says little, and costs much.
+_CROWDED = 12  # A bucket with this many times its share would cost much, so only a sample of it votes.
 _NEVER_CROWDED = 64
+_SAMPLED = 8  # Neighbours in a bucket, so that the buckets of a sound with many versions vote for the same few.
+_TICKS_A_SAMPLE = 8  # Then the sample moves on, since it may hold only removed references, or those of another sound.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread most evenly between 0 and 1.
 _AHEAD = 6
 _CODES = LANES // 2
 
@@ -60,14 +63,17 @@ class Votes:
         most: int,
         effort: float = 1.0,
         salt: int = 0,
+        end_row: int = -1,
     ) -> NDArray[np.int64]:
         """Vote for `posting's frame * stride - stream's frame`, and return those that lead then, as (offset, row).
 
         The likeliest probes of all frames go first, up to `budget` postings, and to the share `effort` of the probes.
-        `salt`, under 1,024, keeps the votes of different searches apart.
+        `salt`, under 1,024, keeps the votes of different searches apart. If `end_row` is given, only the postings of
+        the frames before it vote.
         """
         buckets, leaders = np.empty((probes.size, 3), np.int64), np.empty((most, 2), np.int64)
-        count, size = _buckets(probes, postings.bucket_starts, budget, effort, buckets)
+        place = (0.5 + tick // _TICKS_A_SAMPLE * _GOLDEN_RATIO) % 1
+        count, size = _buckets(probes, postings.bucket_starts, postings.frames, end_row, budget, effort, place, buckets)
         hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
         count = _hits(buckets[:count], postings.carried, packed, self._floor, hits, votes)
         least = 0.0 if len(postings.carried) else _SECOND_VOTE
@@ -77,9 +83,19 @@ class Votes:
 
 @lean_kernel
 def _buckets(
-    probes: NDArray[np.int32], starts: NDArray[np.uint32], budget: int, effort: float, buckets: NDArray[np.int64]
+    probes: NDArray[np.int32],
+    starts: NDArray[np.uint32],
+    rows: NDArray[np.uint32],
+    end_row: int,
+    budget: int,
+    effort: float,
+    place: float,
+    buckets: NDArray[np.int64],
 ) -> tuple[int, int]:
-    """Fill in rows of (frame, first posting, end). Returns their number, and that of their postings."""
+    """Fill in rows of (frame, first posting, end). Returns their number, and that of their postings.
+
+    `place`, from 0 to 1, says where in a crowded bucket the sample lies.
+    """
     count = size = 0
     cap = _NEVER_CROWDED + _CROWDED * signed(starts[-1]) // len(starts)
     for probe in range(signed(np.ceil(probes.shape[1] * effort))):
@@ -89,13 +105,26 @@ def _buckets(
             key = probes[frame, probe]
             if key >= 0:
                 first, end = signed(starts[key]), signed(starts[key + 1])
+                if end_row >= 0:
+                    end = _first_from(rows, first, end, end_row)
+                if end - first > cap:
+                    first += signed(place * (end - first - _SAMPLED))
+                    end = first + _SAMPLED
                 buckets[count, 0], buckets[count, 1], buckets[count, 2] = frame, first, end
-                wanted = (end > first) & (end - first <= cap)
-                count += wanted
-                size += (end - first) * wanted
+                count += end > first
+                size += end - first
         if size >= budget:
             break
     return count, size
+
+
+@lean_kernel
+def _first_from(rows: NDArray[np.uint32], first: int, end: int, row: int) -> int:
+    """The first posting of a bucket whose frame is `row` or later, or else the bucket's end."""
+    while first < end:
+        middle = (first + end) // 2
+        first, end = (middle + 1, end) if rows[middle] < row else (first, middle)
+    return first
 
 
 @lean_kernel

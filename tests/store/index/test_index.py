@@ -11,7 +11,7 @@ from store.errors import AirtallyError
 from store.index import Index, manifest, policy
 from store.index.records import Reference
 from store.index.segments import Described
-from tests.support.index import SCHEMES, addition, contents, expected
+from tests.support.index import SCHEMES, addition, contents, expected, rebuild, stored_waveforms
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_writers_take_turns_while_readers_see_only_whole_changes(index, tmp_path
 
 def test_a_rebuild_takes_in_what_changed_meanwhile(index):
     def described(entries):
-        fresh = {entry.number: addition(entry.reference.id).fingerprints.descriptions for entry in entries}
+        fresh = {entry.number: addition(entry.reference.id).fingerprints for entry in entries}
         return [Described(entry.number, entry.reference.duration_s, fresh[entry.number]) for entry in entries]
 
     with index.writer() as writer:
@@ -135,6 +135,58 @@ def test_a_rebuild_takes_in_what_changed_meanwhile(index):
             assert rebuild.publish(writer)
     assert index.snapshot().models == {"wide": SCHEMES["wide"].model}
     assert contents(index.snapshot()) == expected([addition("b"), addition("c")], ["wide"])
+
+
+def test_new_waveforms_take_effect_only_with_the_swap(index):
+    with index.writer() as writer:
+        writer.change(add=[addition("a")])
+    with index.rebuild(SCHEMES) as abandoned:
+        abandoned.missing(index.snapshot())
+        abandoned.add([Described(0, 1.0, addition("a", 1).fingerprints)])
+        assert contents(index.snapshot()) == expected([addition("a")])
+    assert stored_waveforms(index) == 1
+    before = index.snapshot()
+    rebuild(index, seed=2)
+    assert contents(before) == expected([addition("a")])
+    assert contents(index.snapshot())["a"][1:] == expected([addition("a", 2)])["a"][1:]
+    assert stored_waveforms(index) == 1
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("abcd"), st.sampled_from(["music", "spot", None])), max_size=4))
+def test_every_name_keeps_its_recording_whichever_go_or_change_their_kind(tmp_path_factory, changes):
+    index, names = Index(tmp_path_factory.mktemp("data")), set("abcd")
+    with index.writer() as writer:
+        writer.set_methods(SCHEMES)
+        writer.change(add=[addition(name) for name in ["other", *"abcd"]])
+        writer.fold({2: 1, 3: 1, 4: 1})
+        assert writer.snapshot.segments[0].numbers.tolist() == [0, 1]
+        for kinds in changes:
+            staying = [writer.snapshot.find(name) for name in names if kinds.get(name)]
+            update = [replace(e, reference=replace(e.reference, kind=kinds[e.reference.id])) for e in staying]
+            remove = [name for name, kind in kinds.items() if not kind]
+            writer.change(update=update, remove=remove)
+            names -= set(remove)
+    found = contents(index.snapshot())
+    assert found.keys() == {"other", *names}
+    assert all(found[name][1:] == expected([addition("a")])["a"][1:] for name in names)
+    assert stored_waveforms(index) == len(found) - index.snapshot().manifest.copies
+
+
+def test_a_rebuild_describes_a_copy_again_if_its_holder_goes_meanwhile(index):
+    with index.writer() as writer:
+        writer.change(add=[addition("a"), addition("b"), addition("c")])
+        writer.fold({2: 1})
+    described = [Described(number, 1.0, addition(name).fingerprints) for number, name in enumerate("ab")]
+    with index.rebuild(SCHEMES) as building:
+        building.missing(index.snapshot())
+        building.add(described, lambda: {1: 0})
+        with index.writer() as writer:
+            writer.change(remove=["a"])
+            assert not building.publish(writer)
+        building.add(described[1:])
+        with index.writer() as writer:
+            assert building.publish(writer)
+    assert contents(index.snapshot())["c"][1:] == expected([addition("b")])["b"][1:]
 
 
 def test_an_index_of_a_later_format_is_refused(index, monkeypatch):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from store.errors import AirtallyError
 from store.index import Index
 from store.index.replica import PieceLister, Replica, content
-from tests.support.index import SCHEMES, addition, contents
+from tests.support.index import SCHEMES, addition, contents, rebuild, stored_waveforms
 
 
 def add(index, *names, seed=0):
@@ -42,6 +42,8 @@ def kinds(names):
 def assert_alike(index, folder):
     ours, theirs = Index(folder).snapshot(), index.snapshot()
     assert contents(ours) == contents(theirs)
+    assert ours.decision_model == theirs.decision_model
+    assert stored_waveforms(Index(folder)) == stored_waveforms(index) == len(ours) - ours.manifest.copies
     assert (ours.models, ours.next_number, list(ours.entries())) == (
         theirs.models,
         theirs.next_number,
@@ -51,7 +53,8 @@ def assert_alike(index, folder):
 
 
 NAMES = st.sampled_from("abcde")
-STEPS = st.tuples(st.sampled_from(["add", "add", "remove", "retitle", "merge", "start afresh"]), NAMES, st.booleans())
+ACTIONS = ["add", "add", "add a copy", "remove", "retitle", "merge", "rebuild", "decide", "start afresh"]
+STEPS = st.tuples(st.sampled_from(ACTIONS), NAMES, st.booleans())
 
 
 @given(st.lists(STEPS, max_size=8))
@@ -62,8 +65,12 @@ def test_a_replica_follows_any_changes(steps):
         for seed, (step, name, copied) in enumerate(steps):
             if step == "start afresh":  # Numbers are then given again, to other audio.
                 index = Index(folder / f"hub-{seed}")
-            if step in ("add", "start afresh"):
+            if step in ("add", "add a copy", "start afresh"):
                 add(index, name, seed=seed)
+            if step == "add a copy":
+                add(index, f"copy {seed}")
+            if step == "rebuild":
+                rebuild(index, seed)
             with index.writer() as writer:
                 if step == "remove":
                     writer.change(remove=[name])
@@ -71,6 +78,10 @@ def test_a_replica_follows_any_changes(steps):
                     writer.change(
                         update=[replace(entry, reference=replace(entry.reference, metadata={"title": "new"}))]
                     )
+                elif step == "add a copy":
+                    writer.fold({writer.snapshot.find(f"copy {seed}").number: writer.snapshot.find(name).number})
+                elif step == "decide":
+                    writer.set_decision_model(None if name == "a" else name.encode())
                 elif step == "merge":
                     writer.merge()
             if copied:
@@ -93,6 +104,22 @@ def test_only_what_is_lacking_moves(tmp_path):
         writer.change(remove=["song-5"])
     assert kinds(copy(index, Replica(tmp_path / "node"))) == ["entries"]
     assert_alike(index, tmp_path / "node")
+
+
+def test_a_replica_gets_renewed_waveforms_and_those_of_heirs(tmp_path):
+    index, replica = Index(tmp_path / "hub"), Replica(tmp_path / "node")
+    add(index, "a", "b", "c")
+    copy(index, replica)
+    with index.writer() as writer:
+        writer.fold({1: 0, 2: 0})
+    rebuild(index, seed=1)
+    copy(index, replica)
+    assert_alike(index, tmp_path / "node")
+    with index.writer() as writer:
+        writer.change(remove=["a"])
+    copy(index, replica)
+    assert_alike(index, tmp_path / "node")
+    assert bytes(Index(tmp_path / "node").snapshot().waveform(1)) == addition("a", 1).fingerprints.waveform
 
 
 def test_a_piece_is_never_a_path(tmp_path):
