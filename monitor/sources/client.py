@@ -63,7 +63,7 @@ class Client:
             self._headers |= _basic(url.user or "", url.password or "")
         self._cookies = Cookies()
         self._session = aiohttp.ClientSession(
-            connector=_Connector(attempt, _trusting(stream.ca_file) if stream.ca_file else True),
+            connector=_Connector(attempt, _tls_context(stream.ca_file) if stream.ca_file else True),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=stream.timeout_s / 2),
             headers={"User-Agent": _USER_AGENT},
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -147,7 +147,7 @@ def _basic(user: str, password: str) -> dict[str, str]:
 
 
 @functools.cache
-def _trusting(ca_file: Path) -> ssl.SSLContext:
+def _tls_context(ca_file: Path) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=ca_file)
     except OSError as error:
@@ -178,7 +178,7 @@ def _cause(error: Exception) -> str:
 
 
 class _Handler(ResponseHandler):
-    """Mends the head of the first answer, and notes when bytes arrive."""
+    """Repairs the status line and headers of a connection's first answer, and notes when bytes arrive."""
 
     def __init__(self, attempt: Attempt) -> None:
         super().__init__(asyncio.get_running_loop())

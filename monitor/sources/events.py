@@ -1,4 +1,4 @@
-"""What a listener reports. Times are Unix seconds at which the audio was on the air."""
+"""What a source reports. Times are Unix seconds at which the audio was on the air."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ _HEADER = re.compile(rb"(?!content-length: *-)[\w!#$%&'*+.^`|~-]+:[^\0\r]*", re.
 
 
 def with_mended_head(answer: bytes) -> bytes | None:
-    """The same without the lines that are no headers, or None if more of it must come first."""
+    """The answer with a valid status line and no malformed headers, or None until all of its headers have come."""
     if len(answer) < _PROTOCOL_BYTES:
         return None
     if answer[:_PROTOCOL_BYTES].upper() == b"ICY ":

@@ -55,7 +55,7 @@ async def _retrace(client: Client, route: tuple[int, ...]) -> Document:
 
 
 async def _entries(attempt: Attempt, client: Client, link: Document, route: tuple[int, ...]) -> Pieces:
-    """Play the first entry that gives audio. The next attempt starts after it, as it may have been only a greeting."""
+    """Play the first entry that gives audio. The next attempt starts after it, in case it was only a pre-roll."""
     entries, depth = playlists.entries(link.text), len(route)
     if depth == _MOST_NESTED:
         raise SourceError(f"playlists are nested more than {_MOST_NESTED} deep")

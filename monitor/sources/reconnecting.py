@@ -27,7 +27,10 @@ _RETURNED = "it went back from a fallback to its first address"
 
 
 class _Probation:
-    """A connection that is heard beside the one in use. Its greeting is over before any of its audio counts."""
+    """A connection that is heard beside the one in use, until it has proved steady.
+
+    By then any greeting that the server plays to new listeners is over, so none of that is counted as air.
+    """
 
     def __init__(self, timebase: Timebase) -> None:
         self._timebase = timebase

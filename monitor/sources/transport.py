@@ -1,4 +1,4 @@
-"""What every kind of source is given, and what it gives: an endless async generator of `Piece`s."""
+"""What every kind of source is given, and what it gives: an endless async generator of audio and losses."""
 
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack
@@ -15,7 +15,7 @@ from store.errors import AirtallyError
 
 POLL_S = 0.75
 """How often a source takes what has arrived. Less often would be cheaper, but would delay alerts."""
-_BEATS = 3
+_BEATS = 3  # The interval of polling is divided into this many beats, which all streams share.
 
 STALLED = "the sender has stopped sending"
 RUBBISH = "what the sender sends is not audio"
@@ -85,5 +85,5 @@ class Attempt:
         return self.url.scheme in ("udp", "rtp") if self.url else self.stream.pipe is not None
 
     async def next_poll(self) -> None:
-        """Streams wake on common beats, so that all but the first find the code in the processor's cache."""
+        """Sleep until the next poll. Streams wake together, so that most find the code in the processor's cache."""
         await self.timebase.sleep(POLL_S - self.timebase.steady() % (POLL_S / _BEATS))

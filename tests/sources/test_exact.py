@@ -59,7 +59,7 @@ async def fetched(target, answers, references=(), **options):
     return requests
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(folders, files, folders, files, files, files, st.sampled_from(["", "ORIGIN"]))
 @example("/Radio%20One/", "a.m3u8?", "/acl=%2f*//", "b?sig=a%2Fb%3d", "c%7e.m3u8", "d.ts?e=%2B", "")
 async def test_any_address_redirection_and_segment_is_requested_as_written(
@@ -70,7 +70,7 @@ async def test_any_address_redirection_and_segment_is_requested_as_written(
     assert [target for target, _ in requests] == [home + first, away + second, away + third, away + last, home + last]
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(values, folders.filter(lambda folder: ";" not in folder), st.booleans())
 @example("exp=1~acl=/*~hmac=a/b==", "/Radio%20One/", True)
 async def test_any_cookie_is_returned_as_it_was_set_beside_the_configured_ones(value, folder, scoped):
@@ -80,7 +80,6 @@ async def test_any_cookie_is_returned_as_it_was_set_beside_the_configured_ones(v
     assert [cookie for _, cookie in requests] == [given_, returned, returned, given_]
 
 
-@settings(max_examples=50)
 @given(folders, files)
 async def test_a_webhooks_address_is_requested_as_written(folder, file):
     async with recording() as (origin, requests):

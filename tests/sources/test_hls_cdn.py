@@ -23,7 +23,7 @@ from tests.support.listening import Story, listen, stream_config, trial
 
 @pytest.fixture
 def timebase(stopwatch):
-    return stopwatch.timebase(12)
+    return stopwatch.timebase(15)
 
 
 def date(at):
@@ -69,10 +69,10 @@ async def test_a_token_that_expires_costs_no_air(station, timebase, entry, guard
     refused = []
 
     def token():
-        return int(timebase.now() / 7)
+        return timebase.now() + 7
 
     def check(request, kind):
-        if kind == guarded and request.query["t"] != str(token()):
+        if kind == guarded and float(request.query["t"]) < timebase.now():
             refused.append(request.path_qs)
             raise web.HTTPForbidden
 

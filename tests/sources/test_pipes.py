@@ -13,7 +13,7 @@ from tests.support.listening import Story, listen, trial
 
 @pytest.fixture
 def timebase(stopwatch):
-    return stopwatch.timebase(12)
+    return stopwatch.timebase(20)
 
 
 @pytest.fixture

@@ -103,8 +103,8 @@ class PlaylistCursor:
     def _timed(self, new: list[MediaSegment], now: float, lost: bool, playlist: MediaPlaylist) -> list[Due]:
         """The new segments with the times that their appearance shows, or none if those cannot be told yet.
 
-        What ends a freeze is seldom prompt: a cache thaws at any moment, and a sender that comes back may first publish
-        the segment that it was writing when it hung. That one stands before the discontinuity.
+        The first segment after a freeze is seldom prompt. A cache may be refreshed at any moment, and a sender that
+        comes back may first publish the segment that it was writing when it hung, ahead of the discontinuity.
         """
         *offsets_s, total_s = accumulate((segment.duration_s for segment in new), initial=0.0)
         latest = now - (min(total_s, MOST_BACKLOG_S) if playlist.ended else total_s)
