@@ -65,14 +65,14 @@ class Selection:
         return SelectionPage(plays, f"{keys[limit - 1][0]!r}_{plays[-1].id}" if len(keys) > limit and plays else None)
 
     def __iter__(self) -> Iterator[Play]:
-        """All of them, oldest first, in constant memory and without holding a transaction open."""
+        """All the plays, oldest first, in constant memory and without holding a transaction open."""
         after = None
         while keys := self._keys(_BATCH_PLAYS, after, newest_first=False, to_the_end=True):
             yield from self._load(keys)
             after = keys[-1]
 
     def extent(self) -> Interval | None:
-        """From the start of the first play to the start of the last."""
+        """The time from the start of the first play to the start of the last, if there are any."""
         first, last = (self._keys(1, None, newest_first) for newest_first in (False, True))
         return Interval(first[0][0], last[0][0]) if first and last else None
 
@@ -211,7 +211,7 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class _Scan:
-    """One walk through an index, between two instants."""
+    """One scan of an index between two instants, for up to `limit` plays that come after the key `after`."""
 
     selection: Selection
     low: float
@@ -248,7 +248,7 @@ class _Scan:
         return sorted(keys, reverse=self.newest_first)[: self.limit]
 
     def nearest(self, count: int) -> "_Scan":
-        """The same walk, cut off where it has passed `count` final plays of either kind."""
+        """The same scan, cut off where it has passed `count` final plays of either kind."""
         sql = (
             "SELECT start FROM plays WHERE status = 'final' AND kind = ? AND start BETWEEN ? AND ? "
             f"ORDER BY start {'DESC' if self.newest_first else 'ASC'} LIMIT 1 OFFSET ?"

@@ -89,7 +89,7 @@ def clipped(stretches: list[TimelineItem], start: float, end: float) -> list[Tim
 
 
 def seconds_of(stretches: list[TimelineItem]) -> dict[Content, float]:
-    """Each second counts once, for what is on top."""
+    """The seconds of each kind of content. Where kinds overlap, the second counts for the one on top."""
     layers: tuple[Content, ...] = get_args(Content)[::-1]
     totals = dict.fromkeys(layers, 0.0)
     edges = sorted(edge for s in stretches for edge in ((s.start, 1, s.content), (s.end, -1, s.content)))

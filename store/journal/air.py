@@ -46,11 +46,12 @@ class Air:
         return [Monitored(*row) for row in rows if row[1] >= start]
 
     def monitored_until(self, stream: str) -> float | None:
+        """The end of the stream's latest monitored span, if it has any."""
         row = self._latest("monitored", "end", stream)
         return row[0] if row else None
 
     def highest_searched_below(self) -> int:
-        """No air was searched for a reference with this number or a higher one."""
+        """The lowest number in the catalogue for which, as for all higher ones, no air has been searched."""
         return self._database.value("SELECT max(searched_below) FROM monitored") or 0
 
     def first_on_record(self, stream: str) -> float | None:
@@ -74,12 +75,13 @@ class Air:
         self._put("faults", stream, fault.start, fault.end, fault.cause, fault.announced)
 
     def end_faults(self, stream: str, at: float) -> None:
-        """The audio is back. Its time can be earlier than that of the last attempts to get it, as with a buffer."""
+        """End a stream's faults at `at`. Buffered audio can date from before the last failed attempts, which then go."""
         self._database.execute(f"DELETE FROM faults WHERE stream = {STREAM_NUMBER} AND start >= ?", stream, at)
         if (last := self.last_fault(stream)) and (last.end is None or last.end > at):
             self.save_fault(stream, replace(last, end=at))
 
     def faults(self, stream: str, start: float, end: float) -> list[Fault]:
+        """The faults that reach into a stretch of time, in order."""
         rows = self._from_last_before("faults", "start, end, cause, announced", stream, start, end)
         return [Fault(row[0], row[1], row[2], bool(row[3])) for row in rows if row[1] is None or row[1] > start]
 
@@ -127,7 +129,7 @@ class Air:
 
 
 def _overlaid(old: list[Monitored], span: Monitored) -> list[Monitored]:
-    """The fewest spans that say all that `span` and the spans that it touches say."""
+    """Merge `span` into the spans that it touches. Where they overlap, the higher `searched_below` holds."""
     edges = sorted({edge for s in [*old, span] for edge in (s.start, s.end)})
     spans: list[Monitored] = []
     below = iter(old)

@@ -16,7 +16,7 @@ OLDEST_SQLITE = (3, 34)
 
 _LOCK_WAIT_S = 30.0
 _CACHE_KB = 32_000
-"""Holds the editions of 100,000 references, which reports and searches read again and again."""
+"""This much cache holds the editions of 100,000 references, which reports and searches read again and again."""
 _WAL_KEPT_BYTES = 64 << 20
 _STATEMENT_FAULTS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
 
@@ -67,7 +67,7 @@ class Database:
         self.execute(f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}")
         self.execute(f"PRAGMA cache_size = {-_CACHE_KB}")
         self.execute("PRAGMA synchronous = FULL")  # A play that a webhook announced must survive a power cut.
-        self._enter_wal_mode()  # Every time, since a restored backup is not in it.
+        self._enter_wal_mode()  # This is done at every opening, since a restored backup is not in WAL mode.
         if self._version() < len(MIGRATIONS):
             self._migrate()
 
@@ -125,13 +125,13 @@ class Database:
         self._connection.create_function("redact", 1, redact)
         self.execute("PRAGMA secure_delete = ON")  # What a migration redacts must not stay behind in a free page.
         with self.transaction():
-            for migration in MIGRATIONS[self._version() :]:  # Read again: another process may have been first.
+            for migration in MIGRATIONS[self._version() :]:  # Another process may have migrated it meanwhile.
                 for statement in migration.split(";\n"):
                     self.execute(statement)
             self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _enter_wal_mode(self) -> None:
-        """SQLite does not wait for the lock that this needs, so wait in a transaction for whoever holds it."""
+        """SQLite does not wait for the lock that changing the mode needs, so an empty transaction waits for it."""
         while True:
             try:
                 self._connection.execute("PRAGMA journal_mode = WAL")

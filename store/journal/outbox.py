@@ -39,7 +39,7 @@ class Outbox:
                 self._database.execute("UPDATE OR IGNORE deliveries SET webhook = ? WHERE webhook = ?", new, old)
 
     def webhooks(self) -> list[str]:
-        """Those in force, and those that are gone but still have deliveries."""
+        """The names of the configured webhooks, and of those that are gone but still have deliveries."""
         sql = "SELECT name FROM webhooks UNION SELECT webhook FROM deliveries"
         return [name for (name,) in self._database.rows(sql)]
 
@@ -96,7 +96,7 @@ class Outbox:
         return bool(self._database.value(sql, delivery.webhook, delivery.event.number))
 
     def deliveries(self) -> Iterator[Delivery]:
-        """All that are pending or failed, oldest first."""
+        """All the deliveries that are pending or failed, oldest first."""
         return self._select("1 ORDER BY event")
 
     def backlog(self, webhook: str) -> Backlog:

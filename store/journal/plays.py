@@ -67,6 +67,7 @@ def play_key(id: str) -> int:
 
 
 def searched_text(reference: Reference) -> bytes:
+    """The text in which a search looks for its words: the id and the metadata, without case and accents."""
     return folded(" ".join([reference.id, *reference.metadata.values()]))
 
 
@@ -166,6 +167,7 @@ class Plays:
         return [play_id(key) for (key,) in self._database.rows(sql, id, msgspec.json.encode(editions).decode())]
 
     def metadata_names(self) -> list[str]:
+        """The name of every field of metadata that any play has had."""
         return [name for (name,) in self._database.rows("SELECT name FROM metadata_names")]
 
     def get(self, id: str) -> Play | None:

@@ -8,7 +8,7 @@ class Receipts:
         self._database = database
 
     def last(self, sender: str) -> int:
-        """0 for a new sender."""
+        """The number of the last batch that was entered from this sender, or 0 for a new one."""
         return self._database.value("SELECT number FROM receipts WHERE sender = ?", sender) or 0
 
     def save(self, sender: str, number: int) -> None:

@@ -42,7 +42,7 @@ class Play:
     interrupted: bool = False
     found_later: bool = False
     manual: bool = False
-    """An operator entered it."""
+    """Whether an operator entered it by ear."""
     corrected: bool = False
     """An operator's correction is in force, so the ledger leaves it alone."""
     alerted_at: float
@@ -55,7 +55,7 @@ class Play:
     revision: int = 1
     run: str = ""
     sighting: int = 0
-    """With `run`, the sighting that it came from."""
+    """The number of the sighting that it came from, within the recogniser's run whose id is `run`."""
     copies: tuple[str, ...] = ()
 
     # The journal works out the following fields whenever it stores a play.
@@ -129,9 +129,9 @@ class Title:
 @dataclass(frozen=True, slots=True)
 class Event:
     number: int
-    """Rises through the log, and is never given again."""
+    """Numbers rise through the log, and none is used twice."""
     id: str
-    """The `webhook-id`."""
+    """It is sent as the header `webhook-id`."""
     type: EventType
     at: float
     stream: str

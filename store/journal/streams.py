@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from store.journal.database import Database
 
 Zone = tzinfo | None
-"""None is the machine's zone, as it is to `datetime`."""
+"""A time zone. None stands for the machine's own, as it does in `datetime`."""
 
 STREAM_NUMBER = "(SELECT number FROM streams WHERE name = ?)"
 

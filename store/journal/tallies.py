@@ -14,7 +14,7 @@ Category = Literal["counted", "cut_short", "at_connect", "within_spot", "too_sho
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 MIN_MUSIC_S = 30.0
-"""What rights societies commonly count as a play. The stored sums depend on it: to change it, add a migration."""
+"""Rights societies commonly count music from this length on. To change it, migrate the stored sums."""
 
 _PLACES = {name: str(place) for place, name in enumerate(CATEGORIES)}
 _NAMES = {name: f"'{name}'" for name in CATEGORIES}
@@ -86,12 +86,13 @@ def sums_by_edition(
         sign = 1 if low < high else -1
         return np.array([keys, np.full(len(keys), sign), sign * milliseconds])
 
+    # The monthly sums pay where correcting them at the edges reads clearly fewer plays than the whole stretch has.
     if by_edition and abs(first - start) + abs(last - end) < (end - start) * 0.75:
         source = f"tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
         stored = _columns(database, [_key(_STORED_PLACE), "plays", "milliseconds"], source, stream, first, last)
         parts = [np.array(stored), played(start, first), played(last, end)]
         if min_music_s != MIN_MUSIC_S:
-            # The sums have the music between the two minimums on the wrong side. Only that has to be read.
+            # Music with a length between the two minimums is summed in the wrong category, so it is read and moved.
             shortest, longest = sorted([min_music_s, MIN_MUSIC_S])
             near = f"+p.kind = 'music' AND p.end - p.start BETWEEN {shortest - 0.001!r} AND {longest + 0.001!r}"
             moved = played(first, last, f"{near} AND {place} != {_category_sql(MIN_MUSIC_S, _PLACES)}")
@@ -113,7 +114,7 @@ def sums_by_edition(
 
 
 def _key(place: str) -> str:
-    """An edition and a category as one number."""
+    """SQL for one number that stands for a play's edition and for its category, whose index `place` gives."""
     return f"p.edition * {len(CATEGORIES)} + {place}"
 
 

@@ -344,3 +344,22 @@ def test_a_long_name_of_a_stream_is_shown_whole(page, tmp_path):
     with Site(tmp_path, {name: "UTC"}) as site:
         visit(page, site, "/")
         assert page.get_by_role("link", name=name).evaluate("(link) => link.scrollWidth <= link.clientWidth")
+
+
+def test_days_are_closed_and_reopened_and_air_is_held(page, own_site):
+    def send(opener, verb, **fields):
+        press(page, opener)
+        for name, value in fields.items():
+            dialog_of(page).locator(f"[name={name}]").fill(value)
+        dialog_of(page).get_by_role("button", name=verb, exact=True).click()
+
+    visit(page, own_site, "/billing")
+    send("Close days", "Close", day="2026-03-31")
+    expect(page.locator("#closings")).to_contain_text("Up to and including 2026-03-31, on all streams")
+    assert "Its day is" in own_site.get(f"/plays/{own_site.plays[0]}")
+    send("Reopen", "Reopen", reason="a credit note")
+    expect(page.locator("#closings")).to_contain_text("by operator: a credit note")
+    send("Hold air", "Hold", reason="order 7", to="2026-03-28T10:00", **{"from": "2026-03-28T06:00"})
+    expect(page.locator("#holds")).to_contain_text("2026-03-28 06:00:00 to 2026-03-28 10:00:00")
+    send("Release", "Release")
+    expect(page.locator("#holds")).to_contain_text("No air is on hold.")

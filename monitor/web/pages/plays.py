@@ -86,5 +86,6 @@ def show_play(backend: Backend, journal: Journal, live: DaemonSnapshot, id: str)
         in_force=Corrections(journal).in_force(id),
         titles=[title.title for title in journal.air.titles(play.stream, play.start, play.end) if title.title],
         in_catalogue=in_catalogue,
+        day_is_closed=play.start < journal.closings.closed_until(play.stream),
         clip=recorded.clip_of(backend.daemon.air, play.stream, play.start, play.end),
     )
