@@ -98,6 +98,8 @@ def _csv(batches: Iterable[list[list[Any]]], columns: Sequence[str]) -> Iterator
 
 
 def _csv_cells(values: list[Any]) -> list[str]:
+    if len(values) > 1 and values[0] == values[-1] and values.count(values[0]) == len(values):
+        return _csv_cells(values[:1]) * len(values)  # In a report, many columns hold one value for long stretches.
     types = set(map(type, values))
     texts = _texts(values, types)
     if types <= _NUMBERS:

@@ -1,4 +1,4 @@
-"""The journal: what was on the air, what was monitored, and the events that are yet to be sent. It is one SQLite file."""
+"""The journal: what was on the air, what was monitored, and the events yet to be sent, in one SQLite file."""
 
 from store.journal.database import JournalError
 from store.journal.journal import JOURNAL_FILE, Journal

@@ -75,7 +75,7 @@ class Air:
         self._put("faults", stream, fault.start, fault.end, fault.cause, fault.announced)
 
     def end_faults(self, stream: str, at: float) -> None:
-        """End a stream's faults at `at`. Buffered audio can date from before the last failed attempts, which then go."""
+        """End a stream's faults at `at`. Buffered audio can predate the last failed attempts, which then go."""
         self._database.execute(f"DELETE FROM faults WHERE stream = {STREAM_NUMBER} AND start >= ?", stream, at)
         if (last := self.last_fault(stream)) and (last.end is None or last.end > at):
             self.save_fault(stream, replace(last, end=at))
