@@ -1,9 +1,10 @@
 """Plays and seconds for each reference and stream, by day, week or month."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
@@ -73,7 +74,9 @@ def _by_reference(
     if not editions:
         return None
     ids, kinds, all_metadata = journal.plays.editions(editions)
-    places = [place for place, kind in enumerate(kinds) if kind == wanted] if wanted else range(len(ids))
+    if len(set(ids)) < len(ids):
+        _join_alike(sums, journal.plays.identities(editions))
+    places = [place for place in np.flatnonzero(sums.any(axis=(1, 2))).tolist() if wanted in (None, kinds[place])]
     if not places:
         return None
     by_id = np.array(sorted(places, key=ids.__getitem__))
@@ -87,3 +90,12 @@ def _by_reference(
     for (plays, seconds), (counts, milliseconds) in zip(_COUNTS, sums[order].transpose(1, 2, 0), strict=True):
         found |= {plays: counts.tolist(), seconds: (milliseconds / 1000).tolist()}
     return found | {"metadata": metadata}
+
+
+def _join_alike(sums: NDArray[np.int64], identities: Sequence[Hashable]) -> None:
+    """Move the sums of editions that differ only in length, as after a master was trimmed, into the first of them."""
+    firsts: dict[Hashable, int] = {}
+    for place, identity in enumerate(identities):
+        if (first := firsts.setdefault(identity, place)) != place:
+            sums[first] += sums[place]
+            sums[place] = 0

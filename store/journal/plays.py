@@ -209,6 +209,11 @@ class Plays:
         ids, kinds, metadata = next(self._database.rows(sql, msgspec.json.encode(numbers).decode()))
         return msgspec.json.decode(ids), msgspec.json.decode(kinds), msgspec.json.decode(metadata)
 
+    def identities(self, numbers: Sequence[int]) -> list[tuple[str, Kind, str, str]]:
+        """The id, the kind, the stored metadata and the `recording` of each of these editions, in order."""
+        sql = "SELECT e.id, kind, metadata, recording FROM json_each(?) CROSS JOIN editions e ON number = value"
+        return list(self._database.rows(sql, msgspec.json.encode(numbers).decode()))
+
     def references(self, kind: Kind) -> Iterator[Reference]:
         """Every edition of one kind that has played, the oldest first."""
         sql = "SELECT id, kind, duration_s, metadata FROM editions WHERE kind = ? ORDER BY number"

@@ -116,3 +116,9 @@ def test_each_stream_counts_only_its_own_plays_of_the_chosen_references(site):
             air(site.journal, stream, reference, at("03-02T12:00") + hour * 3600)
     rows = site.report("airplay", "--advertiser", "acme", "--columns", "stream,reference,plays").rows
     assert [tuple(row.values()) for row in rows] == [("a", "spot-a", 1), ("b", "spot-a", 2), ("b", "spot-b", 1)]
+
+
+def test_a_reference_that_was_trimmed_keeps_one_row(site):
+    for hour, duration_s in enumerate([40.0, 30.0, 30.0]):
+        air(site.journal, "radio", replace(SPOT, duration_s=duration_s), at(f"03-02T1{hour}:00"))
+    assert [(row["plays"], row["seconds"]) for row in site.report("airplay", "--by", "total").rows] == [(3, 100)]
