@@ -20,7 +20,7 @@ from monitor.queries.filter import Filter
 from store.errors import UsageError
 from store.intervals import Interval
 from store.journal import Journal
-from store.journal.plays import play_key
+from store.journal.plays import play_id, play_key
 from store.journal.records import Play
 
 _FEW_STREAMS = 8
@@ -172,8 +172,8 @@ class Selection:
         return found if found.count <= _FEW_EDITIONS else None
 
     def _load(self, keys: list[_Key]) -> list[Play]:
-        plays = {play_key(play.id): play for play in self.journal.plays.where(f"p.id IN {listed(k for _, k in keys)}")}
-        return [plays[key] for _, key in keys]
+        plays = {play.id: play for play in self.journal.plays.where(f"p.id IN {listed(k for _, k in keys)}")}
+        return [plays[play_id(key)] for _, key in keys]
 
     def _scan(self, limit: int, after: _Key | None, newest_first: bool) -> "_Scan":
         low = max(-_FAR, min(window.start for window in self.windows.values()))

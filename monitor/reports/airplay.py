@@ -88,7 +88,10 @@ def _by_reference(
     }
     found |= {name: [each.get(name) for each in metadata] for name in _METADATA}
     for (plays, seconds), (counts, milliseconds) in zip(_COUNTS, sums[order].transpose(1, 2, 0), strict=True):
-        found |= {plays: counts.tolist(), seconds: (milliseconds / 1000).tolist()}
+        if counts.any():
+            found |= {plays: counts.tolist(), seconds: (milliseconds / 1000).tolist()}
+        else:  # Most categories are empty, and a list of one shared zero is quicker to make and to write.
+            found |= {plays: [0] * len(order), seconds: [0.0] * len(order)}
     return found | {"metadata": metadata}
 
 
