@@ -7,36 +7,18 @@ the reports about ten more.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.reports.large_journal import FIRST_DAY, LAST_DAY, stream_name
+from benchmarks.reports.measuring import measure
 from monitor.sheets.tabular import Row, render
 from store.journal import JOURNAL_FILE
 
-_RUNS = 3
-_LONG_RUN_S = 10
 _ORDERED_STREAMS = 10
 _BARE_PASS = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('SELECT sum(end - start) FROM plays'))"
-
-
-def _measure(*command: str | Path) -> tuple[float, float, int]:
-    """The least CPU seconds of a few runs or of one long one, the peak memory in MB, and the lines printed."""
-    runs = []
-    for _ in range(_RUNS):
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-            assert process.stdout
-            lines = sum(piece.count(b"\n") for piece in iter(process.stdout.read1, b""))
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"this failed: {' '.join(map(str, command))}")
-        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, lines))
-        if min(runs)[0] > _LONG_RUN_S:
-            break
-    return min(runs)
 
 
 def _write_schedule(path: Path) -> None:
@@ -61,7 +43,7 @@ def main() -> None:
         builder = ("-m", "benchmarks.reports.large_journal", data, "--plays", str(arguments.plays))
         subprocess.run([sys.executable, *builder], check=True)
 
-    bare_s, _, _ = _measure(sys.executable, "-c", _BARE_PASS, data / JOURNAL_FILE)
+    bare_s, _, _ = measure(sys.executable, "-c", _BARE_PASS, data / JOURNAL_FILE)
     month = ("--data", data, "--from", str(FIRST_DAY), "--to", str(LAST_DAY), "--format", "csv")
     rows: list[Row] = [{"report": "(SQLite sums one column of every play)", "cpu_s": round(bare_s, 2), "ratio": 1.0}]
     with tempfile.TemporaryDirectory() as folder:
@@ -87,7 +69,7 @@ def main() -> None:
             ("proof",),
             ("cue-sheet",),
         ]:
-            cpu_s, peak_mb, lines = _measure(sys.executable, "-m", "monitor", "report", *month, *report)
+            cpu_s, peak_mb, lines = measure(sys.executable, "-m", "monitor", "report", *month, *report)
             name = " ".join(report).replace(f"{folder}/", "")
             figures = {"cpu_s": round(cpu_s, 2), "ratio": round(cpu_s / bare_s, 1), "peak_mb": round(peak_mb)}
             rows.append({"report": name, "lines": lines, **figures})

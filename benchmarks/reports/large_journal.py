@@ -12,7 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from store.index.records import Reference
+from monitor.base.samples import RATE_HZ
+from monitor.catalogue.methods import choose_models, load_methods, schemes_of
+from monitor.recognition.fingerprint.describe import describe
+from store.index import Index
+from store.index.records import Addition, Origin, Reference
 from store.journal import JOURNAL_FILE, Journal
 from store.journal.records import Fault, Monitored, Silence
 from store.journal.tallies import tally
@@ -70,6 +74,16 @@ def build(data: Path, plays: int = 10_000_000, streams: int = 300, references: i
     database.close()
     with Journal(data) as journal:
         tally(journal.database, +1, "1")
+
+
+def catalogue(data: Path, references: int) -> None:
+    """Reports and pages read no fingerprints, so all references share those of a moment of silence."""
+    models = choose_models((), ())
+    fingerprints = describe(np.zeros(RATE_HZ // 10, np.float32), load_methods(models))
+    with Index(data).writer() as writer:
+        writer.set_methods(schemes_of(models))
+        origin = Origin("", "", "", "")
+        writer.change(add=[Addition(reference(number), origin, fingerprints) for number in range(1, references + 1)])
 
 
 def _add_air(journal: Journal, stream: str, searched: int, rng: np.random.Generator) -> None:

@@ -4,14 +4,8 @@ import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.reports import large_journal
-from monitor.base.samples import RATE_HZ
-from monitor.catalogue.methods import choose_models, load_methods, schemes_of
-from monitor.recognition.fingerprint.describe import describe
 from store.index import Index
-from store.index.records import Addition, Origin
 from store.journal import JOURNAL_FILE, Journal
 from tests.support.site import Site
 
@@ -19,16 +13,11 @@ REFERENCES = 100_000
 
 
 def build(data: Path) -> None:
-    """Whatever is missing. Pages read no fingerprints, so all references share those of a moment of silence."""
+    """Build whatever is missing."""
     if not (data / JOURNAL_FILE).exists():
         large_journal.build(data, references=REFERENCES)
     if not len(Index(data).snapshot()):
-        models = choose_models((), ())
-        fingerprints = describe(np.zeros(RATE_HZ // 10, np.float32), load_methods(models))
-        references = map(large_journal.reference, range(1, REFERENCES + 1))
-        with Index(data).writer() as writer:
-            writer.set_methods(schemes_of(models))
-            writer.change(add=[Addition(reference, Origin("", "", "", ""), fingerprints) for reference in references])
+        large_journal.catalogue(data, REFERENCES)
 
 
 def serve(data: Path, parent: Connection) -> None:

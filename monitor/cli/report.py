@@ -5,12 +5,16 @@ import sys
 from pathlib import Path
 from typing import get_args
 
+from monitor.cli.author import add_author_option, chosen_author
 from monitor.cli.data import data_to_read
+from monitor.cli.encoding import add_encoding_option
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter
 from monitor.cli.output import print_rows, use_utf8
-from monitor.reports import KINDS, Options, make_report, printable_page
+from monitor.reports import KINDS, Options, Report, make_report, printable_page
 from monitor.reports.dates import DateOrder
+from monitor.reports.evidence import hold_evidence, unheld_windows
 from monitor.reports.report import By
+from monitor.reports.wording import counted
 from monitor.sheets.tabular import FORMATS, plain_line
 from store.errors import UsageError
 from store.journal import Journal
@@ -20,6 +24,8 @@ _ONLY_FOR = {
     "detail": ("uptime",),
     "bundle": ("proof",),
     "schedule": ("reconcile",),
+    "encoding": ("reconcile",),
+    "hold": ("reconcile",),
     "date_order": ("reconcile",),
     "tolerance": ("reconcile",),
 }
@@ -38,7 +44,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     bundle = "proof: write the page, its clips and their checksums to a new folder or .zip file"
     parser.add_argument("--bundle", type=Path, metavar="PATH", help=bundle)
     orders = parser.add_argument_group("reconcile")
-    orders.add_argument("--schedule", type=Path, metavar="FILE", help="the orders, as CSV or xlsx")
+    orders.add_argument("--schedule", type=Path, metavar="FILE", help="the orders, as CSV, xlsx, xls or ods")
+    add_encoding_option(orders, "a schedule in CSV")
+    orders.add_argument(
+        "--hold", action="store_true", help="keep the air in the windows of missed orders past its expiry"
+    )
+    add_author_option(parser)
     orders.add_argument("--date-order", choices=get_args(DateOrder), help="how to read a date such as 03/04/2026")
     single = f"how far a spot may be from a time that has no window (default: {usual.tolerance_minutes:g})"
     orders.add_argument("--tolerance", type=float, metavar="MINUTES", help=single)
@@ -60,6 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
         min_seconds=arguments.min_seconds,
         detail=arguments.detail,
         schedule=arguments.schedule,
+        encoding=arguments.encoding,
         date_order=arguments.date_order,
         tolerance_minutes=Options().tolerance_minutes if arguments.tolerance is None else arguments.tolerance,
     )
@@ -76,10 +88,27 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.format == "html":
             use_utf8()
             sys.stdout.writelines(printable_page(report))
-        elif arguments.format == "table":
-            print_rows(report.rows, report.brief_columns, "table")
-            print("", *map(plain_line, report.statement()), sep="\n")
-        else:  # Standard output holds rows alone, so that programs can read it.
-            print_rows(report.rows, report.columns, arguments.format)
-            print(*map(plain_line, report.statement()), sep="\n", file=sys.stderr)
+            sentences = report.advice()
+        else:
+            print_rows(
+                report.rows, report.brief_columns if arguments.format == "table" else report.columns, arguments.format
+            )
+            sentences = [*report.statement(), *report.advice()]
+        sentences += _hold_or_offer(journal, report, chosen_author(arguments) if arguments.hold else None)
+    if arguments.format == "table":
+        print("", *map(plain_line, sentences), sep="\n")
+    elif sentences:  # Standard output holds the rows or the page alone, so that it can be read or sent as it is.
+        print(*map(plain_line, sentences), sep="\n", file=sys.stderr)
     return 0
+
+
+def _hold_or_offer(journal: Journal, report: Report, author: str | None) -> list[str]:
+    """Hold the evidence in the author's name, or without one say how to."""
+    if author:
+        holds = hold_evidence(journal, report, author)
+        return [
+            f"On hold: the air of the missed orders, in {counted(len(holds), 'window')}. `airtally hold` lists them."
+        ]
+    if windows := unheld_windows(journal, report):
+        return [f"To keep the air of the missed orders as evidence ({counted(windows, 'window')}), add --hold."]
+    return []

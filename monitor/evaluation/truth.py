@@ -114,6 +114,7 @@ def _seconds(column: str, text: str, thousands_mark: str | None) -> float:
         raise AirtallyError(
             f"its {column} is {text!r}, whose comma may mark thousands or decimals: use a decimal point"
         )
+    text = unicodedata.normalize("NFKC", text)
     parts = _TIME.fullmatch(re.sub(rf"(?<=\d)[{thousands_mark or ''}\s'’](?=\d{{3}}\b)", "", text))
     if not parts:
         raise AirtallyError(f"its {column} is {text!r}, and not seconds (83.5) or a time into the recording (0:01:23)")

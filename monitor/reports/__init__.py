@@ -35,5 +35,7 @@ def make_report(data_dir: Path, journal: Journal, kind: str, options: Options) -
     view = journal if options.filter.include_changes else journal.as_closed()
     report = _MAKERS[kind](Request(data_dir, view, options))
     if columns := resolve_columns(journal, options.columns, [*report.columns, *report.further_columns]):
-        return replace(report, columns=columns, brief_columns=columns, rows=projected(report.rows, columns))
+        return replace(
+            report, columns=columns, brief_columns=columns, printed_columns=(), rows=projected(report.rows, columns)
+        )
     return report

@@ -14,21 +14,23 @@ import msgspec
 from monitor.archive import NotHeldError
 from monitor.archive.clips import write_clip
 from monitor.queries.columns import projected
+from monitor.queries.filter import is_among
 from monitor.reports import Options, make_report, printable_page
 from monitor.reports.wording import counted
 from monitor.sheets.tabular import BYTE_ORDER_MARK, Row, render
-from store.errors import AirtallyError
+from store.errors import AirtallyError, UsageError
 from store.journal import Journal
 
 
 def write_bundle(data_dir: Path, journal: Journal, options: Options, path: Path) -> list[str]:
-    """Make a folder, or a zip file if `path` ends in `.zip`, and return the report's statement.
+    """Make a folder, or a zip file if `path` ends in `.zip`, and return the report's statement and advice.
 
-    It appears whole or not at all, and replaces nothing.
+    It appears whole or not at all, replaces nothing, and holds the spots of one advertiser.
     """
     as_zip = path.suffix.lower() == ".zip"
     if path.exists() and (as_zip or not path.is_dir() or any(path.iterdir())):
         raise AirtallyError(f"{path}: it already exists, and a bundle replaces nothing")
+    _check_one_advertiser(make_report(data_dir, journal, "proof", replace(options, columns=("advertiser",))).rows)
     shown = make_report(data_dir, journal, "proof", options)
     whole = make_report(data_dir, journal, "proof", replace(options, columns=()))
     work = path.absolute().parent / f".bundle-{secrets.token_hex(4)}"
@@ -57,7 +59,18 @@ def write_bundle(data_dir: Path, journal: Journal, options: Options, path: Path)
         made.rename(path)
     finally:
         shutil.rmtree(work)
-    return statement
+    return [*statement, *whole.advice()]
+
+
+def _check_one_advertiser(rows: Iterable[Row]) -> None:
+    """A campaign's name or a search may fit the spots of several, and none may be sent another's airings."""
+    names: list[str] = []
+    for name in (row["advertiser"] or "" for row in rows):
+        if name not in names[:1] and not is_among(name, names):
+            names.append(name)
+        if len(names) > 1:
+            both = " and ".join(repr(name) if name else "no advertiser" for name in names)
+            raise UsageError(f"a bundle is for one advertiser, and these spots are of {both}: give --advertiser")
 
 
 def _clip(data_dir: Path, row: Row, folder: Path) -> str | None:

@@ -5,11 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from functools import lru_cache
+from itertools import combinations
 from typing import Literal
 
 DateOrder = Literal["dmy", "mdy"]
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SHORT_DAYS = ("m(on?)?", "t(ue?)?", "w(ed?)?", "(t(hu?)?|r)", "f(ri?)?", "s(at?)?", "(s(un?)?|u)")
+_NAMED_DAYS = {
+    **dict.fromkeys(("weekday", "weekdays"), range(5)),
+    **dict.fromkeys(("weekend", "weekends"), range(5, 7)),
+    **dict.fromkeys(("daily", "all", "every day", "all week"), range(7)),
+}
 _WEEKDAY = re.compile(r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b")
 _NUMERIC = re.compile(r"(\d{1,2}) (\d{1,2}) (\d\d|\d{4})")
 _UNAMBIGUOUS = ("%Y %m %d", *(f for m in ("%b", "%B") for y in ("%Y", "%y") for f in (f"%d {m} {y}", f"{m} %d {y}")))
@@ -21,7 +28,7 @@ _CLOCK = re.compile(
     r" ?(?:(?P<half>[ap])\.? ?(?:m\.?)?)? ?(?P<offset>z|utc|[+-]\d\d(?::?[0-5]\d)?)?"
 )
 _DATE_THEN_CLOCK = re.compile(r"(.*\d\.?)(?:t|,? +(?:at +)?)(\d{1,2}(?:[:h]\d\d.*|\.\d\d| ?[ap]\.?m\.?))")
-_NAMED_TIMES = {"noon": "12:00", "midnight": "0:00", "12n": "12:00", "12m": "0:00"}
+_NAMED_TIMES = {"noon": "12:00", "midnight": "0:00", "12n": "12:00", "12m": "0:00", "12mid": "0:00", "mid": "0:00"}
 _LAST_HOUR = 30
 """Broadcast clocks count on past midnight, up to 30:00."""
 
@@ -33,7 +40,12 @@ class Clock:
     since_midnight: timedelta
     zone: timezone | None = None
 
+    def __str__(self) -> str:
+        hours, minutes = divmod(self.since_midnight // timedelta(minutes=1), 60)
+        return f"{hours:02}:{minutes:02}"
 
+
+@lru_cache(maxsize=4096)
 def split_cell(text: str) -> tuple[str | None, Clock | None]:
     """The date, still as text, and the time of day in a cell that holds either or both."""
     text = " ".join(text.casefold().split()).lstrip("'")
@@ -93,16 +105,39 @@ def _parsed(words: str, formats: Iterable[str]) -> date | None:
     return None
 
 
+def is_date(text: str) -> bool:
+    """Whether a cell holds a date, with or without a time."""
+    try:
+        return bool(text and readings(split_cell(text)[0] or ""))
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=1024)
 def weekdays(text: str) -> frozenset[int]:
-    """`Mon-Fri`, `Sa, Su`, or seven marks from Monday on, such as `MTWTF--`. Monday is 0."""
+    """`Mon-Fri`, `Sa, Su`, `MWF`, `weekends`, or seven marks from Monday on, such as `MTWTF--`. Monday is 0."""
     text = text.casefold().strip()
-    if len(text) == 7 and all(mark in f"{name[0]}xy1-._0n" for mark, name in zip(text, _WEEKDAYS, strict=True)):
+    if len(text) == 7 and all(mark in f"{name[0]}xy1-._0n" for mark, name in zip(text, WEEKDAYS, strict=True)):
         return frozenset(day for day, mark in enumerate(text) if mark not in "-._0n")
-    days: set[int] = set()
-    for part in re.split(r"[,;/&+ ]+", re.sub(r" *[-–] *", "-", text)):
-        ends = [[day for day, name in enumerate(_WEEKDAYS) if name.startswith(end)] for end in part.split("-")]
+    if days := _NAMED_DAYS.get(text) or _run_together(re.sub(r"[,;/&+. ]", "", text)):
+        return frozenset(days)
+    found: set[int] = set()
+    for part in re.split(r"[,;/&+ ]+", re.sub(r" *[-–] *| to | thru ", "-", text.replace(".", ""))):
+        ends = [[day for day, name in enumerate(WEEKDAYS) if name.startswith(end)] for end in part.split("-")]
         if len(ends) > 2 or any(len(end) != 1 for end in ends):
             raise ValueError(f"{text!r} is not a list of weekdays: write it like Mon-Fri or Sat, Sun")
         first, last = ends[0][0], ends[-1][0]
-        days.update((first + step) % 7 for step in range((last - first) % 7 + 1))
-    return frozenset(days)
+        found.update((first + step) % 7 for step in range((last - first) % 7 + 1))
+    return frozenset(found)
+
+
+def _run_together(letters: str) -> tuple[int, ...] | None:
+    """The days of `MTWTF` or `TuTh`, if only one set of days in the week's order, or only one run of days, fits."""
+    fitting = [
+        days
+        for size in range(2, 8)
+        for days in combinations(range(7), size)
+        if re.fullmatch("".join(_SHORT_DAYS[day] for day in days), letters)
+    ]
+    runs = fitting if len(fitting) == 1 else [days for days in fitting if days[-1] - days[0] == len(days) - 1]
+    return runs[0] if len(runs) == 1 else None

@@ -1,6 +1,6 @@
 """The reports that list single plays: proof of play for spots, and the cue sheet for music."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from math import inf
@@ -13,12 +13,16 @@ from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
+from monitor.reports.wording import BY_EAR, counted, length
 from store.index.records import Kind
-from store.intervals import SEAM_S, Interval
+from store.intervals import SEAM_S, Interval, seconds, within
 from store.journal.records import Play
 from store.journal.tallies import CATEGORIES, Category, category
 
 _AHEAD_S = 6 * 3600
+_CLIP_SLACK_S = 0.5
+"""A clip that lacks less than this of its airing passes for whole."""
+_INTERRUPTED = "interrupted by an outage of the monitoring"
 
 
 class _Listing:
@@ -27,22 +31,37 @@ class _Listing:
         self._selection = Selection(request.journal, replace(request.options.filter, kind=kind, statuses=("final",)))
         self._coverage = Coverage(self._selection)
         self._totals = Totals(self._min_seconds)
+        self._interrupted_plays, self._interrupted_s = 0, 0.0
+        self._by_ear = 0
+        self.advice = self._selection.cautions
 
     def rows(self, shown: Collection[Category]) -> Iterator[tuple[Play, dict[str, Any]]]:
         """The plays of the other categories are only totalled."""
         for play in self._selection:
             counts_as = category(play, self._min_seconds)
-            self._totals.add(counts_as, 1, play.end - play.start)
+            our_fault = counts_as == "cut_short" and play.interrupted  # The station may well have aired all of it.
+            if our_fault:
+                self._interrupted_plays += 1
+                self._interrupted_s += play.end - play.start
+            else:
+                self._totals.add(counts_as, 1, play.end - play.start)
             if counts_as not in shown:
                 continue
+            self._by_ear += play.manual
             row = cast("dict[str, Any]", self._selection.data(play))
-            row["category"] = counts_as
+            row["category"] = "interrupted" if our_fault else counts_as
             row["unmonitored_seconds"] = self._coverage.unmonitored_that_day_s(play.stream, play.start)
+            row["remarks"] = BY_EAR if play.manual else _INTERRUPTED if play.interrupted else None
             yield play, row
 
     def statement(self, *apart: Category) -> list[str]:
-        counted = [*self._totals.statement(apart), *self._selection.cautions()]
-        return [self._coverage.scope(), *counted, *self._coverage.statement()]
+        sentences = [self._coverage.scope(), *self._totals.statement(apart)]
+        if plays := self._interrupted_plays:
+            amount = f"{counted(plays, 'play')} ({length(self._interrupted_s)})"
+            sentences.append(f"Also totalled apart: spots {_INTERRUPTED}, which may have aired whole, {amount}.")
+        if self._by_ear:
+            sentences.append(f"Entered by ear by an operator, and not recognised: {counted(self._by_ear, 'play')}.")
+        return [*sentences, *self._coverage.statement()]
 
 
 def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]:
@@ -54,8 +73,13 @@ def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]
             until = play.end + _AHEAD_S
             spans = archive.spans(play.stream, play.start, until)
             ahead[play.stream] = until, spans
-        place = bisect_right(spans, play.start + SEAM_S, key=itemgetter(1))
-        row["clip"] = place < len(spans) and spans[place][0] < play.end - SEAM_S
+        first = bisect_right(spans, play.start + SEAM_S, key=itemgetter(1))
+        last = bisect_left(spans, play.end - SEAM_S, first, key=itemgetter(0))
+        row["clip"] = first < last
+        row["clip_seconds"] = round(seconds(within(spans[first:last], play.start, play.end)), 3) if first < last else 0
+        if first < last and row["clip_seconds"] < row["seconds"] - _CLIP_SLACK_S:
+            short = f"the clip holds only {length(row['clip_seconds'])} of it"
+            row["remarks"] = "; ".join(filter(None, (row["remarks"], short)))
         yield row
 
 
@@ -76,9 +100,10 @@ def proof(request: Request) -> Report:
     )
     return Report(
         title=" · ".join(part for part in ("Proof of play", *filter.advertisers, *filter.campaigns) if part),
-        columns=(*airing, *more, "category", "clip", "id", "unmonitored_seconds"),
-        brief_columns=(*airing, "coverage", "category", "clip"),
+        columns=(*airing, *more, "category", "clip", "id", "unmonitored_seconds", "clip_seconds", "remarks"),
+        brief_columns=(*airing, "coverage", "category", "clip", "remarks"),
         further_columns=PLAY_COLUMNS,
+        advice=listing.advice,
         rows=_with_clips(listing, Archive(request.data_dir)),
         statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates"),
     )
@@ -89,9 +114,10 @@ def cue_sheet(request: Request) -> Report:
     cue = ("stream", "start", "end", "seconds", "reference", "title", "artist", "isrc")
     return Report(
         title="Cue sheet",
-        columns=(*cue, "album", "label", "interrupted", "id", "unmonitored_seconds"),
-        brief_columns=cue,
+        columns=(*cue, "album", "label", "interrupted", "id", "unmonitored_seconds", "manual", "remarks"),
+        brief_columns=(*cue, "remarks"),
         further_columns=PLAY_COLUMNS,
+        advice=listing.advice,
         rows=(row for _, row in listing.rows(["counted"])),
         statement=lambda: listing.statement("within_spot", "too_short"),
     )

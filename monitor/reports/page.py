@@ -9,14 +9,25 @@ from html import escape
 from monitor.base.instants import local
 from monitor.reports.report import Report
 from monitor.reports.wording import length
-from monitor.sheets.tabular import cell_text
+from monitor.sheets.tabular import Row, cell_text
 
 _INSTANT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?([+-]\d\d:\d\d)")
-_HEADINGS = {"ad_id": "Ad-ID", "isrc": "ISRC", "stream": "Station", "aired_reference": "Aired", "coverage": "Heard"}
+_HEADINGS = {
+    "ad_id": "Ad-ID",
+    "isrc": "ISRC",
+    "stream": "Station",
+    "aired_reference": "Aired",
+    "coverage": "Heard",
+    "order_line": "Order",
+    "window_start": "Ordered from",
+    "window_end": "Ordered to",
+}
+_NAMES = frozenset({"stream", "reference", "aired_reference", "order_line", "ad_id"})
 _LONGEST_UNBROKEN_NAME = 23
 
 
 def printable_page(report: Report) -> Iterator[str]:
+    """The page in pieces. It may go to a customer, so it holds the report's statement but not its advice."""
     from jinja2 import Environment, PackageLoader, StrictUndefined  # Slow to import, and only this format needs it.
 
     environment = Environment(
@@ -26,8 +37,9 @@ def printable_page(report: Report) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    headings = [_heading(name) for name in report.brief_columns]
-    rows = ("".join([_cell(name, row.get(name)) for name in report.brief_columns]) for row in report.rows)
+    columns = report.printed_columns or report.brief_columns
+    headings = [_heading(name) for name in columns]
+    rows = ("".join([_cell(name, row.get(name)) for name in columns]) for row in map(_as_measured, report.rows))
     stream = environment.get_template("report.html").stream(
         report=report, headings=headings, rows=rows, made=local(time.time(), None)
     )
@@ -38,6 +50,11 @@ def printable_page(report: Report) -> Iterator[str]:
 def _heading(column: str) -> str:
     words = re.sub(r"_seconds$", " time", column).replace("_", " ")
     return _HEADINGS.get(column) or words[:1].upper() + words[1:]
+
+
+def _as_measured(row: Row) -> Row:
+    """Nothing measured how much of a play was heard, if it was entered by ear."""
+    return {**row, "coverage": None} if row.get("manual") else row
 
 
 def _cell(column: str, value: object) -> str:
@@ -68,6 +85,6 @@ def _text_cell(column: str, value: str) -> str:
         return "<td>dead air</td>"
     if column == "clip" and value.startswith("clips/"):
         return f'<td><a href="{text}">listen</a></td>'
-    if column in ("stream", "reference", "aired_reference") and len(value) <= _LONGEST_UNBROKEN_NAME:
+    if column in _NAMES and len(value) <= _LONGEST_UNBROKEN_NAME:
         return f'<td class="name">{text}</td>'
     return f"<td>{text}</td>"

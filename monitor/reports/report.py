@@ -9,6 +9,7 @@ from monitor.queries import Filter
 from monitor.reports.dates import DateOrder
 from monitor.sheets.tabular import Row
 from store.errors import UsageError
+from store.intervals import Interval
 from store.journal import Journal
 from store.journal.tallies import MIN_MUSIC_S
 
@@ -27,6 +28,8 @@ class Options:
     detail: bool = False
     """For uptime: a row for each outage and each stretch of dead air."""
     schedule: Path | None = None
+    encoding: str | None = None
+    """That of a schedule in CSV. By default it is guessed."""
     date_order: DateOrder | None = None
     tolerance_minutes: float = 15.0
     """How far from an order's time its spot may start, where the order gives one time and no window."""
@@ -48,11 +51,19 @@ class Request:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     title: str
+    facts: dict[str, str] = field(default_factory=dict)
+    """What a page names under its title, such as the customer and the period."""
     columns: tuple[str, ...]
     brief_columns: tuple[str, ...]
     """Those that fit a terminal or a page."""
+    printed_columns: tuple[str, ...] = ()
+    """Those of the printable page, if a customer should see others than `brief_columns`."""
     further_columns: tuple[str, ...] = ()
     """Others that the rows hold, apart from the metadata."""
     rows: Iterator[Row]
     statement: Callable[[], list[str]]
     """Sentences that say what was counted and what was not monitored. Call it once the rows have been read."""
+    advice: Callable[[], list[str]] = list
+    """Further sentences, which are for the operator and never for a customer's page. Call it after the rows too."""
+    evidence: Callable[[], dict[str, list[Interval]]] = dict
+    """By stream, the air that shows that orders were missed. Call it after the rows too."""

@@ -1,17 +1,20 @@
-"""Judging one station's order lines against its air."""
+"""Judging one station's orders against its air."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import time, timedelta
-from typing import Literal
+from functools import cache, lru_cache
+from operator import itemgetter
+from typing import Literal, NamedTuple
 
-from monitor.base.instants import day_of, instant_of, local
-from monitor.reports.assignment import Pairing, best_assignment
+from monitor.base.instants import day_of, instant_of
+from monitor.reports.assignment import Choice, Claim, Pool, assign
+from monitor.reports.excuses import Excuses
+from monitor.reports.flights import Window
 from monitor.reports.schedule import OrderLine
-from monitor.reports.spots import OrderedSpot
-from monitor.reports.wording import length
+from monitor.reports.spots import Doubt, OrderedSpot
 from store.intervals import Interval
 from store.journal import Journal
 from store.journal.records import Play
@@ -23,165 +26,186 @@ _GRACE_S = 2.0
 """Play times are good to this."""
 _NEAR_S = 3600.0
 """An airing outside its window is on the window's day, or this near to it."""
-
-_WORTH: dict[Result, float] = {"as_ordered": 1e6, "cut_short": 1e4, "wrong_version": 1e2, "outside_window": 2}
-"""Each is worth far more than the next, so that no line is let down for the sake of lesser matches."""
-_WORTH_OF_CERTAINTY = 0.5
-"""Of two lines that want one airing, the one that would otherwise be called missed gets it."""
-_WORTH_OF_NEARNESS = 0.1
+_EXCUSED_FIRST: tuple[Result, ...] = ("missed", "outside_window", "wrong_version", "cut_short")
+"""Where an outage cannot excuse every shortfall, it excuses the gravest."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Order:
-    """An order line, placed on a stream and in time."""
+    """So many airings of an order line, placed on a stream and in time."""
 
     line: OrderLine
     spot: OrderedSpot
     windows: tuple[Interval, ...]
+    count: int
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """On one airing that was ordered, or on one that was not."""
 
     result: Result
     order: Order | None
     play: Play | None = None
-    cause: str | None = None
+    doubt: Doubt | None = None
 
 
-def placed_windows(line: OrderLine, zone: Zone) -> tuple[Interval, ...]:
+@lru_cache(maxsize=1 << 14)
+def placed(window: Window, zone: Zone) -> Interval:
     """Where the clocks show a time twice or skip it, the window is the widest that it could mean."""
-    return tuple(
-        Interval(
-            min(instant_of(start.replace(fold=fold), zone) for fold in (0, 1)),
-            max(instant_of(end.replace(fold=fold), zone) for fold in (0, 1)),
-        )
-        for start, end in line.windows
+    start, end = window
+    return Interval(
+        min(instant_of(start, zone), instant_of(start.replace(fold=1), zone)),
+        max(instant_of(end, zone), instant_of(end.replace(fold=1), zone)),
     )
 
 
+class _Group(NamedTuple):
+    """Orders that are alike in all that decides a verdict, and so are matched as one."""
+
+    orders: list[Order]
+    claim: Claim
+    doubt: Doubt | None
+    """Why any of its airings may have run as ordered, whatever the journal shows."""
+
+
 class Station:
+    """Holds the airings of one stream that could serve its orders."""
+
     def __init__(self, journal: Journal, stream: str, orders: Sequence[Order], day_start: time, now: float) -> None:
-        self._journal = journal
-        self._stream = stream
-        self._zone = journal.streams.zone(stream)
-        self._day_start = day_start
         self._now = now
-        self._orders = sorted(orders, key=lambda order: (order.windows[0].start, order.windows[-1].end))
-        days = [self._days(order) for order in orders]
-        self.days = Interval(min(day.start for day in days), max(day.end for day in days))
+        self._orders = orders
+        self._pool = cache(self._airings_of)
+        self._with_grace = cache(lambda window: Interval(window.start - _GRACE_S, window.end + _GRACE_S))
+        first, last = min(o.windows[0].start for o in orders), max(o.windows[-1].end for o in orders)
+        self._day_starts = _day_starts(first, last, journal.streams.zone(stream), day_start)
+        self.days = Interval(self._day_starts[0], self._day_starts[-1])
         """The whole days from the first order to the last."""
-        wanted = {id for spot in {id(o.spot): o.spot for o in orders}.values() for id in spot.ids | spot.versions}
-        self._airings = journal.plays.of_references(stream, wanted, self.days.start - _NEAR_S, self.days.end + _NEAR_S)
+        reach = Interval(self.days.start - _NEAR_S, self.days.end + _NEAR_S)
+        wanted = frozenset[str]().union(*{order.spot.versions for order in orders})
+        self._airings = journal.plays.of_references(stream, wanted, *reach)
+        self._excuses = Excuses(journal, stream, reach)
         self._by_reference: dict[str, list[int]] = defaultdict(list)
         for position, play in enumerate(self._airings):
-            for reference in wanted.intersection((play.reference.id, *play.copies)):
+            for reference in play.reference.id, *play.copies:
                 self._by_reference[reference].append(position)
 
-    def verdicts(self) -> Iterator[Verdict]:
-        doubts = [self._doubt(order) for order in self._orders]
-        results: dict[Pairing, Result] = {}
-        for number, order in enumerate(self._orders):
-            for airing, result, off_s in self._candidates(order):
-                if result != "outside_window" or not doubts[number]:
-                    worth = _WORTH[result] + _WORTH_OF_CERTAINTY * (not doubts[number])
-                    results[Pairing(number, airing, worth + _WORTH_OF_NEARNESS / (1 + off_s / _NEAR_S))] = result
-        chosen = best_assignment(list(results), [order.line.count for order in self._orders])
-        serving: dict[int, list[Pairing]] = defaultdict(list)
-        for pairing in sorted(chosen, key=lambda pairing: pairing.airing):
-            serving[pairing.line].append(pairing)
-
-        for number, order in enumerate(self._orders):
-            for pairing in serving[number]:
-                yield self._served(order, self._airings[pairing.airing], results[pairing], doubts[number])
-            for _ in range(order.line.count - len(serving[number])):
-                yield Verdict("unknown" if doubts[number] else "missed", order, cause=doubts[number])
-        used = {pairing.airing for pairing in chosen}
-        for position in sorted({p for positions in self._by_reference.values() for p in positions} - used):
-            play = self._airings[position]
-            if _counts(play) and play.start in self.days:
-                yield Verdict("extra", None, play)
+    def verdicts(self) -> list[Verdict]:
+        """One for each airing that was ordered, and one for each extra airing. Call it once."""
+        alike: dict[object, list[Order]] = defaultdict(list)
+        for order in self._orders:
+            alike[order.spot, order.windows, order.line.contradiction, order.line.doubt].append(order)
+        groups = [self._group(orders) for orders in alike.values()]
+        assign([group.claim for group in groups], [play.start for play in self._airings])
+        verdicts = [verdict for group in groups for verdict in self._judged(group)]
+        self._excuse(verdicts)
+        used = {verdict.play.id for verdict in verdicts if verdict.play}
+        extra = (play for play in self._airings if _counts(play) and play.start in self.days and play.id not in used)
+        return [*verdicts, *(Verdict("extra", None, play) for play in extra)]
 
     def at_connect(self) -> list[Play]:
+        """The airings that are totalled apart, since they were heard just after connecting."""
         return [
             play for play in self._airings if play.at_connect and play.status == "final" and play.start in self.days
         ]
 
-    def _served(self, order: Order, play: Play, result: Result, doubt: str | None) -> Verdict:
-        if result in ("cut_short", "wrong_version") and play.interrupted and not play.complete:
-            return Verdict("unknown", order, play, "an outage interrupted the airing")
-        if result != "as_ordered" and doubt:
-            return Verdict("unknown", order, play, doubt)
-        return Verdict(result, order, play)
-
-    def _candidates(self, order: Order) -> Iterator[tuple[int, Result, float]]:
-        """Each airing that could serve the order, with the result and how far it is from the middle of a window."""
-        days = self._days(order)
-        reach = Interval(
-            min(days.start, order.windows[0].start - _NEAR_S), max(days.end, order.windows[-1].end + _NEAR_S)
+    def _group(self, orders: list[Order]) -> _Group:
+        order, wanted = orders[0], sum(order.count for order in orders)
+        spot, line = order.spot, order.line
+        if flaw := spot.doubt or (Doubt(line.contradiction) if line.contradiction else None):
+            return _Group(orders, Claim(0, ()), flaw)
+        doubt = self._doubt(order)
+        hours = list(map(self._with_grace, order.windows))
+        first, last, days = order.windows[0].start, order.windows[-1].end, self._day_starts
+        near = Interval(
+            min(days[bisect_right(days, first) - 1], first - _NEAR_S),
+            max(days[bisect_left(days, last)], last + _NEAR_S),
         )
-        own = self._airings_of(order.spot.ids, reach)
-        hours = Interval(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
-        for position in sorted(own | self._airings_of(order.spot.versions, hours)):
-            play = self._airings[position]
-            if not _counts(play):
-                continue
-            off_s = min(abs(play.start - (window.start + window.end) / 2) for window in order.windows)
-            if _is_inside(play, order):
-                yield (
-                    position,
-                    "wrong_version" if position not in own else "as_ordered" if play.complete else "cut_short",
-                    off_s,
-                )
-            elif position in own:
-                yield position, "outside_window", off_s
+        ranks = (
+            Choice(self._pool(spot.ids, _is_whole), hours),
+            Choice(self._pool(spot.ids, _is_uncertain), hours),
+            Choice(self._pool(spot.ids, _counts), hours),
+            Choice(self._pool(spot.versions, _counts), hours),
+            None if doubt else Choice(self._pool(spot.ids, _counts), [near]),
+        )
+        # Of two orders that want one airing, the one that would otherwise be called missed gets it.
+        priority = 2 if doubt else int(self._excuses.has_room(order.windows, spot.number or 0, _duration_s(order)))
+        return _Group(orders, Claim(wanted, ranks, priority), doubt)
 
-    def _airings_of(self, references: frozenset[str], window: Interval) -> set[int]:
-        found: set[int] = set()
-        for reference in references:
-            positions = self._by_reference.get(reference, [])
-            first, last = (
-                bisect_left(positions, at, key=lambda p: self._airings[p].start) for at in (window.start, window.end)
-            )
-            found.update(positions[first:last])
-        return found
-
-    def _doubt(self, order: Order) -> str | None:
-        """Why the order may have aired as it should, whatever the journal shows."""
-        spot, air = order.spot, self._journal.air
-        if spot.doubt:
-            return spot.doubt
+    def _doubt(self, order: Order) -> Doubt | None:
+        if order.line.doubt:
+            return Doubt(order.line.doubt)
         if order.windows[-1].end > self._now:
-            return "its window has not ended yet"
-        outages = [outage for window in order.windows for outage in air.outages(self._stream, window.start, window.end)]
-        if outages:
-            lost_s, since = sum(outage.end - outage.start for outage in outages), local(outages[0].start, self._zone)
-            return f"{length(lost_s)} of its window was not monitored, from {since:%H:%M:%S}: {outages[0].cause}"
-        if spot.number is None:
-            return "the spot is no longer in the catalogue, so its window may not have been searched for it"
-        for window in order.windows:
-            for span in air.monitored(self._stream, window.start + _GRACE_S, window.end - _GRACE_S):
-                if span.searched_below <= spot.number:
-                    return "its window was not searched for this spot, which was added later: run `airtally rescan`"
-        hours = Interval(order.windows[0].start - _GRACE_S, order.windows[-1].end + _GRACE_S)
-        for play in (self._airings[position] for position in sorted(self._airings_of(spot.ids, hours))):
-            if not _counts(play) and _is_inside(play, order):
-                if play.status == "open":
-                    return "an airing in its window is not final yet"
-                return "it was heard just after connecting, when a server may play it to one listener alone"
-        return None
+            return Doubt("its window has not ended yet")
+        if order.spot.number is None:
+            return Doubt("the spot is no longer in the catalogue, so its window may not have been searched for it")
+        return self._excuses.without_limit(order.windows, order.spot.number)
 
-    def _days(self, order: Order) -> Interval:
-        first, last = (
-            day_of(at, self._zone, self._day_start) for at in (order.windows[0].start, order.windows[-1].end - 1)
+    def _judged(self, group: _Group) -> Iterator[Verdict]:
+        """The group's airings go to its orders in the order of their lines, the best first."""
+        served = [self._served(group, self._airings[position]) for position in sorted(group.claim.airings)]
+        remaining = iter(sorted(served, key=lambda verdict: verdict.result != "as_ordered"))
+        unserved = Verdict("unknown" if group.doubt else "missed", None, None, group.doubt)
+        for order in group.orders:
+            for _ in range(order.count):
+                result, _, play, doubt = next(remaining, unserved)
+                yield Verdict(result, order, play, doubt)
+
+    def _served(self, group: _Group, play: Play) -> Verdict:
+        order = group.orders[0]
+        if play.status == "open":
+            return Verdict("unknown", order, None, Doubt("an airing in its window is not final yet"))
+        if play.at_connect:
+            reason = "it was heard just after connecting, when a server may play it to one listener alone"
+            return Verdict("unknown", order, None, Doubt(reason))
+        at = bisect_left(order.windows, play.start - _GRACE_S, key=itemgetter(1))
+        if at == len(order.windows) or play.start < order.windows[at].start - _GRACE_S:
+            return Verdict("outside_window", order, play)
+        is_own = not order.spot.ids.isdisjoint((play.reference.id, *play.copies))
+        if is_own and play.complete:
+            return Verdict("as_ordered", order, play)
+        if doubt := Doubt("an outage interrupted the airing") if _is_uncertain(play) else group.doubt:
+            return Verdict("unknown", order, play, doubt)
+        return Verdict("cut_short" if is_own else "wrong_version", order, play)
+
+    def _excuse(self, verdicts: list[Verdict]) -> None:
+        """Turn shortfalls into `unknown` while there is room for them, the earliest deadline first."""
+        shortfalls = sorted(
+            (_EXCUSED_FIRST.index(verdict.result), verdict.order.windows[-1].end, at)
+            for at, verdict in enumerate(verdicts)
+            if verdict.order and verdict.result in _EXCUSED_FIRST
         )
-        return Interval(*(instant_of(day, self._zone, self._day_start) for day in (first, last + timedelta(days=1))))
+        for _, _, at in shortfalls:
+            result, order, play, _ = verdicts[at]
+            assert order and order.spot.number is not None
+            if doubt := self._excuses.take(order.windows, order.spot.number, _duration_s(order)):
+                verdicts[at] = Verdict("unknown", order, None if result == "outside_window" else play, doubt)
+
+    def _airings_of(self, references: frozenset[str], fits: Callable[[Play], bool]) -> Pool:
+        positions = {position for reference in references for position in self._by_reference.get(reference, ())}
+        return Pool(sorted(position for position in positions if fits(self._airings[position])))
+
+
+def _day_starts(first: float, last: float, zone: Zone, day_start: time) -> list[float]:
+    """When each broadcast day begins, from the one that holds `first` to the one after that which holds `last`."""
+    day = day_of(first, zone, day_start)
+    starts = [instant_of(day, zone, day_start)]
+    while len(starts) == 1 or starts[-1] < last:
+        starts.append(instant_of(day + timedelta(len(starts)), zone, day_start))
+    return starts
+
+
+def _duration_s(order: Order) -> float:
+    return min(reference.duration_s for reference in order.spot.references)
 
 
 def _counts(play: Play) -> bool:
     return play.status == "final" and not play.at_connect
 
 
-def _is_inside(play: Play, order: Order) -> bool:
-    return any(window.start - _GRACE_S <= play.start <= window.end + _GRACE_S for window in order.windows)
+def _is_whole(play: Play) -> bool:
+    return play.complete and _counts(play)
+
+
+def _is_uncertain(play: Play) -> bool:
+    """Whether the spot may have aired whole, though its play does not prove that."""
+    return not _counts(play) or (play.interrupted and not play.complete)

@@ -1,5 +1,7 @@
 """Counts and lengths of time in sentences."""
 
+BY_EAR = "entered by ear"
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -14,6 +14,7 @@ from monitor.ledger.play_data import PLAY_COLUMNS, PlayData
 from monitor.queries import Filter, Selection
 from monitor.queries.columns import projected, resolve_columns
 from monitor.reports import Options, Report, make_report, printable_page
+from monitor.reports.evidence import hold_evidence, unheld_windows
 from monitor.sheets.tabular import Format, Row, plain_line
 from monitor.web.downloads import encoded
 from monitor.web.rendering import fragment
@@ -83,7 +84,9 @@ def export_report(data_dir: Path, kind: str, options: Options, format: ReportFor
             yield from map(str.encode, printable_page(report))
         elif format == "table":
             yield from encoded(report.rows, report.brief_columns, format)
-            yield "".join(f"\n{plain_line(sentence)}" for sentence in [*report.statement(), ""]).encode()
+            yield "".join(
+                f"\n{plain_line(sentence)}" for sentence in [*report.statement(), *report.advice(), ""]
+            ).encode()
         else:
             yield from encoded(report.rows, report.columns, format)
 
@@ -103,7 +106,14 @@ def preview_report(data_dir: Path, kind: str, options: Options) -> str:
         rows = list(islice(report.rows, _PREVIEW_ROWS))
         total = len(rows) + sum(1 for _ in report.rows)
         columns = [*report.columns, *report.further_columns, *journal.plays.metadata_names()]
-        return fragment("report_preview.html", report=report, rows=rows, total=total, columns=columns)
+        unheld = unheld_windows(journal, report)
+        return fragment("report_preview.html", report=report, rows=rows, total=total, columns=columns, unheld=unheld)
+
+
+def hold_missed_orders(data_dir: Path, options: Options, author: str) -> int:
+    """Returns how many holds cover their air."""
+    with Journal(data_dir) as journal:
+        return len(hold_evidence(journal, make_report(data_dir, journal, "reconcile", options), author))
 
 
 def _as_json(report: Report) -> Iterator[bytes]:
@@ -112,4 +122,4 @@ def _as_json(report: Report) -> Iterator[bytes]:
     yield encode({"title": report.title, "columns": report.columns, "items": rows}).removesuffix(b"]}")
     while rows := list(islice(report.rows, _BATCH_ROWS)):
         yield b"," + encode(rows)[1:-1]
-    yield b'],"statement":%s}' % encode(report.statement())
+    yield b'],"statement":%s}' % encode([*report.statement(), *report.advice()])

@@ -39,12 +39,13 @@ def test_plays_from_before_a_spot_had_its_advertiser_are_pointed_out(labelled_la
         ("From (CET),To (CET),Spots,Rate", "for the whole day."),
         ("From,To (CET),Spots,Rate", "for one time, not a window."),
         ("From (CET),To,Spots,Rate", "from the start of the day."),
-        ("From,To,Spots a day,Rate", "for one airing."),
+        ("From,To,Frequency,Rate", "for one airing."),
     ],
 )
-def test_a_schedules_unknown_headings_are_named_if_they_may_matter(labelled_late, headings, assumed):
+def test_a_schedules_unknown_headings_are_named_with_what_was_assumed(labelled_late, headings, assumed):
     told = labelled_late.reconcile(f"Station,Spot,Date,{headings}\nradio,spot-a,2026-06-01,06:00,10:00,2,80").stderr
-    assert f"'Rate'. Each line is taken as an order {assumed}" in told if assumed else "Not read" not in told
+    assert "'Rate'." in told
+    assert f"each line is taken as an order {assumed}" in told if assumed else "is taken as" not in told
 
 
 def test_a_listing_of_one_kind_refuses_the_other(site):

@@ -122,3 +122,35 @@ def test_a_play_that_is_not_final_yet_is_mentioned_but_not_counted(hour):
     Ledger(hour.journal).observe(Run("live", "radio", NOON), [sighting(SONG, NOON + 3400, state="started")])
     outcome = hour.report("cue-sheet")
     assert (len(outcome.rows), "Not counted: 1 play not yet final" in outcome.stderr) == (2, True)
+
+
+def test_what_was_typed_or_interrupted_or_is_only_partly_held_is_marked(hour):
+    journal = hour.journal
+    for reference, start, seconds, change in (
+        (SPOT, 2600, None, {"manual": True}),
+        (SPOT, 2988, 12, {"interrupted": True}),
+        (SONG, 2700, None, {"manual": True}),
+        (SONG, 3060, 100, {"interrupted": True}),
+    ):
+        journal.plays.save(replace(air(journal, "radio", reference, NOON + start, seconds), **change))
+    record(hour.data, received(live_mp3(synth.song(7, 20)), NOON))
+    proof = hour.report("proof", "--advertiser", "acme")
+    assert [(row["category"], row["remarks"]) for row in proof.rows[1:]] == [
+        ("cut_short", None),
+        ("counted", "entered by ear"),
+        ("interrupted", "interrupted by an outage of the monitoring"),
+    ]
+    assert proof.rows[0]["clip_seconds"] == pytest.approx(10, abs=0.3)
+    assert "spots cut short, 1 play (12 s)" in proof.stderr
+    page = hour.report("proof", "--advertiser", "acme", format="html").stdout
+    assert ("the clip holds only 10" in page, "entered by ear" in page, page.count(">100%")) == (True, True, 1)
+    cues = hour.report("cue-sheet", format="html").stdout
+    assert ("entered by ear" in cues, "interrupted by an outage" in cues) == (True, True)
+
+
+def test_a_bundle_is_refused_if_two_advertisers_share_its_campaign(hour):
+    rival = replace(SPOT, id="rival-spring", metadata={"advertiser": "Zenith", "campaign": "Spring"})
+    air(hour.journal, "radio", rival, NOON + 2700)
+    outcome = hour.report("proof", "--campaign", "Spring", "--bundle", hour.data / "proof.zip")
+    assert (outcome.status, "'Acme' and 'Zenith'" in outcome.stderr) == (2, True)
+    assert not (hour.data / "proof.zip").exists()

@@ -2,7 +2,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from itertools import permutations
+from itertools import product
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.ledger import AirLog, Ledger, Run
-from monitor.reports.assignment import Pairing, best_assignment
+from monitor.reports.assignment import Choice, Claim, Pool, assign
 from store.index import Index
 from store.index.records import Reference
+from store.intervals import Interval
 from store.journal.records import Monitored
 from tests.support.journal import EVERYTHING, OTHER_VERSION, SONG, SPOT, air, monitor, sighting
 
@@ -168,7 +169,7 @@ def test_a_spot_that_left_the_catalogue_keeps_its_airings_but_is_never_missed(da
 def test_a_title_that_two_spots_share_is_not_guessed(day):
     day.catalogue(replace(STRANGER, id="other", metadata={"title": "Sale"}))
     (row,) = day.reconcile(HEADER + "radio,sale,2026-03-02,12:00,13:00").rows
-    assert (row["result"], row["cause"]) == ("unknown", "'sale' could be any of other, spot-a")
+    assert (row["result"], row["cause"]) == ("unknown", "'sale' could be several spots: other, spot-a")
 
 
 def test_a_look_back_turns_unknown_into_missed(site):
@@ -204,9 +205,93 @@ def test_wrong_usage_is_named(site):
     assert "x.csv: No such file" in site.report("reconcile", "--schedule", "x.csv").stderr
 
 
-@given(st.dictionaries(st.tuples(st.integers(0, 3), st.integers(0, 3)), st.sampled_from([2.1, 100.5, 1e4, 1e6])))
-def test_no_assignment_is_worth_more_than_the_best(worths):
-    best = best_assignment([Pairing(*pair, worth) for pair, worth in worths.items()], [1] * 4)
-    most = max(sum(worths.get(pair, 0) for pair in enumerate(airings)) for airings in permutations(range(4)))
-    assert sum(pairing.worth for pairing in best) == pytest.approx(most, abs=0.01)
-    assert len({pairing.line for pairing in best}) == len({pairing.airing for pairing in best}) == len(best)
+def test_an_outage_excuses_only_as_many_airings_as_fit_in_it(day):
+    def counts(*lines):
+        return Counter(result for result, _ in day.results(*lines))
+
+    assert counts("spot-a 06:00,10:00,480") == {"unknown": 2, "missed": 478}
+    assert counts(*["spot-a 06:00,10:00"] * 3, "stranger 08:00,12:00,3") == {"unknown": 2, "missed": 4}
+    assert counts("spot-a 08:00,09:00", "spot-a 09:01,10:00") == {"missed": 2}
+    assert counts("spot-a 09:00,09:01,5") == {"unknown": 5}
+
+
+def test_a_gap_that_is_shorter_than_the_spot_excuses_nothing(site):
+    site.journal.streams.declare("radio", "Europe/Paris")
+    site.catalogue(SPOT)
+    monitor(site.journal, "radio", at("10:00"), at("10:10:02"), [(at("10:05"), at("10:05:02"), "reset")])
+    assert [row["result"] for row in site.reconcile(HEADER + "radio,ACME1,2026-03-02,10:00,10:09,5").rows] == [
+        "missed"
+    ] * 5
+
+
+def test_one_doubtful_airing_excuses_one_order(day):
+    AirLog(day.journal).connected("radio", at("12:30"))
+    day.air(SPOT, "12:30")
+    assert day.results("spot-a 12:00,13:00,3") == [("unknown", ""), ("missed", ""), ("missed", "")]
+
+
+def test_an_airing_outside_every_window_goes_to_the_nearest(day):
+    day.air(SPOT, "19:10")
+    assert day.results("spot-a 06:00,06:30", "spot-a 18:00,19:00") == [("missed", ""), ("outside_window", "19:10")]
+
+
+def test_a_flight_that_began_before_the_period_is_shown_from_there(day):
+    monitor(day.journal, "radio", at("00:00", "2026-03-01"), at("00:00"))
+    air(day.journal, "radio", SPOT, at("12:30", "2026-03-01"))
+    day.air(SPOT, "12:30")
+    schedule = "Station,Spot,Start Date,End Date,Time,Spots\nradio,spot-a,2026-03-01,2026-03-02,12-1p,3"
+    outcome = day.reconcile(schedule, "--from", "2026-03-02")
+    assert [(row["result"], (row["start"] or "")[:10]) for row in outcome.rows] == [
+        ("as_ordered", "2026-03-02"),
+        ("missed", ""),
+    ]
+    assert "only in part, because of the period or a filter: line 2." in outcome.stderr
+
+
+def test_the_printed_page_is_fit_for_a_customer(day):
+    day.catalogue(
+        replace(STRANGER, id="inner-1", metadata={"title": "Twin"}),
+        replace(STRANGER, id="inner-2", metadata={"title": "Twin"}),
+    )
+    monitor(day.journal, "radio", at("00:00", "2026-03-01"), at("00:00"), searched=0)
+    day.air(OTHER_VERSION, "12:30")
+    later = at("12:00", "2026-03-09")
+    Ledger(day.journal).observe(Run("live", "radio", 0), [sighting(SPOT, later, state="started")])
+    lines = "A1,ACME1,2026-03-02,12-13", "A2,ACME1,2026-03-02,15-16", "A3,ACME1,2026-03-01,", "A4,Twin,2026-03-02,8-10"
+    schedule = "Station,Order,Spot,Date,Time\n" + "".join(f"radio,{line}\n" for line in lines)
+    outcome = day.reconcile(schedule, format="html")
+    for words in "<dd>Acme<", "<dd>2026-03-01 to 2026-03-02<", ">A1<", ">Sale<", ">ACME1<", "instead: Last days, ACME2":
+        assert words in outcome.stdout
+    for words in "spot-a", "spot-b", "inner-", "pl_", "`", "--hold", "not yet final":
+        assert words not in outcome.stdout
+    assert "add --hold" in outcome.stderr
+
+
+def test_the_air_of_missed_orders_can_be_held(day):
+    day.air(SPOT, "12:30")
+    schedule = HEADER + "radio,spot-a,2026-03-02,12:00,13:00\nradio,spot-a,2026-03-02,15:00,16:00,2"
+    assert "(1 window), add --hold" in day.reconcile(schedule).stderr
+    assert day.journal.holds.spans() == {}
+    assert "On hold" in day.reconcile(schedule, "--hold").stderr
+    assert day.journal.holds.spans() == {"radio": [(at("15:00"), at("16:00:30"))]}
+    assert "hold" not in day.reconcile(schedule).stderr
+
+
+windows = st.tuples(st.integers(0, 4), st.integers(0, 3)).map(lambda pair: [Interval(pair[0], sum(pair))])
+
+
+@given(st.lists(st.tuples(windows, st.integers(1, 2)), max_size=4), st.lists(st.booleans(), min_size=5, max_size=5))
+def test_no_assignment_serves_more_at_the_first_rank_or_then_at_the_second(demands, whole):
+    pools = Pool([airing for airing in range(5) if whole[airing]]), Pool(list(range(5)))
+    claims = [Claim(wanted, [Choice(pool, hours) for pool in pools]) for hours, wanted in demands]
+    assign(claims, range(5))
+
+    def merit(holders):
+        fits = all(holders.count(number) <= wanted for number, (_, wanted) in enumerate(demands))
+        held = [airing for airing, holder in enumerate(holders) if holder is not None]
+        return (sum(whole[airing] for airing in held), len(held)) if fits else (-1, -1)
+
+    able = [[None, *(n for n, ((hours,), _) in enumerate(demands) if hours[0] <= at <= hours[1])] for at in range(5)]
+    given = [[number for number, claim in enumerate(claims) if airing in claim.airings] for airing in range(5)]
+    assert all(len(holders) <= 1 and set(holders) <= set(may) for holders, may in zip(given, able, strict=True))
+    assert merit([next(iter(holders), None) for holders in given]) == max(map(merit, product(*able)))

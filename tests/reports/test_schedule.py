@@ -9,7 +9,12 @@ from store.errors import AirtallyError
 
 def windows(path, order=None, day_start=time()):
     lines = read_schedule(path, order, day_start, timedelta(minutes=15)).lines
-    return [f"{start:%m-%d %H:%M%z} {end:%m-%d %H:%M%z}" for line in lines for start, end in line.windows]
+    return [
+        f"{start:%m-%d %H:%M%z} {end:%m-%d %H:%M%z}"
+        for line in lines
+        for each in line.bookings
+        for start, end in each.windows
+    ]
 
 
 @pytest.fixture
@@ -71,6 +76,41 @@ def test_ways_to_say_when(saved, header, row, expected):
     assert windows(saved(header, row)) == expected
 
 
+@pytest.mark.parametrize(
+    ("hours", "expected"),
+    [
+        *[("3-7p", "15 19"), ("10-3p", "10 15"), ("10a-3", "10 15"), ("7p-12m", "19 00"), ("12-6a", "00 06")],
+        *[("Breakfast (06:00-09:00)", "06 09"), ("Midday", "10 15"), ("ROS", "00 00"), ("Run of Schedule", "00 00")],
+        *[("6a-10a, 3p-7p", "06 10 15 19"), ("M-F 6a-10a, Sa 10a-3p", "06 10"), ("6a-10a (Mon-Fri)", "06 10")],
+    ],
+)
+def test_dayparts(saved, hours, expected):
+    found = windows(saved("Date;Daypart", f"2026-03-23;{hours}"))
+    assert " ".join(f"{window[6:8]} {window[18:20]}" for window in found) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("Week of;M;T;W;T;F;S;S", "2026-03-23;2;;;1;-;0;3", {"23": 2, "26": 1, "29": 3}),
+        ("Week of;S;M;T;W;T;F;S;Spots", "2026-03-22;1;;;;;;2;3", {"22": 1, "28": 2}),
+        ("Week of;Weeks;Mon;Tue;Wed;Thu;Fri", "2026-03-16;2;;;2;;", {"18": 2, "25": 2}),
+        ("Week of;Mo;Tu;We;Th;Fr;Spots", "2026-03-23;X;;x;;;5", {"23 25": 5}),
+        ("Week of;Mo;Tu;We;Th;Fr;Spots", "2026-03-23;1;0;1;0;0;5", {"23 25": 5}),
+        ("Start date;End date;Days;Spots/wk;Spots", "2026-03-16;2026-03-29;TuTh;3;6", {"17 19": 3, "24 26": 3}),
+        ("Start date;End date;Days;Spots a week", "2026-03-21;2026-03-24;SaSu;4", {"21 22": 4}),
+        ("Start date;End date;Days;Spots per day", "2026-03-23;2026-03-29;MWF;2", {"23": 2, "25": 2, "27": 2}),
+        ("Days;w/c 2026-03-16;w/c 2026-03-23", "weekends;;4", {"28 29": 4}),
+        ("Mon 23/03/2026;Tue 24/03/2026;Wed 25/03/2026", "2;;1", {"23": 2, "25": 1}),
+        ("Flight dates;Spots", "23/03/2026 - 25/03/2026;4", {"23 24 25": 4}),
+    ],
+)
+def test_ways_to_say_how_often(saved, header, row, expected):
+    (line,) = read_schedule(saved(header, row), None, time(), timedelta()).lines
+    found = {" ".join(f"{start:%d}" for start, _ in each.windows): each.airings for each in line.bookings}
+    assert (found, line.contradiction) == (expected, None)
+
+
 def test_the_small_hours_belong_to_the_broadcast_day_before(saved):
     assert windows(saved("Date;From;To", "2026-03-23;01:00;02:00", "2026-03-23;;"), day_start=time(5)) == [
         "03-24 01:00 03-24 02:00",
@@ -102,6 +142,10 @@ def test_a_date_that_could_be_either_is_a_message_unless_the_file_or_the_user_te
         ("Date;Time", "2026-03-23;0.25", "is not a time"),
         ("Date;Time", "2026-03-23;45:00", "is not a time"),
         ("Date;Daypart", "2026-03-23;Breakfast", "is not a window"),
+        ("Date;Daypart", "2026-03-23;10-3", "add AM or PM"),
+        ("Date;Daypart", "2026-03-23;M-F 6a-10a except Fri", "makes an exception"),
+        ("Date;Length", "2026-03-23;short", "is not the length"),
+        ("Date;Start date;End date", "2026-03-01;2026-03-23;2026-03-29", "outside its flight"),
         ("Date;Spots", "2026-03-23;1.5", "is not a number of spots"),
         ("Start;End", "2026-03-23 09:00;2026-03-23 08:00", "ends before it starts"),
         ("Date;End date", "2026-03-23;2036-03-23", "400 days"),

@@ -53,3 +53,17 @@ def test_uptime_is_shown_in_words_and_units(site, address):
     assert ">5 min</td>" in site.get(f"{address}stream=paris&from=2026-03-28T23:00&to=2026-03-29T00:00")
     details = site.get(f"{address}detail=true", **DAY)
     assert "<td>dead air</td>" in details.lower() and "dead_air" not in details
+
+
+def test_a_schedules_encoding_can_be_given_and_the_air_of_its_missed_orders_held(site):
+    def send(path, **fields):
+        schedule = f"Décembre\n{SCHEDULE}".encode("mac-roman")
+        return site.ask(
+            "POST", path, files={"file": ("orders.csv", schedule)}, data={"encoding": "mac-roman", **fields}
+        )
+
+    preview = send("/reports/reconcile/preview").text
+    assert "The text was read as mac-roman." in preview and "Hold 1 window" in preview
+    assert send("/api/v1/reports/reconcile/hold").json() == {"holds": 1}
+    assert "The air of the missed orders is on hold." in send("/reports/reconcile/preview").text
+    assert send("/api/v1/reports/reconcile", encoding="klingon").status_code == 400

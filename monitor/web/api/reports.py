@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from monitor.base.text import checked_encoding
 from monitor.reports import Options
 from monitor.reports.dates import DateOrder
 from monitor.reports.report import By
@@ -39,6 +40,10 @@ class ReportData(Struct):
     columns: list[str]
     items: list[dict[str, Any]]
     statement: Annotated[list[str], Meta(description="What was counted, and the time that was not monitored.")]
+
+
+class EvidenceHeld(Struct):
+    holds: Annotated[int, Meta(description="How many holds cover the air of the missed orders.")]
 
 
 class ReportKind(Struct):
@@ -74,6 +79,7 @@ class ReportQuery(CommonQuery, frozen=True, kw_only=True):
 
 class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
     filename: Filename = ""
+    encoding: Annotated[str, Meta(description="Of a schedule in CSV. By default the likeliest.")] = ""
     date_order: Annotated[DateOrder, Meta(description="How to read a date such as 03/04/2026.")] | None = None
     tolerance: Annotated[
         float, Meta(ge=0, le=1440, description="Minutes that a spot may be from a time that has no window.")
@@ -84,6 +90,7 @@ class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
             filter=self.filter(),
             columns=column_names(self.columns),
             schedule=schedule,
+            encoding=checked_encoding(self.encoding) if self.encoding else None,
             date_order=self.date_order,
             tolerance_minutes=self.tolerance,
         )
@@ -98,22 +105,29 @@ async def list_reports() -> ReportKinds:
     return ReportKinds([ReportKind(*kind) for kind in SUMMARIES.items()])
 
 
-@routes("POST", "/api/v1/reports/reconcile", answers=_FORMS, upload="The schedule, as CSV or xlsx.")
+@routes("POST", "/api/v1/reports/reconcile", answers=_FORMS, upload="The schedule, as CSV, xlsx, xls or ods.")
 async def reconcile(
     request: web.Request, backend: Backend, upload: Upload, query: ReconcileQuery
 ) -> web.StreamResponse:
-    """Hold a schedule of orders against the air.
+    """Compare a schedule of orders with the air.
 
     The schedule is not stored.
     """
     return await _send(request, backend, "reconcile", query.options(upload.path), query, Path(upload.name).stem)
 
 
+@routes("POST", "/api/v1/reports/reconcile/hold", upload="The schedule, as CSV, xlsx, xls or ods.")
+async def hold_missed_orders(backend: Backend, author: str, upload: Upload, query: ReconcileQuery) -> EvidenceHeld:
+    """Keep the air in the windows of a schedule's missed orders past its expiry, as evidence."""
+    job = partial(tasks.hold_missed_orders, backend.data_dir, query.options(upload.path), author)
+    return EvidenceHeld(await backend.jobs.run(job))
+
+
 @routes("GET", "/api/v1/reports/proof/bundle", answers={200: "application/zip"}, errors=(422,))
 async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamResponse:
     """Download proof of play for a customer: the page, a clip of each airing, and their checksums.
 
-    It needs an `advertiser`, a `campaign` or a `reference`.
+    It needs an `advertiser`, a `campaign` or a `reference`, and is refused if that fits the spots of two advertisers.
     """
     filter = query.filter()
     if not (filter.advertisers or filter.campaigns or filter.references):

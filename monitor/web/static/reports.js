@@ -62,6 +62,18 @@ form.addEventListener("submit", async (event) => {
   if (downloads) setTimeout(download, 0, event.submitter);
 });
 
+// The form is sent again, so it must still be the one whose missed orders are shown.
+result.addEventListener("click", async ({ target }) => {
+  if (target.id !== "hold") return;
+  target.disabled = true;
+  try {
+    if (isShown) await ask(`${form.action}/hold`, { method: "POST", body: new FormData(form) });
+    preview();
+  } catch ({ message }) {
+    fail(message);
+  }
+});
+
 function download(button) {
   isChecked = true;
   form.requestSubmit(button);
