@@ -187,13 +187,12 @@ def _ordered(order: Order) -> Reference:
 
 
 def _reference(verdict: Verdict) -> Reference:
-    """The spot that was ordered, or for an extra airing the one that aired."""
+    """The spot that was ordered, under the names that its play has, or for an extra airing the one that aired."""
     order, play = verdict.order, verdict.play
     if order is None:
         assert play
         return play.reference
-    served = (reference for reference in order.spot.references if play and reference.id == play.reference.id)
-    return next(served, None) or _ordered(order)
+    return play.reference if play and play.reference.id in order.spot.ids else _ordered(order)
 
 
 @lru_cache(maxsize=4096)

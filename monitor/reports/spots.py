@@ -45,7 +45,8 @@ class Spots:
 
     def __init__(self, snapshot: Snapshot, journal: Journal) -> None:
         self._snapshot = snapshot
-        spots = {reference.id: reference for reference in journal.plays.references("spot")}
+        editions = list(journal.plays.references("spot"))
+        spots = {reference.id: reference for reference in editions}
         spots |= {reference.id: reference for reference in map(snapshot.reference, snapshot.search(kind="spot"))}
         self._spots = spots
         self._by: dict[str, dict[str, list[Reference]]] = defaultdict(lambda: defaultdict(list))
@@ -54,6 +55,9 @@ class Spots:
             for name in *_ANY_NAME, "advertiser":
                 if key := column_key(values.get(name, "")):
                     self._by[name][key].append(spot)
+        for spot in reversed(editions):  # An Ad-ID still names what aired under it, after its id was given another.
+            if key := _key(spot, "ad_id"):
+                self._by["ad_id"].setdefault(key, [spot])
         self._found: dict[OrderedNames, OrderedSpot] = {}
 
     def of(self, names: OrderedNames) -> OrderedSpot:

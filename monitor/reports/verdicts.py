@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time, timedelta
 from functools import cache, lru_cache
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
 from monitor.base.instants import day_of, instant_of
@@ -15,6 +15,7 @@ from monitor.reports.excuses import Excuses
 from monitor.reports.flights import Window
 from monitor.reports.schedule import OrderLine
 from monitor.reports.spots import Doubt, OrderedSpot
+from monitor.sheets import column_key
 from store.intervals import Interval
 from store.journal import Journal
 from store.journal.records import Play
@@ -83,6 +84,9 @@ class Station:
         reach = Interval(self.days.start - _NEAR_S, self.days.end + _NEAR_S)
         wanted = frozenset[str]().union(*{order.spot.versions for order in orders})
         self._airings = journal.plays.of_references(stream, wanted, *reach)
+        self._found_late: set[str] = set()
+        if journal.plays.as_closed:
+            self._admit_late(journal.plays.of_references(stream, wanted, *reach, late=True))
         self._excuses = Excuses(journal, stream, reach)
         self._by_reference: dict[str, list[int]] = defaultdict(list)
         for position, play in enumerate(self._airings):
@@ -107,6 +111,13 @@ class Station:
         return [
             play for play in self._airings if play.at_connect and play.status == "final" and play.start in self.days
         ]
+
+    def _admit_late(self, late: list[Play]) -> None:
+        """An airing that was found after its day was closed does not count, but the station did not miss it either."""
+        billed = {play.id for play in self._airings}
+        found = [replace(play, status="open") for play in late if play.id not in billed]
+        self._found_late = {play.id for play in found}
+        self._airings = sorted([*self._airings, *found], key=attrgetter("start"))
 
     def _group(self, orders: list[Order]) -> _Group:
         order, wanted = orders[0], sum(order.count for order in orders)
@@ -152,6 +163,8 @@ class Station:
 
     def _served(self, group: _Group, play: Play) -> Verdict:
         order = group.orders[0]
+        if play.id in self._found_late:
+            return Verdict("unknown", order, None, Doubt("an airing in its window was found after its day was closed"))
         if play.status == "open":
             return Verdict("unknown", order, None, Doubt("an airing in its window is not final yet"))
         if play.at_connect:
@@ -161,6 +174,8 @@ class Station:
         if at == len(order.windows) or play.start < order.windows[at].start - _GRACE_S:
             return Verdict("outside_window", order, play)
         is_own = not order.spot.ids.isdisjoint((play.reference.id, *play.copies))
+        if play.reference.id in order.spot.ids and _may_be_another_spot(play, order.spot):
+            return Verdict("unknown", order, None, Doubt("what aired under this spot's name may be another spot"))
         if is_own and play.complete:
             return Verdict("as_ordered", order, play)
         if doubt := Doubt("an outage interrupted the airing") if _is_uncertain(play) else group.doubt:
@@ -196,6 +211,13 @@ def _day_starts(first: float, last: float, zone: Zone, day_start: time) -> list[
 
 def _duration_s(order: Order) -> float:
     return min(reference.duration_s for reference in order.spot.references)
+
+
+def _may_be_another_spot(play: Play, spot: OrderedSpot) -> bool:
+    """Ids are reused. The Ad-IDs tell if both have one, and otherwise a play of the id's earlier audio is in doubt."""
+    aired = column_key(play.reference.metadata.get("ad_id", ""))
+    ordered = {column_key(reference.metadata.get("ad_id", "")) for reference in spot.references} - {""}
+    return aired not in ordered if aired and ordered else bool(play.recording)
 
 
 def _counts(play: Play) -> bool:

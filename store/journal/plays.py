@@ -190,15 +190,23 @@ class Plays:
             parameters += akin_to.run, akin_to.sighting
         return list(self.where(f"{condition} ORDER BY p.start", *parameters))
 
-    def of_references(self, stream: str, ids: Collection[str], start: float, end: float) -> list[Play]:
-        """A stream's open and final plays of these references or of their copies, in order."""
+    def of_references(
+        self, stream: str, ids: Collection[str], start: float, end: float, *, late: bool = False
+    ) -> list[Play]:
+        """A stream's open and final plays of these references or of their copies, in order.
+
+        With `late`, only those that were written after their day was closed, as they now stand.
+        """
         named = "SELECT value FROM json_each(?4)"
         condition = (
             f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ?2 AND ?3 AND +p.status IN ('open', 'final') "
             f"AND (+p.reference IN (SELECT reference FROM editions WHERE id IN ({named})) OR (p.copies IS NOT NULL "
             f"AND EXISTS (SELECT 1 FROM json_each(p.copies) WHERE value IN ({named})))) ORDER BY p.start"
         )
-        return list(self.where(condition, stream, start, end, msgspec.json.encode(list(ids)).decode()))
+        parameters = stream, start, end, msgspec.json.encode(list(ids)).decode()
+        if late:
+            return list(self._select("plays", f"+p.id IN (SELECT play FROM changes) AND {condition}", *parameters))
+        return list(self.where(condition, *parameters))
 
     def editions(self, numbers: Sequence[int]) -> tuple[list[str], list[Kind], list[dict[str, str]]]:
         """The reference's id, the kind and the metadata of each of these editions, in order."""
