@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
             jobs += plan(journal, name, held, newest, unheard=True, again=arguments.again)
             held_s += seconds(held)
         jobs.sort(key=lambda job: -job.end)
-        plays = {play.id: play for play in _search(journal, air_store, jobs, failures)}
+        plays = {play.id: play for play in _search(journal, Index(config.data), air_store, jobs, failures)}
         rows = map(selection.data, sorted(plays.values(), key=lambda play: play.start))
         print_rows(rows, _TABLE_COLUMNS if arguments.format == "table" else PLAY_COLUMNS, arguments.format)
     due_s = seconds((job.start, job.end) for job in jobs)
@@ -71,7 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
-def _search(journal: Journal, air_store: AirStore, jobs: list[Job], failures: list[AirtallyError]) -> Iterator[Play]:
+def _search(
+    journal: Journal, index: Index, air_store: AirStore, jobs: list[Job], failures: list[AirtallyError]
+) -> Iterator[Play]:
     workers = min(cores(), 1 + int(seconds((job.start, job.end) for job in jobs) // _AIR_WORTH_A_WORKER_S))
     with showing_progress() as progress, closing(in_order(partial(_try, air_store), jobs, workers)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):
@@ -79,7 +81,7 @@ def _search(journal: Journal, air_store: AirStore, jobs: list[Job], failures: li
                 print(f"airtally: {outcome}", file=sys.stderr)
                 failures.append(outcome)
             else:
-                yield from enter(journal, outcome)
+                yield from enter(journal, outcome, index.snapshot())
             progress("searching", done, len(jobs))
 
 

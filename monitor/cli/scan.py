@@ -20,7 +20,7 @@ from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
 from monitor.daemon.air_store import air_store_of
 from monitor.ledger.play_data import PLAY_COLUMNS, play_data
-from monitor.pipeline.files import catalogue_snapshot, finished_plays, scan_events
+from monitor.pipeline.files import PlayEvent, billed, catalogue_snapshot, finished_plays, scan_events
 from monitor.pipeline.importing import FileImport
 from monitor.recognition.recognizer import Matcher
 from monitor.sheets.tabular import Format, Row
@@ -88,15 +88,15 @@ class _Job:
     def outcomes(self, file: str) -> Iterator[Row | AirtallyError]:
         """A file's rows, and its fault if it has one. Plays are in order of their starts, unless a pipe is waiting."""
         events = scan_events(self._matcher, file, self.threshold)
-        plays: list[Row] = []
+        told: list[PlayEvent] = []
         try:
             if self.events or not Path(file).is_file():
-                yield from events if self.events else finished_plays(events)
+                yield from events if self.events else billed(events)
             else:
-                plays.extend(finished_plays(events))
+                told.extend(events)
         except AirtallyError as error:
             yield error
-        yield from sorted(plays, key=itemgetter("start"))
+        yield from sorted(finished_plays(told), key=itemgetter("start"))
 
 
 def _files(arguments: list[str], failures: list[AirtallyError]) -> list[str]:

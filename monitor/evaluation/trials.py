@@ -11,7 +11,7 @@ from monitor.audio import stream_file
 from monitor.base.samples import RATE_HZ
 from monitor.catalogue.finding import Recording
 from monitor.evaluation.scoring import ReportedPlay
-from monitor.pipeline.files import PlayEvent, Scanner, catalogue_snapshot, finished_plays
+from monitor.pipeline.files import BILLED_EVENTS, PlayEvent, Scanner, catalogue_snapshot, finished_plays
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.tracking.scheduler import CandidateScheduler
 from store.errors import AirtallyError
@@ -103,8 +103,9 @@ class Rereading:
 def _saved_plays(path: Path) -> list[_Play]:
     try:
         rows = msgspec.json.Decoder(dict).decode_lines(path.read_bytes())
-        ended = [row.get("data", row) for row in rows if row.get("type", "play.ended") == "play.ended"]
-        return msgspec.convert(ended, list[_Play])
+        told = [row.get("data", row) for row in rows if row.get("type", "play.ended") in BILLED_EVENTS]
+        latest = {play.get("id") or number: play for number, play in enumerate(told)}.values()
+        return msgspec.convert([play for play in latest if play.get("status", "final") == "final"], list[_Play])
     except OSError as error:
         raise AirtallyError(f"{path}: {error.strerror}") from error
     except msgspec.DecodeError as error:

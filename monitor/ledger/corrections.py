@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from monitor.ledger.joining import overlap_s
+from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, length_s, overlap_s, same_recording
 from monitor.ledger.play_writer import PlayWriter
 from monitor.recognition.sighting import is_complete
 from store.errors import AirtallyError
@@ -12,6 +12,7 @@ from store.journal import Journal
 from store.journal.records import UNNAMED_AUTHOR, Action, Amendment, Play
 
 _LONGEST_ENTRY_S = 6 * 3600
+_SLOWEST = 1.1  # No station slows a recording down by more than this.
 
 
 class CorrectionError(AirtallyError):
@@ -57,6 +58,11 @@ class Corrections:
         """Add a play that was heard by ear."""
         if not 0 < end - start <= _LONGEST_ENTRY_S:
             raise CorrectionError(f"a play must end after it starts, and within {_LONGEST_ENTRY_S // 3600} hours")
+        cut_in_s = HOLD_S if reference.kind == "music" else 0
+        if end - start > _SLOWEST * reference.duration_s + cut_in_s + 2 * CLOCK_ERROR_S:
+            raise CorrectionError(
+                f"{reference.id} lasts {reference.duration_s:.0f} s, so one airing cannot last {end - start:,.0f} s"
+            )
         if start <= 0 or end > time.time():
             raise CorrectionError("a play must lie in the past, and after 1970")
         with self._journal.transaction():
@@ -89,6 +95,8 @@ class Corrections:
     def _amend(self, before: Play, after: Play, action: Action, reason: str) -> Play:
         if not reason.strip():
             raise CorrectionError("a correction needs a reason")
+        if after.manual and after.status == "false":  # A look-back may have left the real airing out in its favour.
+            self._journal.air.mark_unsearched(after.stream, after.start - HOLD_S, after.end + HOLD_S)
         return self._writer.amend(before, after, action, reason.strip())
 
     def _get(self, id: str) -> Play:
@@ -104,10 +112,18 @@ class Corrections:
 
     def _refuse_a_double(self, play: Play) -> None:
         for other in self._journal.plays.overlapping(play.stream, play.start, play.end):
-            counts = other.id != play.id and other.status in ("open", "final")
-            shorter_s = min(play.end - play.start, other.end - other.start)
-            if counts and other.reference.id == play.reference.id and overlap_s(play, other) > shorter_s / 2:
-                raise CorrectionError(f"{play.reference.id} is already on record at that time, as play {other.id}")
+            if other.id == play.id or other.status not in ("open", "final"):
+                continue
+            shared_s, lengths_s = overlap_s(play, other), (length_s(play), length_s(other))
+            if same_recording(play, other) and shared_s > min(lengths_s) / 2:
+                copy = "" if other.reference.id == play.reference.id else f" of its copy {other.reference.id}"
+                raise CorrectionError(
+                    f"{play.reference.id} is already on record at that time, as play {other.id}{copy}"
+                )
+            if play.reference.kind == other.reference.kind == "spot" and shared_s > max(lengths_s) / 2:
+                raise CorrectionError(
+                    f"another spot, {other.reference.id}, is already on record at that time: correct play {other.id}"
+                )
 
 
 def _by_ear(stream: str, reference: Reference, start: float, end: float) -> Play:

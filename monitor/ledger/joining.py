@@ -1,8 +1,9 @@
-"""Whether two things heard on one stream are one airing, and what they amount to together."""
+"""How two things heard on one stream lie to each other, and what they amount to as one play."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from monitor.recognition.sighting import is_complete
+from store.index.records import Kind
 from store.journal.records import Play
 
 HOLD_S = 30.0
@@ -14,8 +15,9 @@ CLOCK_ERROR_S = 3.0
 EDGE_S = 1.0
 """A play that comes this close to an end of its reference lacks nothing there."""
 
-_REPLAY_S = 16.0
-"""The most that a server sends again on reconnection: Icecast's 64 kB burst at 32 kb/s."""
+
+def length_s(play: Play) -> float:
+    return play.end - play.start
 
 
 def overlap_s(one: Play, other: Play) -> float:
@@ -23,6 +25,7 @@ def overlap_s(one: Play, other: Play) -> float:
 
 
 def spans(outer: Play, inner: Play) -> bool:
+    """Whether one play's air includes the other's, as far as their clocks can tell."""
     return outer.start <= inner.start + CLOCK_ERROR_S and outer.end >= inner.end - CLOCK_ERROR_S
 
 
@@ -46,17 +49,17 @@ def as_part_of(part: Play, whole: Play) -> Play | None:
 
     On one side of a gap, a recogniser may hear no more of a spot than a cut-down of it holds.
     """
-    length_s = part.reference.duration_s
-    spare_s = whole.reference.duration_s - length_s
+    part_s = part.reference.duration_s
+    spare_s = whole.reference.duration_s - part_s
     advertisers = {play.reference.metadata.get("advertiser", "").casefold() for play in (part, whole)} - {""}
     if not part.reference.kind == whole.reference.kind == "spot" or spare_s <= EDGE_S or len(advertisers) > 1:
         return None
     begins = part.start - part.reference_start / part.speed
-    if whole.start > begins - EDGE_S and whole.end < begins + length_s / part.speed + EDGE_S:
+    if whole.start > begins - EDGE_S and whole.end < begins + part_s / part.speed + EDGE_S:
         return None  # Nothing was heard that the shorter one lacks.
     place_s = whole.reference_start + (begins - whole.start) * whole.speed
     shift_s = 0 if place_s < spare_s / 2 else spare_s
-    if same_recording(part, whole) or abs(place_s - shift_s) > min(CLOCK_ERROR_S, length_s / 2):
+    if same_recording(part, whole) or abs(place_s - shift_s) > min(CLOCK_ERROR_S, part_s / 2):
         return None
     return replace(
         part,
@@ -64,54 +67,89 @@ def as_part_of(part: Play, whole: Play) -> Play | None:
         copies=whole.copies,
         reference_start=round(part.reference_start + shift_s, 3),
         reference_end=round(part.reference_end + shift_s, 3),
-        coverage=part.coverage * length_s / whole.reference.duration_s,
+        coverage=part.coverage * part_s / whole.reference.duration_s,
         complete=False,
     )
 
 
-def same_airing(known: Play, heard: Play, run_start: float | None) -> bool:
-    """Whether a sighting belongs to a play that came from another recogniser.
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A play that is on record, and something that was just heard on the same stream."""
 
-    `run_start` is when the sighting's recogniser began, if `known` was broken off before that.
-    """
-    first, second = sorted((known, heard), key=lambda play: play.start)
-    duration_s = min(known.reference.duration_s, heard.reference.duration_s)
-    rewound_s = (first.reference_end - second.reference_start) / first.speed
-    gap_s = second.start - first.end
-    late_s = gap_s + rewound_s  # How much later the second puts the reference's beginning than the first does.
-    aligned = abs(late_s) <= min(CLOCK_ERROR_S, duration_s / 2)
-    shares_air = overlap_s(known, heard) >= min(known.end - known.start, heard.end - heard.start) / 2
-    broken_off = run_start is not None or known.interrupted
+    known: Play
+    heard: Play
+    one_recogniser: bool = False
+    """Whether both come from the same run."""
+    resumed_at: float | None = None
+    """When the run that heard it began, if `known` had been broken off before that."""
+    weighed: bool = True
+    """Whether that run could have heard the reference of `known`. It cannot once that has left the catalogue."""
 
-    if not same_recording(known, heard):
-        rivals = known.reference.kind == heard.reference.kind == "spot"
-        replaces = heard.found_later and overlap_s(known, heard) >= (known.end - known.start) / 2
-        alike = abs(known.reference.duration_s - heard.reference.duration_s) <= 1
-        undecided = broken_off and lacks_its_end(known) and not shares_air  # Its length may have been a guess.
-        cut_down = as_part_of(known, heard) or ((broken_off or shares_air) and as_part_of(heard, known))
-        return rivals and (replaces or bool(cut_down) or (aligned and (alike or undecided)))
-    if aligned or (known.manual and shares_air):
-        return True
-    if late_s >= duration_s - min(CLOCK_ERROR_S, duration_s / 2):
-        return False  # There was room for the first to finish before the second began.
-    if heard.reference.kind == "music":  # A chorus or an edit can put a piece anywhere in the song.
-        still_due = second.reference_start > EDGE_S and gap_s < duration_s - first.reference_end
-        return shares_air or (broken_off and (still_due or gap_s <= HOLD_S + CLOCK_ERROR_S))
-    if run_start is None or first is heard:
-        return False
-    replayed_s = heard.start - run_start + rewound_s
-    return late_s > 0 and gap_s <= HOLD_S and -CLOCK_ERROR_S <= replayed_s <= _REPLAY_S
+    @property
+    def first(self) -> Play:
+        return self.known if self.known.start <= self.heard.start else self.heard
+
+    @property
+    def second(self) -> Play:
+        return self.heard if self.first is self.known else self.known
+
+    @property
+    def gap_s(self) -> float:
+        return self.second.start - self.first.end
+
+    @property
+    def rewound_s(self) -> float:
+        """How far before the place at which the first left the reference the second takes it up."""
+        return (self.first.reference_end - self.second.reference_start) / self.first.speed
+
+    @property
+    def late_s(self) -> float:
+        """How much later the second puts the reference's beginning than the first does."""
+        return self.gap_s + self.rewound_s
+
+    @property
+    def duration_s(self) -> float:
+        return min(self.known.reference.duration_s, self.heard.reference.duration_s)
+
+    @property
+    def tolerance_s(self) -> float:
+        """It is less for a short jingle, which can air twice within the error of a clock."""
+        return min(CLOCK_ERROR_S, self.duration_s / 2)
+
+    @property
+    def aligned(self) -> bool:
+        return abs(self.late_s) <= self.tolerance_s
+
+    @property
+    def alike_in_length(self) -> bool:
+        return abs(self.known.reference.duration_s - self.heard.reference.duration_s) <= EDGE_S
+
+    @property
+    def shares_air(self) -> bool:
+        """Whether they overlap for half of the shorter one."""
+        return overlap_s(self.known, self.heard) >= min(length_s(self.known), length_s(self.heard)) / 2
+
+    @property
+    def broken_off(self) -> bool:
+        return self.resumed_at is not None or self.known.interrupted
+
+    def both(self, kind: Kind) -> bool:
+        return self.known.reference.kind == self.heard.reference.kind == kind
 
 
-def is_better_version(known: Play, heard: Play) -> bool:
-    """Whether `heard` names the spot on this air better than `known` does."""
+def is_better_version(pair: Pair) -> bool:
+    """Whether what was heard names this air better than the known play does."""
+    known, heard = pair.known, pair.heard
+    longer = length_s(heard) > length_s(known) + CLOCK_ERROR_S
+    if not pair.weighed:  # A near version wins unopposed, so only the air itself can speak against the known one.
+        return heard.complete and (longer if known.complete else not known.interrupted)
     if known.complete != heard.complete:
         return heard.complete
     if heard.found_later or known.found_later:  # A look-back weighed both versions against the air.
         return heard.found_later
     if lacks_its_end(known) != lacks_its_end(heard):  # Many versions differ only in their last seconds.
         return lacks_its_end(known)
-    return heard.end - heard.start > known.end - known.start + CLOCK_ERROR_S
+    return longer
 
 
 def joined(known: Play, heard: Play) -> Play:
@@ -119,8 +157,8 @@ def joined(known: Play, heard: Play) -> Play:
     known, heard = as_part_of(known, heard) or known, as_part_of(heard, known) or heard
     first = min(known, heard, key=lambda play: play.start)
     last = max(known, heard, key=lambda play: play.end)
-    longer = max(known, heard, key=lambda play: play.end - play.start)
-    named = known if same_recording(known, heard) or not is_better_version(known, heard) else heard
+    longer = max(known, heard, key=length_s)
+    named = known if same_recording(known, heard) or not is_better_version(Pair(known, heard)) else heard
     shared_s = min(known.reference_end, heard.reference_end) - max(known.reference_start, heard.reference_start)
     duration_s = named.reference.duration_s
     covered_s = [play.coverage * play.reference.duration_s for play in (known, heard)]

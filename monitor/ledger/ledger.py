@@ -25,19 +25,21 @@ from monitor.ledger.joining import (
     CLOCK_ERROR_S,
     EDGE_S,
     HOLD_S,
+    Pair,
     all_copies,
     as_part_of,
     is_better_version,
     joined,
     lacks_its_end,
     overlap_s,
-    same_airing,
     same_recording,
     spans,
 )
 from monitor.ledger.naming import is_just_after_connecting
 from monitor.ledger.play_writer import PlayWriter
+from monitor.ledger.rules import Verdict, same_airing
 from monitor.recognition.sighting import Sighting
+from store.index import Snapshot
 from store.journal import Journal
 from store.journal.records import Monitored, Piece, Play
 
@@ -61,8 +63,13 @@ class Ledger:
         hold_s: float = HOLD_S,
         clock: Callable[[], float] = time.monotonic,
         in_recording: bool = False,
+        catalogue: Snapshot | None = None,
     ) -> None:
-        """With `in_recording`, times are seconds into a recording, and events show them so."""
+        """With `in_recording`, times are seconds into a recording, and events show them so.
+
+        `catalogue` is what a look-back searched for. Without it, every play's reference is taken to be among that.
+        """
+        self._catalogue = catalogue
         self._journal = journal
         self._plays = journal.plays
         self._hold_s = hold_s
@@ -140,6 +147,7 @@ class Ledger:
         )
 
     def _take(self, piece: Piece) -> None:
+        """Give a piece to the play that it belongs to, or begin a play with it."""
         heard = piece.heard
         if not (earlier := self._plays.piece(heard.run, heard.sighting)):
             matches = self._matches(piece)
@@ -162,7 +170,12 @@ class Ledger:
         heard = piece.heard
         reach_s = heard.reference.duration_s + HOLD_S
         nearby = self._plays.overlapping(heard.stream, heard.start - reach_s, heard.end + reach_s, akin_to=heard)
-        return [play for play in nearby if self._is_match(play, piece)]
+        matches = [play for play in nearby if self._verdict(play, piece)]
+        if heard.found_later:  # What is on record just as it was heard again says nothing new about its neighbours.
+            for play in matches:
+                if play.status == "final" and same_recording(play, heard) and spans(play, heard) and spans(heard, play):
+                    return [play]
+        return matches
 
     def _late_matches(self, earlier: Piece, piece: Piece) -> list[Play]:
         """The plays that a piece proves to be part of as it ends, though it began as a play of its own."""
@@ -170,25 +183,39 @@ class Ledger:
             return []
         return [play for play in self._matches(piece) if play.id != earlier.heard.id]
 
-    def _is_match(self, play: Play, piece: Piece) -> bool:
-        heard = piece.heard
-        waiting = play.status == "open"
-        for source in [other.heard for other in self._plays.pieces(play.id)] if waiting else [play]:
-            if source.run == heard.run:  # One recogniser knows its own airings apart.
-                return source.sighting == heard.sighting
-        if play.status == "retracted":
-            return False
-        if play.corrected and same_airing(self._plays.amendments(play.id)[0].before, heard, None):
-            return True
+    def _verdict(self, play: Play, piece: Piece) -> Verdict:
+        """Whether a piece belongs to a play."""
+        heard, waiting = piece.heard, play.status == "open"
+        sources = [other.heard for other in self._plays.pieces(play.id)] if waiting else [play]
+        own_sightings = {source.sighting for source in sources if source.run == heard.run}
+        if heard.sighting in own_sightings:
+            return Verdict(True, "it is the same sighting")
+        if play.status == "retracted" or (play.manual and play.status == "false"):
+            return Verdict(False, "that play was taken back, and says nothing about the air")
+        pair = Pair(play, heard, one_recogniser=bool(own_sightings), weighed=self._was_weighed(play))
+        if play.corrected:  # What the operator corrected is still what a recogniser hears there.
+            for earlier in self._plays.amendments(play.id):
+                if verdict := same_airing(replace(pair, known=earlier.before)):
+                    return verdict
         unfinished = waiting or (play.interrupted and lacks_its_end(play))
         resumes = unfinished and not heard.found_later and piece.run_start > play.start - CLOCK_ERROR_S
-        return same_airing(play, heard, piece.run_start if resumes else None)
+        return same_airing(replace(pair, resumed_at=piece.run_start) if resumes else pair)
+
+    def _was_weighed(self, play: Play) -> bool:
+        """Whether the recording that a play names was among those searched for."""
+        if self._catalogue is None:
+            return True
+        own = self._catalogue.find(play.reference.id)
+        if own and own.reference.duration_s == play.reference.duration_s:
+            return True
+        return any(self._catalogue.find(id) for id in play.copies)
 
     def _continue(self, id: str, piece: Piece) -> None:
         self._plays.save_piece(replace(piece, heard=replace(piece.heard, id=id)), self._clock() + self._hold_s)
         self._review(self._plays.pieces(id))
 
     def _review(self, pieces: list[Piece]) -> None:
+        """End an open play if its last piece has ended, or else store how far it has come."""
         play = self._sum(pieces)
         live = [piece for piece in pieces if not piece.heard.found_later]
         if any(piece.state == "ended" and piece.heard.end >= play.end - CLOCK_ERROR_S for piece in live) or not live:
@@ -204,13 +231,10 @@ class Ledger:
             else:
                 self._writer.announce("play.retracted", replace(heard, id=piece.heard.id, status="retracted"))
             return
-        for play in self._plays.overlapping(heard.stream, heard.start, heard.end):  # It ended for lack of news.
-            if (play.run, play.sighting, play.status, play.revision) == (
-                heard.run,
-                heard.sighting,
-                "final",
-                1,
-            ) and spans(heard, play):
+        # Its play may have been ended meanwhile, because no news of it came.
+        for play in self._plays.overlapping(heard.stream, heard.start, heard.end):
+            own = (play.run, play.sighting) == (heard.run, heard.sighting)
+            if own and play.status == "final" and play.revision == 1 and spans(heard, play):
                 self._writer.amend(play, replace(play, status="retracted"), "improved", "it turned out to be none")
 
     def _end(self, pieces: list[Piece]) -> None:
@@ -218,7 +242,8 @@ class Ledger:
         whole = any(piece.state == "ended" and spans(piece.heard, play) for piece in pieces)
         relayed = any(whole or overlap_s(a.heard, b.heard) > CLOCK_ERROR_S for a, b in combinations(pieces, 2))
         interrupted = play.interrupted or not whole
-        if len(pieces) == 1 and not (play.interrupted or whole or lacks_its_end(play)):  # Only its last news was lost.
+        # It was heard to its end, and only the message that says so was lost.
+        if len(pieces) == 1 and not (play.interrupted or whole or lacks_its_end(play)):
             interrupted = self._touches_an_outage(play)
         if play.found_later or relayed:  # Two machines' pieces may be cut, and yet together lack nothing.
             interrupted = self._touches_an_outage(play)
@@ -227,6 +252,7 @@ class Ledger:
         self._writer.announce("play.ended", replace(play, status="final", interrupted=interrupted))
 
     def _sum(self, pieces: list[Piece]) -> Play:
+        """The play that these pieces make together."""
         play = reduce(joined, (piece.heard for piece in pieces))
         last = max(pieces, key=lambda piece: piece.heard.end).heard
         return replace(
@@ -244,16 +270,17 @@ class Ledger:
             return
         known, *others = matches
         heard = as_part_of(piece.heard, known) or piece.heard
+        joined_because = self._verdict(known, piece).reason
         if same_recording(known, heard):
             mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)
             if not others and not mended and spans(known, heard) and (known.complete or not heard.complete):
                 if (copies := all_copies(known, heard)) != known.copies:
                     self._writer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
                 return
-            better, reason = reduce(joined, [heard, *others], known), "more of it was heard"
+            better, reason = reduce(joined, [heard, *others], known), f"more of it was heard: {joined_because}"
         elif as_part_of(known, heard) and not spans(heard, known):
             better, reason = joined(known, heard), f"it goes on as {heard.reference.id}"
-        elif is_better_version(known, heard):
+        elif is_better_version(Pair(known, heard, weighed=self._was_weighed(known))):
             better = replace(heard, status="final", alerted_at=known.alerted_at)
             reason = f"{heard.reference.id} fits the air better than {known.reference.id}"
         else:
@@ -264,7 +291,7 @@ class Ledger:
             self._writer.amend(other, replace(other, status="retracted"), "improved", f"it is part of {known.id}")
 
     def _mark_its_bed(self, spot: Play) -> None:
-        """Music that was billed before its spot was known."""
+        """Amend the music that was billed before its spot was known, to be within that spot."""
         for play in self._plays.overlapping(spot.stream, spot.start, spot.end):
             billed = play.status == "final" and play.reference.kind == "music" and not play.corrected
             if billed and play.within is None and spans(spot, play):

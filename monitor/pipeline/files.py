@@ -22,6 +22,8 @@ from store.index import Index, Snapshot
 from store.journal import Journal
 from store.journal.records import EventType
 
+BILLED_EVENTS = ("play.ended", "play.amended")
+
 _FILE_CHUNK_S = 120.0
 """Decoding and recognising push each other out of the processor's caches. Turns of 30 s cost 7% more."""
 _PIPE_CHUNK_S = 1.0
@@ -103,8 +105,14 @@ def scan_events(
     yield from scanner.finish()
 
 
-def finished_plays(events: Iterable[PlayEvent]) -> Iterator[PlayData]:
-    return (event["data"] for event in events if event["type"] == "play.ended")
+def billed(events: Iterable[PlayEvent]) -> Iterator[PlayData]:
+    """Each play as it ends, and again if it is amended, as when a song goes on after a cut-in."""
+    return (event["data"] for event in events if event["type"] in BILLED_EVENTS)
+
+
+def finished_plays(events: Iterable[PlayEvent]) -> list[PlayData]:
+    """The last revision of each play that counts."""
+    return [play for play in {play["id"]: play for play in billed(events)}.values() if play["status"] == "final"]
 
 
 def scan_plays(

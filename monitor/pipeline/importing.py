@@ -11,13 +11,12 @@ from monitor.archive.folders import archive_folder
 from monitor.archive.importer import AirImporter
 from monitor.audio.files import FileAudio, in_chunks, read_timed
 from monitor.config import Config
-from monitor.ledger import Ledger
 from monitor.ledger.joining import CLOCK_ERROR_S
 from monitor.pipeline.air_store import AirStore
 from monitor.pipeline.alignment import Aligner, FileClock, HeardFile
 from monitor.pipeline.driver import Driver, dated, sightings_in
 from monitor.pipeline.files import chunk_length_s
-from monitor.pipeline.look_back import Findings
+from monitor.pipeline.look_back import Findings, enter
 from monitor.pipeline.onsets import LevelMeter
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.sighting import Sighting
@@ -53,8 +52,7 @@ class FileImport:
                 importer.keep(stream, clock.instant_of)
         with self._journal.transaction():
             first = self._journal.events.last_number() + 1
-            for found in (_on_air(found, clock) for found in stretches):
-                Ledger(self._journal).look_back(found.run, found.sightings, found.searched)
+            enter(self._journal, (_on_air(found, clock) for found in stretches), self._snapshot)
             return aired, range(first, self._journal.events.last_number() + 1)
 
     @contextmanager

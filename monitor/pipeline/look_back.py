@@ -10,6 +10,7 @@ from itertools import count, pairwise, starmap, takewhile
 
 from monitor.ledger import Ledger, Run
 from monitor.recognition.sighting import Sighting
+from store.index import Snapshot
 from store.intervals import SEAM_S, Interval, gaps, within
 from store.journal import Journal
 from store.journal.records import Monitored, Play
@@ -17,9 +18,9 @@ from store.journal.records import Monitored, Play
 FRESH_S = 5.0
 """Air this recent is left to live monitoring."""
 
-_JOB_S = 1800.0  # A few seconds' work, against which the air read on either side of a job is small.
+_JOB_S = 1800.0  # It takes a few seconds to search, and the air that is read on either side adds little.
 _LEAST_S = 0.05
-_LEAST_UNHEARD_S = 5.0  # Less is the journal's heartbeat lagging behind the recorder.
+_LEAST_UNHEARD_S = 5.0  # A shorter hole only shows that the journal lags behind the recorder.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +48,11 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    """Of one stretch of air without a gap."""
+    """What a search found in one stretch of air without a gap."""
 
     run: Run
     sightings: tuple[Sighting, ...]
-    """With instants for times."""
+    """Their times are instants."""
     searched: Monitored
     """It is empty if its only air belongs to a play that is still sounding."""
 
@@ -82,18 +83,18 @@ def plan(
     return [job for job in _jobs(stream, parts) if job.end - job.start >= _LEAST_S]
 
 
-def enter(journal: Journal, findings: Iterable[Findings]) -> list[Play]:
-    """Returns the plays that this made or changed."""
+def enter(journal: Journal, findings: Iterable[Findings], catalogue: Snapshot) -> list[Play]:
+    """Enter what a search for the catalogue's references found. Returns the plays that this made or changed."""
     with journal.transaction():
         before = journal.events.last_number()
         for found in findings:
-            Ledger(journal).look_back(found.run, found.sightings, found.searched)
+            Ledger(journal, catalogue=catalogue).look_back(found.run, found.sightings, found.searched)
         raised = journal.events.after(before, journal.events.last_number() - before)
         return [play for id in dict.fromkeys(event.subject for event in raised) if (play := journal.plays.get(id))]
 
 
 def _cut(start: float, end: float) -> Iterator[Interval]:
-    """At whole multiples of a job's length."""
+    """Split a stretch of time at the whole multiples of a job's length."""
     marks = takewhile(lambda mark: mark < end, (step * _JOB_S for step in count(int(start // _JOB_S) + 1)))
     return starmap(Interval, pairwise([start, *marks, end]))
 

@@ -110,7 +110,8 @@ class LookBack:
                 except Exception as error:  # One bad file must not keep the rest from being searched.
                     log.error("cannot search some recorded air", stream=job.stream, cause=error)
                     continue
-                plays.extend(play.id for play in await self._daemon.write(partial(enter, findings=findings)))
+                entering = partial(enter, findings=findings, catalogue=await asyncio.to_thread(self._index.snapshot))
+                plays.extend(play.id for play in await self._daemon.write(entering))
                 searched.extend(Interval(found.searched.start, found.searched.end) for found in findings)
 
         searches = [

@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import inf
 from typing import Any
 
-from store.intervals import SEAM_S, gaps
+from store.intervals import SEAM_S, gaps, within
 from store.journal.database import Database
 from store.journal.records import Fault, Monitored, Outage, Silence, Title
 from store.journal.streams import STREAM_NUMBER
@@ -39,6 +39,14 @@ class Air:
                 self._database.execute(sql, stream, span.start)
                 for rest in gaps([(start, end)], span.start, span.end):
                     self._put("monitored", stream, *rest, span.searched_below)
+
+    def mark_unsearched(self, stream: str, start: float, end: float) -> None:
+        """Have the next look-back search what was monitored of a stretch of time for every reference."""
+        with self._database.transaction():
+            spans = within(((span.start, span.end) for span in self.monitored(stream, start, end)), start, end)
+            self.remove_monitored(stream, start, end)
+            for span in spans:
+                self._put("monitored", stream, *span, 0)
 
     def monitored(self, stream: str, start: float = -inf, end: float = inf) -> list[Monitored]:
         """The spans that reach into a stretch of time, in order and not clipped to it."""

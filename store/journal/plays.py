@@ -181,13 +181,16 @@ class Plays:
     def overlapping(self, stream: str, start: float, end: float, *, akin_to: Play | None = None) -> list[Play]:
         """A stream's plays of any status that reach into a stretch of time, in order.
 
-        `akin_to` leaves out those that are closed and came from another sighting of that play's run.
+        `akin_to` leaves out those that are closed and came from another sighting of that play's run, unless they
+        may be of its recording.
         """
         condition = f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ?"
         parameters: tuple[object, ...] = stream, start - _LONGEST_PLAY_S, end, start
         if akin_to:
-            condition += " AND (p.run IS NOT ? OR p.sighting = ? OR +p.status = 'open')"
-            parameters += akin_to.run, akin_to.sighting
+            condition += (
+                " AND (p.run IS NOT ? OR p.sighting = ? OR +p.status = 'open' OR p.copies IS NOT NULL OR e.id = ?)"
+            )
+            parameters += akin_to.run, akin_to.sighting, akin_to.reference.id
         return list(self.where(f"{condition} ORDER BY p.start", *parameters))
 
     def of_references(

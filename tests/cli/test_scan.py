@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from monitor.base.samples import RATE_HZ
+from monitor.catalogue import Catalogue
 from monitor.cli import scan
 from monitor.demo import synth
 from store.journal import Journal
@@ -39,6 +40,15 @@ def test_it_prints_the_finished_plays_and_stores_nothing(run, recording, catalog
     assert Journal(catalogue.data, create=False).streams.zones() == {}
     assert aired(csv.DictReader(run(recording, "--format", "csv").stdout.splitlines())) == AIRED
     assert "Song 1" in run(recording).stdout
+
+
+def test_a_song_with_a_cut_in_is_one_row(catalogue, tmp_path):
+    data, song = catalogue.copy(tmp_path / "data"), synth.song(9, 55)
+    Catalogue(data).add_samples(song, "long")
+    song[20 * RATE_HZ : 35 * RATE_HZ] = synth.voice(100, 15)[: 15 * RATE_HZ]
+    command = ("scan", write_wav(tmp_path / "air.wav", song), "--data", data, "--format", "jsonl")
+    recording = (*command, "--record", "--stream", "radio", "--start", "2026-03-02T12:00Z")
+    assert [aired(airtally(*each).rows) for each in (command, recording, recording)] == [[("long", 0, 55)]] * 3
 
 
 def test_events_are_those_of_a_webhook(run, recording):

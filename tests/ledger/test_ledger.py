@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.ledger import AirLog, Corrections, Ledger, Run
+from monitor.pipeline.look_back import plan
 from store.index.records import Reference
+from store.intervals import Interval
 from store.journal import Journal
 from store.journal.records import Monitored
 from tests.support.journal import EVERYTHING, OTHER_VERSION, SONG, SPOT, events, sighting
@@ -103,8 +105,34 @@ def test_a_spot_may_end_as_another_version(station):
 
 def test_one_recogniser_is_trusted_to_tell_airings_apart(station):
     station.follow("a", SONG, 10, 60, number=1)
-    station.follow("a", SONG, 61, 100, offset=51, number=2)
+    station.follow("a", SONG, 61, 100, offset=120, number=2)
     assert station.spans == [("song", 10, 60), ("song", 61, 100)]
+
+
+@pytest.mark.parametrize(("offset", "end"), [(65, 210), (50, 225)], ids=["talked over", "held up"])
+@pytest.mark.parametrize("live", [True, False])
+def test_a_song_with_a_cut_in_is_one_play_however_often_it_is_heard(station, offset, end, live):
+    for run in "aab":
+        hear = station.follow if live and run == "a" else station.look_back
+        hear(run, SONG, 10, 60, number=1)
+        hear(run, SONG, 75, offset=offset, number=2)
+        assert (station.spans, station.told) == ([("song", 10, end)], ["started", "ended", "amended"])
+    (amendment,) = station.journal.plays.amendments(station.plays[0].id)
+    assert amendment.reason == "more of it was heard: it goes on after a cut-in"
+
+
+@pytest.mark.parametrize("heard_first", [False, True])
+def test_an_entry_that_was_undone_does_not_hide_the_real_airing(station, heard_first):
+    station.air_log.heard("radio", T, T + 1000, EVERYTHING)
+    corrections = Corrections(station.journal)
+    entry = corrections.enter("radio", SPOT, T + 101, T + 131, "heard by ear")
+    if heard_first:
+        station.look_back("a", SPOT, 100)
+    corrections.undo(entry.id, "not sure after all")
+    (job,) = plan(station.journal, "radio", [Interval(T, T + 1000)], newest_number=0)
+    assert job.start < T + 100 < T + 130 < job.end
+    station.look_back("b", SPOT, 100)
+    assert (station.spans, station.journal.air.outages("radio", T, T + 1000)) == ([("spot-a", 100, 130)], [])
 
 
 def test_a_cut_play_waits_thirty_seconds(station):

@@ -60,7 +60,11 @@ def jobs_of(data, until=NOON + 3600, **options):
 def rescan(data, jobs=None, **options):
     with Journal(data) as journal:
         jobs = jobs_of(data, **options) if jobs is None else jobs
-        return [play for job in jobs for play in enter(journal, LocalAir(data, DEFAULT_THRESHOLD).search(job))]
+        return [
+            play
+            for job in jobs
+            for play in enter(journal, LocalAir(data, DEFAULT_THRESHOLD).search(job), Index(data).snapshot())
+        ]
 
 
 def plays(data):
@@ -142,6 +146,28 @@ def test_a_better_version_amends_the_play_that_was_billed(data, air):
     changed = rescan(data)
     assert [(play.id, play.reference.id, play.revision) for play in changed] == [(id, "new", 2) for id in billed]
     assert story(data) == WHOLE_STORY and events(data).count("play.amended") == 2
+
+
+@pytest.mark.parametrize("kind", ["spot", "music"])
+def test_a_removed_references_plays_do_not_pass_to_its_successor(data, air, kind):
+    add(data, kind=kind)
+    monitored(data, air)
+    billed = plays(data)
+    Catalogue(data).remove(["new"])
+    next_weeks = NEW.copy()
+    next_weeks[7 * RATE_HZ : round(7.8 * RATE_HZ)] = synth.spot(8, 15)[7 * RATE_HZ : round(7.8 * RATE_HZ)]
+    add(data, next_weeks, "next-week", kind)
+    assert any(found.sightings for job in jobs_of(data) for found in LocalAir(data, DEFAULT_THRESHOLD).search(job))
+    assert rescan(data) == [] and plays(data) == billed
+
+
+def test_a_removed_cut_down_gives_way_to_the_whole_spot_that_is_on_its_air(data, air):
+    add(data, NEW[: 8 * RATE_HZ], "cut-down")
+    monitored(data, air)
+    Catalogue(data).remove(["cut-down"])
+    add(data)
+    rescan(data)
+    assert story(data) == WHOLE_STORY
 
 
 def test_a_worse_version_changes_nothing(data, air):

@@ -1,0 +1,129 @@
+"""The ordered rules that say whether two things heard on one stream are one airing, and why."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from monitor.ledger.joining import (
+    CLOCK_ERROR_S,
+    EDGE_S,
+    HOLD_S,
+    Pair,
+    as_part_of,
+    lacks_its_end,
+    length_s,
+    overlap_s,
+    same_recording,
+)
+
+_REPLAY_S = 16.0
+"""The most that a server sends again on reconnection: Icecast's 64 kB burst at 32 kb/s."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    same: bool
+    reason: str
+
+    def __bool__(self) -> bool:
+        return self.same
+
+
+Rule = Callable[[Pair], Verdict | None]
+"""It gives a verdict, or None to leave the pair to the next rule."""
+
+
+def _when(holds: bool, same: bool, reason: str) -> Verdict | None:
+    return Verdict(same, reason) if holds else None
+
+
+def _told_again(pair: Pair) -> Verdict | None:
+    return _when(pair.shares_air, True, "it lies on the same air")
+
+
+def _goes_on_after_a_cut_in(pair: Pair) -> Verdict | None:
+    """An announcement either covers some of the recording, or holds a song up for as long as it lasts."""
+    held_up = pair.both("music") and abs(pair.rewound_s) <= pair.tolerance_s and pair.gap_s <= HOLD_S + CLOCK_ERROR_S
+    midway = pair.second.reference_start > EDGE_S and pair.known.within == pair.heard.within
+    return _when(midway and (pair.aligned or held_up), True, "it goes on after a cut-in")
+
+
+def _begins_together(pair: Pair) -> Verdict | None:
+    return _when(pair.aligned, True, "both put the reference's beginning at the same instant")
+
+
+def _entered_by_ear(pair: Pair) -> Verdict | None:
+    return _when(pair.known.manual and pair.shares_air, True, "it was entered by ear, with rough times")
+
+
+def _had_room_to_finish(pair: Pair) -> Verdict | None:
+    return _when(
+        pair.late_s >= pair.duration_s - pair.tolerance_s, False, "the first could end before the second began"
+    )
+
+
+def _song_on_the_same_air(pair: Pair) -> Verdict | None:
+    """A chorus or an edit can put a piece anywhere in its song."""
+    return _when(pair.both("music") and pair.shares_air, True, "it is the same song on the same air")
+
+
+def _song_across_an_outage(pair: Pair) -> Verdict | None:
+    still_due = pair.second.reference_start > EDGE_S and pair.gap_s < pair.duration_s - pair.first.reference_end
+    goes_on = still_due or pair.gap_s <= HOLD_S + CLOCK_ERROR_S
+    return _when(pair.both("music") and pair.broken_off and goes_on, True, "the song goes on after an outage")
+
+
+def _replayed_on_reconnection(pair: Pair) -> Verdict | None:
+    if pair.resumed_at is None or pair.first is pair.heard or pair.late_s <= 0 or pair.gap_s > HOLD_S:
+        return None
+    replayed_s = pair.heard.start - pair.resumed_at + pair.rewound_s
+    return _when(-CLOCK_ERROR_S <= replayed_s <= _REPLAY_S, True, "the server sent its last seconds again")
+
+
+def _spot_found_over_another(pair: Pair) -> Verdict | None:
+    covers = overlap_s(pair.known, pair.heard) >= length_s(pair.known) / 2
+    return _when(pair.both("spot") and pair.heard.found_later and covers, True, "it was found on that spot's air")
+
+
+def _cut_down(pair: Pair) -> Verdict | None:
+    part = as_part_of(pair.known, pair.heard)
+    part = part or (as_part_of(pair.heard, pair.known) if pair.broken_off or pair.shares_air else None)
+    return _when(part is not None, True, "the shorter spot is in the place of the longer one's head or tail")
+
+
+def _versions_of_a_spot(pair: Pair) -> Verdict | None:
+    """A spot that was broken off may have been named by a guess at its length."""
+    guessed = pair.broken_off and lacks_its_end(pair.known) and not pair.shares_air
+    versions = pair.both("spot") and pair.aligned and (pair.alike_in_length or guessed)
+    return _when(versions, True, "both spots begin at the same instant")
+
+
+def _song_found_over_another(pair: Pair) -> Verdict | None:
+    """Two songs can sound at once, so a rival must have the other's place and length, unless that one was removed."""
+    longer_s = max(length_s(pair.known), length_s(pair.heard))
+    same_air = pair.both("music") and pair.heard.found_later and overlap_s(pair.known, pair.heard) >= longer_s / 2
+    rival = not pair.weighed or (pair.aligned and pair.alike_in_length)
+    return _when(same_air and rival and pair.heard.within != pair.known.reference.id, True, "it is that song's version")
+
+
+_ONE_RECOGNISER: tuple[Rule, ...] = (_told_again, _goes_on_after_a_cut_in)
+_ONE_RECORDING: tuple[Rule, ...] = (
+    _begins_together,
+    _entered_by_ear,
+    _had_room_to_finish,
+    _goes_on_after_a_cut_in,
+    _song_on_the_same_air,
+    _song_across_an_outage,
+    _replayed_on_reconnection,
+)
+_TWO_RECORDINGS: tuple[Rule, ...] = (_spot_found_over_another, _cut_down, _versions_of_a_spot, _song_found_over_another)
+
+
+def same_airing(pair: Pair) -> Verdict:
+    """The verdict of the first rule that has one. `docs/plays.md` lists the rules in the same order."""
+    one_recording = same_recording(pair.known, pair.heard)
+    if pair.one_recogniser:
+        rules, otherwise = _ONE_RECOGNISER if one_recording else (), "one recogniser told them apart"
+    else:
+        rules, otherwise = _ONE_RECORDING if one_recording else _TWO_RECORDINGS, "no rule joins them"
+    verdicts = (rule(pair) for rule in rules)
+    return next((verdict for verdict in verdicts if verdict is not None), Verdict(False, otherwise))
