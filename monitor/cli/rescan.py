@@ -11,6 +11,7 @@ from functools import partial
 from monitor.base.instants import parse_moment
 from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import printable
+from monitor.cli.entering import journal_for_entering
 from monitor.cli.filters import note_unknown_streams
 from monitor.cli.output import add_format_option, print_rows
 from monitor.cli.progress import showing_progress
@@ -51,9 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     os.nice(_NICENESS)  # Live monitoring goes first.
     air_store, failures = air_store_of(config), list[AirtallyError]()
-    with Journal(config.data) as journal:
-        for stream in config.streams:
-            journal.streams.declare(stream.name, stream.timezone)
+    with journal_for_entering(config) as journal:
         selection = Selection(journal, filter)
         note_unknown_streams(selection)
         jobs, held_s = [], 0.0

@@ -16,6 +16,7 @@ import msgspec
 from monitor.base.instants import parse_moment, rfc3339, sole_instant_of
 from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import find_recordings, printable
+from monitor.cli.entering import journal_for_entering
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import Config, load_config
 from monitor.daemon.air_store import air_store_of
@@ -25,7 +26,6 @@ from monitor.pipeline.importing import FileImport
 from monitor.recognition.recognizer import Matcher
 from monitor.sheets.tabular import Format, Row
 from store.errors import AirtallyError, UsageError
-from store.journal import Journal
 
 _TABLE_COLUMNS = ("start", "end", "reference", "title", "artist", "kind", "coverage", "complete", "confidence")
 
@@ -142,11 +142,8 @@ def _record(arguments: argparse.Namespace, config: Config, threshold: float) -> 
     if not isinstance(moment, datetime):
         raise UsageError(f"--start needs a time of day too, as in {moment}T06:00:00")
     snapshot = catalogue_snapshot(config.data)
-    with Journal(config.data) as journal:
-        configured = {section.name: section.timezone for section in config.streams}
-        is_new = stream not in configured and stream not in journal.streams.zones()
-        if stream in configured:
-            journal.streams.declare(stream, configured[stream])
+    with journal_for_entering(config) as journal:
+        is_new = stream not in journal.streams.zones()
         start = sole_instant_of(moment, journal.streams.zone(stream))
         if start > time.time() + 60:
             raise UsageError(f"--start {arguments.start} is in the future")

@@ -25,7 +25,7 @@ from monitor.delivery.queues import declare_queues
 from monitor.delivery.sender import Sender
 from monitor.ledger import AirLog, Ledger
 from monitor.pipeline.messages import Message
-from monitor.runtime.air_tasks import run_air_tasks
+from monitor.runtime.air_tasks import run_air_tasks, update_mirror
 from monitor.runtime.disk_watch import DiskWatch
 from monitor.runtime.event_log import EventLog
 from monitor.runtime.intake import Intake
@@ -136,6 +136,7 @@ class Daemon:
     async def _monitor(self, events: EventLog) -> None:
         # The webhooks are declared first, so that they get the events which recovery raises.
         await self._journal_thread.call(partial(_declare, config=self.config))
+        await update_mirror(self.config)
         await self._journal_thread.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
             intake = tasks.create_task(self._intake.run())
@@ -154,6 +155,7 @@ class Daemon:
             await intake
             if not self.config.cluster and not self._intake.trouble:  # In a cluster, the plays go on.
                 await self.write(lambda journal: Ledger(journal).settle(everything=True))
+            await update_mirror(self.config)
 
     async def _apply(self, config: Config) -> None:
         """Put a config in force. The steps that can fail come first, so that a failure changes nothing."""

@@ -145,8 +145,8 @@ def is_better_version(pair: Pair) -> bool:
         return heard.complete and (longer if known.complete else not known.interrupted)
     if known.complete != heard.complete:
         return heard.complete
-    if heard.found_later or known.found_later:  # A look-back weighed both versions against the air.
-        return heard.found_later
+    if heard.found_later or known.found_later:  # A look-back weighed both versions against the air that it had.
+        return heard.found_later and (spans(heard, known) or not pair.alike_in_length)
     if lacks_its_end(known) != lacks_its_end(heard):  # Many versions differ only in their last seconds.
         return lacks_its_end(known)
     return longer

@@ -90,19 +90,18 @@ def _cut_down(pair: Pair) -> Verdict | None:
     return _when(part is not None, True, "the shorter spot is in the place of the longer one's head or tail")
 
 
-def _versions_of_a_spot(pair: Pair) -> Verdict | None:
+def _versions(pair: Pair) -> Verdict | None:
     """A spot that was broken off may have been named by a guess at its length."""
-    guessed = pair.broken_off and lacks_its_end(pair.known) and not pair.shares_air
-    versions = pair.both("spot") and pair.aligned and (pair.alike_in_length or guessed)
-    return _when(versions, True, "both spots begin at the same instant")
+    guessed = pair.both("spot") and pair.broken_off and lacks_its_end(pair.known) and not pair.shares_air
+    alike = pair.alike_in_length and (pair.both("spot") or pair.both("music"))
+    return _when(pair.aligned and (alike or guessed), True, "both versions begin at the same instant")
 
 
-def _song_found_over_another(pair: Pair) -> Verdict | None:
-    """Two songs can sound at once, so a rival must have the other's place and length, unless that one was removed."""
-    longer_s = max(length_s(pair.known), length_s(pair.heard))
-    same_air = pair.both("music") and pair.heard.found_later and overlap_s(pair.known, pair.heard) >= longer_s / 2
-    rival = not pair.weighed or (pair.aligned and pair.alike_in_length)
-    return _when(same_air and rival and pair.heard.within != pair.known.reference.id, True, "it is that song's version")
+def _successor_of_a_song(pair: Pair) -> Verdict | None:
+    """A song that was removed may be back under another id, which nothing shows to be its copy."""
+    covers = overlap_s(pair.known, pair.heard) >= max(length_s(pair.known), length_s(pair.heard)) / 2
+    same_air = covers or (pair.alike_in_length and pair.shares_air)
+    return _when(pair.both("music") and not pair.weighed and same_air, True, "it lies on a removed song's air")
 
 
 _ONE_RECOGNISER: tuple[Rule, ...] = (_told_again, _goes_on_after_a_cut_in)
@@ -115,7 +114,7 @@ _ONE_RECORDING: tuple[Rule, ...] = (
     _song_across_an_outage,
     _replayed_on_reconnection,
 )
-_TWO_RECORDINGS: tuple[Rule, ...] = (_spot_found_over_another, _cut_down, _versions_of_a_spot, _song_found_over_another)
+_TWO_RECORDINGS: tuple[Rule, ...] = (_spot_found_over_another, _cut_down, _versions, _successor_of_a_song)
 
 
 def same_airing(pair: Pair) -> Verdict:

@@ -9,19 +9,25 @@ from pathlib import Path
 import structlog
 
 from monitor.archive.janitor import Janitor
+from monitor.archive.play_mirror import mirror_plays
 from monitor.base.jobs import Jobs
+from monitor.base.logs import Throttle
 from monitor.base.processes import cores
+from monitor.config import Config
 from monitor.pipeline.air_store import STRAINED_LOAD
 from monitor.pipeline.look_back import FRESH_S, Job, enter, plan
 from monitor.runtime.status import RunningDaemon
+from store.errors import AirtallyError
 from store.index import Index
 from store.intervals import Interval, seconds, within
 from store.journal import Journal
 
 log = structlog.get_logger()
+_mirror_throttle = Throttle()
 
 _POLL_S = 1.0
 _SETTLE_S = FRESH_S + 2  # By then the workers have the spot, and have announced it if it is on the air.
+_MIRROR_EVERY_S = 2.0
 _RETRY_S = 600.0
 _STRAINED_LAG_S = 5.0
 
@@ -32,8 +38,30 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
     async with asyncio.TaskGroup() as tasks:
         spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
         tasks.create_task(Janitor(config.data, config.archive, spots, holds).run())
+        tasks.create_task(_keep_mirroring(config))
         if config.archive.look_back:
             tasks.create_task(LookBack(daemon).run())
+
+
+async def update_mirror(config: Config) -> None:
+    """Copy the latest plays beside the air, or take them back into a restored journal. A failure is only logged."""
+
+    def update() -> int:
+        with Journal(config.data) as journal:
+            return mirror_plays(journal, config.data, config.archive)
+
+    try:
+        if restored := await asyncio.to_thread(update):
+            log.warning("the journal is older than the recorded air, and got its plays back", plays=restored)
+    except (AirtallyError, OSError) as error:
+        if _mirror_throttle.allows():
+            log.error("cannot copy the plays beside the recorded air", cause=error)
+
+
+async def _keep_mirroring(config: Config) -> None:
+    while True:
+        await asyncio.sleep(_MIRROR_EVERY_S)
+        await update_mirror(config)
 
 
 def spots_played(data_dir: Path, stream: str, start: float, end: float) -> list[Interval]:

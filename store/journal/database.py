@@ -2,7 +2,7 @@
 
 import sqlite3
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,8 @@ def _close_to_others(path: Path) -> None:
 
 
 class Database:
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self.path, self._migrations = path, migrations
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             oldest = ".".join(map(str, OLDEST_SQLITE))
             raise JournalError(f"the journal needs SQLite {oldest} or later, and Python has {sqlite3.sqlite_version}")
@@ -68,7 +68,7 @@ class Database:
         self.execute(f"PRAGMA cache_size = {-_CACHE_KB}")
         self.execute("PRAGMA synchronous = FULL")  # A play that a webhook announced must survive a power cut.
         self._enter_wal_mode()  # This is done at every opening, since a restored backup is not in WAL mode.
-        if self._version() < len(MIGRATIONS):
+        if self._version() < len(self._migrations):
             self._migrate()
 
     def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
@@ -117,7 +117,7 @@ class Database:
 
     def _version(self) -> int:
         version: int = self.value("PRAGMA user_version")
-        if version > len(MIGRATIONS):
+        if version > len(self._migrations):
             raise JournalError(f"{self.path}: written by a newer airtally (journal version {version}); upgrade")
         return version
 
@@ -125,10 +125,10 @@ class Database:
         self._connection.create_function("redact", 1, redact)
         self.execute("PRAGMA secure_delete = ON")  # What a migration redacts must not stay behind in a free page.
         with self.transaction():
-            for migration in MIGRATIONS[self._version() :]:  # Another process may have migrated it meanwhile.
+            for migration in self._migrations[self._version() :]:  # Another process may have migrated it meanwhile.
                 for statement in migration.split(";\n"):
                     self.execute(statement)
-            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            self.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _enter_wal_mode(self) -> None:
         """SQLite does not wait for the lock that changing the mode needs, so an empty transaction waits for it."""

@@ -22,7 +22,11 @@ class Events:
     ) -> None:
         timestamp = datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
         body = msgspec.json.encode({"type": type, "timestamp": timestamp, "data": data})
-        row = (f"msg_{secrets.token_hex(12)}", type, at, stream, kind, subject, body)
+        self.append(Event(0, f"msg_{secrets.token_hex(12)}", type, at, stream, kind, subject, body))
+
+    def append(self, event: Event) -> None:
+        """Raise an event under the next number. It keeps its id, so a receiver that has had it before ignores it."""
+        row = (event.id, event.type, event.at, event.stream, event.kind, event.subject, event.body)
         self._database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 
     def after(self, number: int, limit: int = 1000) -> list[Event]:

@@ -273,6 +273,14 @@ class Plays:
             sql, play_key(before.id), at, action, reason, msgspec.json.encode(before).decode(), author
         )
 
+    def replace_amendments(self, id: str, history: Sequence[Amendment]) -> None:
+        """Give a play the history that it had in another journal."""
+        self._database.execute("DELETE FROM amendments WHERE play = ?", play_key(id))
+        for entry in history:
+            self.add_amendment(entry.before, entry.at, entry.action, entry.reason)
+            if entry.undone:
+                self._database.execute("UPDATE amendments SET undone = 1 WHERE number = last_insert_rowid()")
+
     def mark_undone(self, amendment: Amendment) -> None:
         self._database.execute("UPDATE amendments SET undone = 1 WHERE number = ?", amendment.number)
 

@@ -13,6 +13,7 @@ from monitor.archive.folders import DAY_S
 from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
+from monitor.ledger import Corrections
 from store.journal import Journal
 from tests.support.catalogue import write_wav
 from tests.support.cli import airtally
@@ -135,6 +136,22 @@ def test_a_start_that_is_an_hour_off_is_refused_with_the_right_one(data, air, he
         journal.air.add_monitored("radio", type(span)(NOON, NOON + 7200, span.searched_below))
     outcome = enter(data, write_wav(tmp_path / "a.wav", air), NOON + 3600)
     assert (outcome.status, "begins at 2026-06-01T12:00:00" in outcome.stderr, story(data)) == (1, True, AIRED)
+
+
+def test_after_a_restore_each_airing_keeps_its_id_and_its_corrections(data, air, tmp_path):
+    Journal(data).close()
+    assert airtally("backup", tmp_path / "backup", "--data", data).status == 0
+    enter(data, write_wav(tmp_path / "a.wav", air))
+    with Journal(data) as journal:
+        Corrections(journal).mark_false(plays(data)[0].id, "a rehearsal")
+        sent = {event.id for event in journal.events.after(0)}
+    airtally("rescan", "--data", data)
+    billed, restored = plays(data), tmp_path / "backup"
+    (data / "air").rename(restored / "air")
+    assert "plays restored: 3" in airtally("rescan", "--data", restored).stderr
+    with Journal(restored) as journal:
+        assert plays(restored) == billed and {event.id for event in journal.events.after(0)} <= sent
+        assert journal.air.outages("radio", NOON, NOON + 99) == []
 
 
 def test_a_file_that_would_end_in_the_future_is_refused(data, air, tmp_path):
