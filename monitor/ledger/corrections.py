@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, length_s, overlap_s, same_recording
+from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, Pair, same_recording
 from monitor.ledger.play_writer import PlayWriter
 from monitor.recognition.sighting import is_complete
 from store.errors import AirtallyError
@@ -114,16 +114,15 @@ class Corrections:
         for other in self._journal.plays.overlapping(play.stream, play.start, play.end):
             if other.id == play.id or other.status not in ("open", "final"):
                 continue
-            shared_s, lengths_s = overlap_s(play, other), (length_s(play), length_s(other))
-            if same_recording(play, other) and shared_s > min(lengths_s) / 2:
+            pair = Pair(other, play)
+            if same_recording(play, other) and pair.shares_air:
                 copy = "" if other.reference.id == play.reference.id else f" of its copy {other.reference.id}"
                 raise CorrectionError(
                     f"{play.reference.id} is already on record at that time, as play {other.id}{copy}"
                 )
-            if play.reference.kind == other.reference.kind == "spot" and shared_s > max(lengths_s) / 2:
-                raise CorrectionError(
-                    f"another spot, {other.reference.id}, is already on record at that time: correct play {other.id}"
-                )
+            versions = pair.may_be_versions and pair.shares_air
+            if versions or (pair.both("spot") and pair.same_air):
+                raise CorrectionError(f"that air is billed as {other.reference.id}: correct play {other.id} instead")
 
 
 def _by_ear(stream: str, reference: Reference, start: float, end: float) -> Play:

@@ -121,13 +121,20 @@ class Pair:
         return abs(self.late_s) <= self.tolerance_s
 
     @property
-    def alike_in_length(self) -> bool:
-        return abs(self.known.reference.duration_s - self.heard.reference.duration_s) <= EDGE_S
+    def may_be_versions(self) -> bool:
+        """Whether their references are of one kind and one length."""
+        known, heard = self.known.reference, self.heard.reference
+        return known.kind == heard.kind and abs(known.duration_s - heard.duration_s) <= EDGE_S
 
     @property
     def shares_air(self) -> bool:
         """Whether they overlap for half of the shorter one."""
         return overlap_s(self.known, self.heard) >= min(length_s(self.known), length_s(self.heard)) / 2
+
+    @property
+    def same_air(self) -> bool:
+        """Whether they overlap for half of the longer one."""
+        return overlap_s(self.known, self.heard) >= max(length_s(self.known), length_s(self.heard)) / 2
 
     @property
     def broken_off(self) -> bool:
@@ -146,7 +153,7 @@ def is_better_version(pair: Pair) -> bool:
     if known.complete != heard.complete:
         return heard.complete
     if heard.found_later or known.found_later:  # A look-back weighed both versions against the air that it had.
-        return heard.found_later and (spans(heard, known) or not pair.alike_in_length)
+        return heard.found_later and (spans(heard, known) or not pair.may_be_versions)
     if lacks_its_end(known) != lacks_its_end(heard):  # Many versions differ only in their last seconds.
         return lacks_its_end(known)
     return longer

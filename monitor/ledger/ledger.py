@@ -67,7 +67,7 @@ class Ledger:
     ) -> None:
         """With `in_recording`, times are seconds into a recording, and events show them so.
 
-        `catalogue` is what a look-back searched for. Without it, every play's reference is taken to be among that.
+        `catalogue` is what a look-back searched for. Without it, only the journal tells which references were removed.
         """
         self._catalogue = catalogue
         self._journal = journal
@@ -203,12 +203,10 @@ class Ledger:
 
     def _was_weighed(self, play: Play) -> bool:
         """Whether the recording that a play names was among those searched for."""
+        ids = play.copies if play.recording else (play.reference.id, *play.copies)
         if self._catalogue is None:
-            return True
-        own = self._catalogue.find(play.reference.id)
-        if own and own.reference.duration_s == play.reference.duration_s:
-            return True
-        return any(self._catalogue.find(id) for id in play.copies)
+            return not all(map(self._journal.names.is_vacant, ids))
+        return any(map(self._catalogue.find, ids))
 
     def _continue(self, id: str, piece: Piece) -> None:
         self._plays.save_piece(replace(piece, heard=replace(piece.heard, id=id)), self._clock() + self._hold_s)

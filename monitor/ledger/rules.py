@@ -42,7 +42,7 @@ def _told_again(pair: Pair) -> Verdict | None:
 
 def _goes_on_after_a_cut_in(pair: Pair) -> Verdict | None:
     """An announcement either covers some of the recording, or holds a song up for as long as it lasts."""
-    held_up = pair.both("music") and abs(pair.rewound_s) <= pair.tolerance_s and pair.gap_s <= HOLD_S + CLOCK_ERROR_S
+    held_up = pair.both("music") and pair.rewound_s <= pair.tolerance_s and 0 < pair.late_s <= HOLD_S + CLOCK_ERROR_S
     midway = pair.second.reference_start > EDGE_S and pair.known.within == pair.heard.within
     return _when(midway and (pair.aligned or held_up), True, "it goes on after a cut-in")
 
@@ -93,14 +93,18 @@ def _cut_down(pair: Pair) -> Verdict | None:
 def _versions(pair: Pair) -> Verdict | None:
     """A spot that was broken off may have been named by a guess at its length."""
     guessed = pair.both("spot") and pair.broken_off and lacks_its_end(pair.known) and not pair.shares_air
-    alike = pair.alike_in_length and (pair.both("spot") or pair.both("music"))
-    return _when(pair.aligned and (alike or guessed), True, "both versions begin at the same instant")
+    return _when(pair.aligned and (pair.may_be_versions or guessed), True, "both versions begin at the same instant")
+
+
+def _version_after_a_cut_in(pair: Pair) -> Verdict | None:
+    """The catalogue may have changed in the middle of a song, so that its parts are heard as different versions."""
+    versions = pair.both("music") and pair.may_be_versions and pair.gap_s > CLOCK_ERROR_S
+    return _goes_on_after_a_cut_in(pair) if versions else None
 
 
 def _successor_of_a_song(pair: Pair) -> Verdict | None:
     """A song that was removed may be back under another id, which nothing shows to be its copy."""
-    covers = overlap_s(pair.known, pair.heard) >= max(length_s(pair.known), length_s(pair.heard)) / 2
-    same_air = covers or (pair.alike_in_length and pair.shares_air)
+    same_air = pair.same_air or (pair.may_be_versions and pair.shares_air)
     return _when(pair.both("music") and not pair.weighed and same_air, True, "it lies on a removed song's air")
 
 
@@ -114,14 +118,23 @@ _ONE_RECORDING: tuple[Rule, ...] = (
     _song_across_an_outage,
     _replayed_on_reconnection,
 )
-_TWO_RECORDINGS: tuple[Rule, ...] = (_spot_found_over_another, _cut_down, _versions, _successor_of_a_song)
+_TWO_RECORDINGS: tuple[Rule, ...] = (
+    _spot_found_over_another,
+    _cut_down,
+    _versions,
+    _version_after_a_cut_in,
+    _successor_of_a_song,
+)
 
 
 def same_airing(pair: Pair) -> Verdict:
     """The verdict of the first rule that has one. `docs/plays.md` lists the rules in the same order."""
     one_recording = same_recording(pair.known, pair.heard)
     if pair.one_recogniser:
-        rules, otherwise = _ONE_RECOGNISER if one_recording else (), "one recogniser told them apart"
+        rules, otherwise = (
+            _ONE_RECOGNISER if one_recording else (_version_after_a_cut_in,),
+            "one recogniser told them apart",
+        )
     else:
         rules, otherwise = _ONE_RECORDING if one_recording else _TWO_RECORDINGS, "no rule joins them"
     verdicts = (rule(pair) for rule in rules)

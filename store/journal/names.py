@@ -50,6 +50,10 @@ class Names:
         """Note that this recording leaves the catalogue, so that it can be told from the next one under its id."""
         self._database.execute("REPLACE INTO vacated_ids VALUES (?, ?)", id, audio_digest)
 
+    def is_vacant(self, id: str) -> bool:
+        """Whether the recording with this id has left the catalogue, and no other has taken its place."""
+        return bool(self._database.value("SELECT 1 FROM vacated_ids WHERE id = ?", id))
+
     def occupy(self, reference: Reference, audio_digest: str) -> None:
         """Note that a recording takes an id. Its own earlier plays come back to it, and those of others do not."""
         database, id = self._database, reference.id

@@ -182,15 +182,16 @@ class Plays:
         """A stream's plays of any status that reach into a stretch of time, in order.
 
         `akin_to` leaves out those that are closed and came from another sighting of that play's run, unless they
-        may be of its recording.
+        may be of its recording or of a version with its length.
         """
         condition = f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ?"
         parameters: tuple[object, ...] = stream, start - _LONGEST_PLAY_S, end, start
         if akin_to:
             condition += (
-                " AND (p.run IS NOT ? OR p.sighting = ? OR +p.status = 'open' OR p.copies IS NOT NULL OR e.id = ?)"
+                " AND (p.run IS NOT ? OR p.sighting = ? OR +p.status = 'open' OR p.copies IS NOT NULL "
+                "OR abs(e.duration_s - ?) <= 1)"
             )
-            parameters += akin_to.run, akin_to.sighting, akin_to.reference.id
+            parameters += akin_to.run, akin_to.sighting, akin_to.reference.duration_s
         return list(self.where(f"{condition} ORDER BY p.start", *parameters))
 
     def of_references(
@@ -277,7 +278,7 @@ class Plays:
         """Give a play the history that it had in another journal."""
         self._database.execute("DELETE FROM amendments WHERE play = ?", play_key(id))
         for entry in history:
-            self.add_amendment(entry.before, entry.at, entry.action, entry.reason)
+            self.add_amendment(entry.before, entry.at, entry.action, entry.reason, entry.author)
             if entry.undone:
                 self._database.execute("UPDATE amendments SET undone = 1 WHERE number = last_insert_rowid()")
 

@@ -50,7 +50,7 @@ def test_an_entered_play_stays_in_the_journal_when_undone(journal):
         (lambda c, id: c.reassign(id, SPOT, "why"), "already of spot-a"),
         (lambda c, id: c.enter("radio", SPOT, T + 2, T + 31, "why"), "already on record"),
         (lambda c, id: c.enter("radio", replace(SPOT, id="copy"), T, T + 30, "why"), "of its copy spot-a"),
-        (lambda c, id: c.enter("radio", OTHER_VERSION, T + 2, T + 31, "why"), "another spot, spot-a, is already"),
+        (lambda c, id: c.enter("radio", OTHER_VERSION, T + 2, T + 31, "why"), "that air is billed as spot-a"),
         (lambda c, id: c.enter("radio", SPOT, T + 40, T + 5 * 3600, "why"), "lasts 30 s, so one airing"),
         (lambda c, id: c.enter("radio", SONG, T, T, "why"), "end after it starts"),
         (lambda c, id: c.enter("radio", SONG, T, float("nan"), "why"), "end after it starts"),

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from types import SimpleNamespace
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -84,8 +83,10 @@ class Monitoring(RuleBasedStateMachine):
         self.journal = Journal(self.data)
         self.journal.database.execute("PRAGMA synchronous = OFF")
         self.journal.streams.declare("radio", "UTC")
-        self.ledger = Ledger(self.journal, clock=lambda: self.now, catalogue=self)
+        self.ledger = Ledger(self.journal, clock=lambda: self.now)
         self.delivered = 0
+        for reference in REFERENCES:
+            self.set_in_catalogue(reference, reference.id in self.catalogue)
         mirror_plays(self.journal, self.data, ArchiveConfig())
 
     def teardown(self):
@@ -94,7 +95,15 @@ class Monitoring(RuleBasedStateMachine):
 
     def find(self, id):
         """As the catalogue's snapshot does."""
-        return SimpleNamespace(reference=self.catalogue[id]) if id in self.catalogue else None
+        return self.catalogue.get(id)
+
+    def set_in_catalogue(self, reference, present):
+        if present:
+            self.catalogue[reference.id] = reference
+            self.journal.names.occupy(reference, reference.id)
+        else:
+            self.catalogue.pop(reference.id, None)
+            self.journal.names.vacate(reference.id, reference.id)
 
     def recognise(self, start, end, error_s):
         for number, (airing, part) in enumerate((each, part) for each in PROGRAMME for part in each.parts):
@@ -146,6 +155,13 @@ class Monitoring(RuleBasedStateMachine):
                 searched = Monitored(run.start, T + end + error_s, EVERYTHING)
                 enter(self.journal, [Findings(run, tuple(self.recognise(start, end, error_s)), searched)], self)
             assert not again or self.journal.events.after(before) == []
+        kept = [play for play in self.plays() if play.status != "retracted"]
+        on_record = [play for play in kept if play.status != "false" or not play.manual]
+        for airing in PROGRAMME:
+            if airing.reference.id in self.catalogue and any(
+                a <= airing.start and airing.end <= b for a, b in stretches
+            ):
+                assert any(map(airing.is_on, on_record)), f"{airing} was searched for, and is not on record"
 
     @precondition(lambda self: self.air)
     @rule(backwards=st.booleans())
@@ -161,13 +177,12 @@ class Monitoring(RuleBasedStateMachine):
 
     @rule(reference=st.sampled_from(REFERENCES))
     def add_or_remove(self, reference):
-        if not self.catalogue.pop(reference.id, None):
-            self.catalogue[reference.id] = reference
+        self.set_in_catalogue(reference, reference.id not in self.catalogue)
 
-    @rule(id=st.sampled_from(list(LOOK_ALIKES)))
-    def replace_by_next_weeks(self, id):
-        self.catalogue.pop(id, None)
-        self.catalogue[LOOK_ALIKES[id].id] = LOOK_ALIKES[id]
+    @rule(reference=st.sampled_from([SALE, SONG]))
+    def replace_by_next_weeks(self, reference):
+        self.set_in_catalogue(reference, False)
+        self.set_in_catalogue(LOOK_ALIKES[reference.id], True)
 
     @precondition(lambda self: self.plays())
     @rule(data=st.data(), how=st.sampled_from(["mark_false", "reassign", "undo"]))
@@ -220,7 +235,8 @@ class Monitoring(RuleBasedStateMachine):
         self.deliver()
         counted = self.counted()
         for airing in PROGRAMME:
-            assert len([play for play in counted if airing.is_on(play)]) <= 1, f"{airing} counts twice"
+            plays = [(play.reference.id, play.start - T, play.end - T) for play in counted if airing.is_on(play)]
+            assert len(plays) <= 1, f"an airing counts twice: {plays}"
         for play in counted:
             (airing,) = (airing for airing in PROGRAMME if airing.is_on(play))
             assert airing.start - 3 <= play.start - T and play.end - T <= airing.end + 3, "two airings were joined"
