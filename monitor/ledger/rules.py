@@ -98,8 +98,9 @@ def _versions(pair: Pair) -> Verdict | None:
 
 def _version_after_a_cut_in(pair: Pair) -> Verdict | None:
     """The catalogue may have changed in the middle of a song, so that its parts are heard as different versions."""
-    versions = pair.both("music") and pair.may_be_versions and pair.gap_s > CLOCK_ERROR_S
-    return _goes_on_after_a_cut_in(pair) if versions else None
+    versions = pair.both("music") and pair.may_be_versions and pair.aligned
+    cut_in = pair.known.status == "final" and pair.gap_s > CLOCK_ERROR_S
+    return _when(versions and cut_in, True, "another version goes on after a cut-in")
 
 
 def _successor_of_a_song(pair: Pair) -> Verdict | None:
@@ -118,24 +119,14 @@ _ONE_RECORDING: tuple[Rule, ...] = (
     _song_across_an_outage,
     _replayed_on_reconnection,
 )
-_TWO_RECORDINGS: tuple[Rule, ...] = (
-    _spot_found_over_another,
-    _cut_down,
-    _versions,
-    _version_after_a_cut_in,
-    _successor_of_a_song,
-)
+_TWO_RECORDINGS: tuple[Rule, ...] = (_spot_found_over_another, _cut_down, _versions, _successor_of_a_song)
 
 
 def same_airing(pair: Pair) -> Verdict:
     """The verdict of the first rule that has one. `docs/plays.md` lists the rules in the same order."""
-    one_recording = same_recording(pair.known, pair.heard)
     if pair.one_recogniser:
-        rules, otherwise = (
-            _ONE_RECOGNISER if one_recording else (_version_after_a_cut_in,),
-            "one recogniser told them apart",
-        )
+        rules = _ONE_RECOGNISER if same_recording(pair.known, pair.heard) else (_version_after_a_cut_in,)
     else:
-        rules, otherwise = _ONE_RECORDING if one_recording else _TWO_RECORDINGS, "no rule joins them"
+        rules = _ONE_RECORDING if same_recording(pair.known, pair.heard) else _TWO_RECORDINGS
     verdicts = (rule(pair) for rule in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), Verdict(False, otherwise))
+    return next((verdict for verdict in verdicts if verdict is not None), Verdict(False, "no rule joins them"))

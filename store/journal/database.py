@@ -48,8 +48,9 @@ def _close_to_others(path: Path) -> None:
 
 
 class Database:
-    def __init__(self, path: Path | None, migrations: Sequence[str] = MIGRATIONS) -> None:
-        self.path, self._migrations = path, migrations
+    def __init__(self, path: Path | None, migrations: Sequence[str] | None = None) -> None:
+        """`migrations` are the journal's, unless others are given."""
+        self.path, self._migrations = path, migrations or MIGRATIONS
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             oldest = ".".join(map(str, OLDEST_SQLITE))
             raise JournalError(f"the journal needs SQLite {oldest} or later, and Python has {sqlite3.sqlite_version}")

@@ -135,6 +135,18 @@ def test_an_entry_that_was_undone_does_not_hide_the_real_airing(station, heard_f
     assert (station.spans, station.journal.air.outages("radio", T, T + 1000)) == ([("spot-a", 100, 130)], [])
 
 
+def test_another_song_of_the_same_length_does_not_go_on_with_the_first(station):
+    station.follow("a", SONG, 10, 60, number=1)
+    station.follow("a", replace(SONG, id="other"), 75, offset=50, number=2)
+    assert station.spans == [("song", 10, 60), ("other", 75, 225)]
+
+
+def test_a_song_whose_cut_in_hides_an_outage_is_one_play(station):
+    station.follow("a", SONG, 10, 60)
+    station.follow("b", SONG, 120, offset=95, since=120)
+    assert station.spans == [("song", 10, 225)]
+
+
 def test_a_cut_play_waits_thirty_seconds(station):
     station.follow("a", SONG, 10, 60, cut=True)
     station.wait(29)

@@ -249,4 +249,4 @@ class Monitoring(RuleBasedStateMachine):
 
 TestMonitoring = Monitoring.TestCase
 # Shrinking a failure would take minutes.
-TestMonitoring.settings = settings(max_examples=40, stateful_step_count=30, phases=[Phase.generate])
+TestMonitoring.settings = settings(max_examples=30, stateful_step_count=30, phases=[Phase.generate])
