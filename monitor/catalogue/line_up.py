@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from monitor.base.samples import RATE_HZ, Samples
@@ -13,7 +14,8 @@ _SEARCHED_SAMPLES = 180 * RATE_HZ  # At each end. Delivery standards ask for at 
 _FRAME_SAMPLES = 64
 _SILENT_POWER, _SILENT_SHARE = 1e-6, 1e-4  # Silence is below -60 dB of full scale, and 40 dB below the loudest frame.
 _SHORTEST_GAP_S = 0.15  # An ident interrupts its tone for 250 ms.
-_LONG_SILENCE_S = 5.0  # Less may be a pause that belongs to the recording, and does no harm.
+_BLACK = 0.01  # Where no tone or pop marks a master, silence must be 20 dB lower still, so that a song keeps its fade.
+_LONG_BLACK_S = 5.0  # Less may be a pause that belongs to the recording, and does no harm.
 
 _TONES_HZ = np.array([400, 440, 997, 1000])
 _TONE_WINDOW = np.hanning(1024).astype(np.float32)
@@ -74,10 +76,13 @@ class Trimmer:
 
 def _lead_in(samples: Samples) -> int:
     """How many samples come before the recording itself. None do if there is nothing but tone and silence."""
-    bursts = _bursts(samples)
-    if not bursts:
+    frames = samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
+    powers = np.einsum("ij,ij->i", frames, frames) / _FRAME_SAMPLES
+    if not powers.any():
         return 0
-    start, toned = bursts[0][0] if bursts[0][0] >= _LONG_SILENCE_S * RATE_HZ else 0, False
+    silent_power = min(_SILENT_POWER, _SILENT_SHARE * powers.max())
+    black = int(np.argmax(powers > _BLACK * silent_power)) * _FRAME_SAMPLES
+    start, toned, bursts = black if black >= _LONG_BLACK_S * RATE_HZ else 0, False, _bursts(powers > silent_power)
     for position, (first, end) in enumerate(bursts[:-1]):
         burst, following = samples[first:end], bursts[position + 1][0]
         if len(burst) <= _LONGEST_POP_S * RATE_HZ:
@@ -86,7 +91,9 @@ def _lead_in(samples: Samples) -> int:
             needed_s = _SILENCE_AFTER_POP_S
         elif _is_tone(burst):
             is_long = len(burst) >= _SHORTEST_TONE_S * RATE_HZ
-            if start and not is_long:  # After the line-up, a short tone is the first of the recording's own pips.
+            if (
+                start > black and not is_long
+            ):  # After the line-up, a short tone is the first of the recording's own pips.
                 break
             toned, needed_s = toned or is_long, _SILENCE_AFTER_TONE_S
             if not toned:
@@ -98,13 +105,9 @@ def _lead_in(samples: Samples) -> int:
     return start
 
 
-def _bursts(samples: Samples) -> list[tuple[int, int]]:
-    """The first sample and the end of each stretch of sound."""
-    frames = samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
-    powers = np.einsum("ij,ij->i", frames, frames) / _FRAME_SAMPLES
-    sounding = np.flatnonzero(powers > min(_SILENT_POWER, _SILENT_SHARE * powers.max(initial=0))) * _FRAME_SAMPLES
-    if not len(sounding):
-        return []
+def _bursts(is_sounding: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The first sample and the end of each stretch of sounding frames."""
+    sounding = np.flatnonzero(is_sounding) * _FRAME_SAMPLES
     gaps = np.flatnonzero(np.diff(sounding) > _SHORTEST_GAP_S * RATE_HZ)
     firsts, ends = sounding[np.append(0, gaps + 1)], sounding[np.append(gaps, -1)] + _FRAME_SAMPLES
     return list(zip(firsts.tolist(), ends.tolist(), strict=True))

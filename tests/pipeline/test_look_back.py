@@ -181,6 +181,7 @@ def test_a_worse_version_changes_nothing(data, air):
 def test_a_second_copy_of_a_spot_is_credited_with_the_plays_of_the_first(data, air, catalogue):
     monitored(data, air)
     add(data, catalogue.audio["spot-1"] * 0.8, "again")
+    assert Catalogue(data).index.snapshot().find("again").holder is not None
     rescan(data)
     assert [(play.reference.id, play.copies) for play in plays(data)] == [("spot-1", ("again",))]
 
