@@ -1,5 +1,7 @@
 """Closings, holds and edits that reach past plays, through the API and the pages."""
 
+from tests.support.journal import air
+
 
 def post(site, path, status=200, **body):
     answer = site.ask("POST", f"/api/v1/{path}", json=body)
@@ -40,3 +42,18 @@ def test_air_is_held_and_released(own_site):
     assert "order 7" in own_site.get("/billing")
     statuses = [own_site.ask("DELETE", f"/api/v1/holds/{hold['id']}").status_code for _ in range(2)]
     assert (statuses, own_site.get("/api/v1/holds")["items"]) == ([204, 404], [])
+
+
+def test_a_references_page_counts_the_plays_that_name_it_but_not_those_of_other_audio(own_site):
+    def page(id):
+        return own_site.get(f"/catalogue/{id}", to="2026-03-30")
+
+    start = own_site.journal.plays.get(own_site.plays[0]).start + 1000
+    assert "not heard on these days" in page("spot-2")
+    air(own_site.journal, "paris", own_site.catalogue.get("spot-1"), start, copies=("spot-2",))
+    assert "another id of the same recording" in page("spot-2")
+
+    own_site.journal.names.vacate("song-1", "old audio")
+    assert "not heard on these days" not in page("song-1")
+    own_site.journal.names.occupy(own_site.catalogue.get("song-1"), "new audio")
+    assert "not heard on these days" in page("song-1")
