@@ -292,7 +292,7 @@ class Ledger:
         """Amend the music that was billed before its spot was known, to be within that spot."""
         for play in self._plays.overlapping(spot.stream, spot.start, spot.end):
             billed = play.status == "final" and play.reference.kind == "music" and not play.corrected
-            if billed and play.within is None and spans(spot, play):
+            if billed and (play.within is None or play.within_music) and spans(spot, play):
                 reason = f"it is the music of {spot.reference.id}"
                 self._writer.amend(play, replace(play, within=spot.reference.id), "improved", reason)
 
