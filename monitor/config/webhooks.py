@@ -15,9 +15,15 @@ from store.journal.records import EventType
 
 HOW_TO_MAKE_A_SECRET = "make one with: echo whsec_$(openssl rand -base64 32)"
 
+DEFAULT_EVENTS: tuple[EventType, ...] = (
+    *("play.started", "play.ended", "play.amended", "play.retracted"),
+    *("stream.down", "stream.up", "silence.started", "silence.ended"),
+)
+"""Never add to these: a receiver that was written for them may fail on any other type."""
+
 
 class WebhookConfig(Section, frozen=True, kw_only=True):
-    """One receiver of events. A filter that is left out lets everything through."""
+    """One receiver of events. Without `streams` or `kinds`, it gets the events of all."""
 
     url: Url
     name: str = ""
@@ -25,7 +31,7 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
     secret: Secret | None = None
     """Several, with spaces between them, each sign every event. That lets a receiver change over without a gap."""
     secret_file: Path | None = None
-    events: Annotated[tuple[EventType, ...], Meta(min_length=1)] | None = None
+    events: Annotated[tuple[EventType, ...], Meta(min_length=1)] = DEFAULT_EVENTS
     streams: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
     kinds: Annotated[tuple[Kind, ...], Meta(min_length=1)] | None = None
     ca_file: Path | None = None
@@ -50,7 +56,7 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
     def wants(self, event_type: str, stream: str, kind: str | None) -> bool:
         """`kind` is None for events that are not about a play; `kinds` does not hold those back."""
         return (
-            (self.events is None or event_type in self.events)
+            event_type in self.events
             and (self.streams is None or stream in self.streams)
             and (self.kinds is None or kind is None or kind in self.kinds)
         )

@@ -47,6 +47,7 @@ class Corrections:
                 coverage=heard.coverage,
                 complete=heard.complete,
                 at_connect=play.at_connect and reference.kind == "spot",
+                overlapped=play.overlapped and reference.kind == "spot",
                 within=play.within if reference.kind == "music" else None,
                 copies=(),
                 corrected=True,

@@ -181,6 +181,7 @@ def joined(known: Play, heard: Play) -> Play:
         coverage=coverage,
         complete=known.complete or heard.complete or is_complete((1 - coverage) * duration_s, duration_s),
         at_connect=first.at_connect,
+        overlapped=known.overlapped or heard.overlapped,
         within=longer.within,
         speed=longer.speed,
         pitch=longer.pitch,

@@ -141,6 +141,7 @@ class Ledger:
             confidence=round(float(sighting.confidence), 6),
             within=sighting.within,
             copies=sighting.copies,
+            overlapped=sighting.overlapped,
             at_connect=sighting.reference.kind == "spot" and is_just_after_connecting(self._journal, run.stream, start),
             run=run.id,
             sighting=sighting.number,
@@ -273,7 +274,10 @@ class Ledger:
             mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)
             if not others and not mended and spans(known, heard) and (known.complete or not heard.complete):
                 if (copies := all_copies(known, heard)) != known.copies:
-                    self._writer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
+                    known = self._writer.amend(known, replace(known, copies=copies), "improved", "it has another copy")
+                if heard.overlapped and not known.overlapped:
+                    reason = "another spot aired on top of it"
+                    self._writer.amend(known, replace(known, overlapped=True), "improved", reason)
                 return
             better, reason = reduce(joined, [heard, *others], known), f"more of it was heard: {joined_because}"
         elif as_part_of(known, heard) and not spans(heard, known):

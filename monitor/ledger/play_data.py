@@ -50,6 +50,7 @@ class PlayData(TypedDict):
     revision: int
     within_kind: Kind | None
     outside_dates: bool
+    overlapped: bool
     metadata: dict[str, str]
 
 
@@ -93,5 +94,6 @@ def play_data(play: Play, zone: Zone, *, in_recording: bool = False) -> PlayData
         "revision": play.revision,
         "within_kind": None if play.within is None else "music" if play.within_music else "spot",
         "outside_dates": play.outside_dates,
+        "overlapped": play.overlapped,
         "metadata": metadata,
     }

@@ -44,3 +44,5 @@ class Sighting:
     """For music, the id of the spot whose bed it is."""
     copies: tuple[str, ...] = ()
     """Ids of other references that hold the same recording."""
+    overlapped: bool = False
+    """For a spot, whether another spot aired on top of it."""

@@ -105,7 +105,7 @@ def proof(request: Request) -> Report:
         further_columns=PLAY_COLUMNS,
         advice=listing.advice,
         rows=_with_clips(listing, Archive(request.data_dir)),
-        statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates"),
+        statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates", "overlapped"),
     )
 
 

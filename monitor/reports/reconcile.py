@@ -208,6 +208,8 @@ def _remarks(verdict: Verdict) -> str | None:
         remarks.append(f"aired instead: {', '.join(names) or 'another spot'}")
     if play and verdict.result == "cut_short":
         remarks.append(f"{play.end - play.start:.0f} s of {play.reference.duration_s:.0f} s")
+    if play and play.overlapped:
+        remarks.append("another spot aired on top of it")
     if play and play.outside_dates:
         remarks.append("aired outside the spot's valid days")
     if play and play.manual:

@@ -14,6 +14,7 @@ class Totals:
             "cut_short": "spots cut short",
             "at_connect": "spots heard just after connecting",
             "outside_dates": "spots outside their valid days",
+            "overlapped": "spots with another on top",
             "within_spot": "music within a spot",
             "too_short": f"music under {min_music_s:g} s",
         }

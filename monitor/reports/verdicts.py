@@ -21,13 +21,15 @@ from store.journal import Journal
 from store.journal.records import Play
 from store.journal.streams import Zone
 
-Result = Literal["as_ordered", "outside_window", "wrong_version", "cut_short", "missed", "extra", "unknown"]
+Result = Literal[
+    "as_ordered", "outside_window", "wrong_version", "cut_short", "missed", "extra", "unknown", "overlapped"
+]
 
 _GRACE_S = 2.0
 """Play times are good to this."""
 _NEAR_S = 3600.0
 """An airing outside its window is on the window's day, or this near to it."""
-_EXCUSED_FIRST: tuple[Result, ...] = ("missed", "outside_window", "wrong_version", "cut_short")
+_EXCUSED_FIRST: tuple[Result, ...] = ("missed", "outside_window", "wrong_version", "cut_short", "overlapped")
 """Where an outage cannot excuse every shortfall, it excuses the gravest."""
 
 
@@ -132,7 +134,7 @@ class Station:
             max(days[bisect_left(days, last)], last + _NEAR_S),
         )
         ranks = (
-            Choice(self._pool(spot.ids, _is_whole), hours),
+            Choice(self._pool(spot.ids, _is_clean), hours),
             Choice(self._pool(spot.ids, _is_uncertain), hours),
             Choice(self._pool(spot.ids, _counts), hours),
             Choice(self._pool(spot.versions, _counts), hours),
@@ -176,11 +178,11 @@ class Station:
         is_own = not order.spot.ids.isdisjoint((play.reference.id, *play.copies))
         if play.reference.id in order.spot.ids and _may_be_another_spot(play, order.spot):
             return Verdict("unknown", order, None, Doubt("what aired under this spot's name may be another spot"))
-        if is_own and play.complete:
+        if is_own and _is_clean(play):
             return Verdict("as_ordered", order, play)
         if doubt := Doubt("an outage interrupted the airing") if _is_uncertain(play) else group.doubt:
             return Verdict("unknown", order, play, doubt)
-        return Verdict("cut_short" if is_own else "wrong_version", order, play)
+        return Verdict("wrong_version" if not is_own else "overlapped" if play.complete else "cut_short", order, play)
 
     def _excuse(self, verdicts: list[Verdict]) -> None:
         """Turn shortfalls into `unknown` while there is room for them, the earliest deadline first."""
@@ -224,8 +226,8 @@ def _counts(play: Play) -> bool:
     return play.status == "final" and not play.at_connect
 
 
-def _is_whole(play: Play) -> bool:
-    return play.complete and _counts(play)
+def _is_clean(play: Play) -> bool:
+    return play.complete and not play.overlapped and _counts(play)
 
 
 def _is_uncertain(play: Play) -> bool:

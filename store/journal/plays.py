@@ -28,6 +28,7 @@ _FLAGS = (
     "corrected",
     "within_music",
     "outside_dates",
+    "overlapped",
 )
 _VALUES = (
     *("status", "start", "end", "within", "alerted_at", "reference_start", "reference_end", "coverage"),

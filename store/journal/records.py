@@ -57,6 +57,8 @@ class Play:
     sighting: int = 0
     """The number of the sighting that it came from, within the recogniser's run whose id is `run`."""
     copies: tuple[str, ...] = ()
+    overlapped: bool = False
+    """For a spot, whether another spot aired on top of it."""
 
     # The journal works out the following fields whenever it stores a play.
     within_music: bool = field(default=False, compare=False)

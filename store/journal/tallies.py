@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from store.journal.database import Database
 from store.journal.records import Play
 
-Category = Literal["counted", "cut_short", "at_connect", "within_spot", "too_short", "outside_dates"]
+Category = Literal["counted", "cut_short", "at_connect", "within_spot", "too_short", "outside_dates", "overlapped"]
 """Whether a final play is billed, or why it is totalled apart."""
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
@@ -28,7 +28,9 @@ def category(play: Play, min_music_s: float) -> Category:
     if play.reference.kind == "spot":
         if play.at_connect:
             return "at_connect"
-        return "outside_dates" if play.outside_dates else "counted" if play.complete else "cut_short"
+        if play.outside_dates:
+            return "outside_dates"
+        return "cut_short" if not play.complete else "overlapped" if play.overlapped else "counted"
     if play.within is not None and not play.within_music:
         return "within_spot"
     return "too_short" if round((play.end - play.start) * 1000) < min_music_s * 1000 else "counted"
@@ -39,7 +41,8 @@ def _category_sql(min_music_s: float, labels: dict[Category, str]) -> str:
         WHEN p.kind = 'spot' THEN CASE
             WHEN p.at_connect THEN {labels["at_connect"]}
             WHEN p.outside_dates THEN {labels["outside_dates"]}
-            ELSE iif(p.complete, {labels["counted"]}, {labels["cut_short"]}) END
+            WHEN NOT p.complete THEN {labels["cut_short"]}
+            ELSE iif(p.overlapped, {labels["overlapped"]}, {labels["counted"]}) END
         WHEN p.within IS NOT NULL AND NOT p.within_music THEN {labels["within_spot"]}
         ELSE iif({_MILLISECONDS} < {min_music_s * 1000:f}, {labels["too_short"]}, {labels["counted"]}) END"""
 

@@ -460,3 +460,18 @@ def test_another_advertisers_spot_is_no_cut_down(station):
     station.follow("b", replace(CUT_DOWN, metadata={"advertiser": "Rival"}), 25, since=25)
     station.wait(100)
     assert station.spans == [("spot-a", 10, 23), ("spot-15", 25, 40)]
+
+
+@pytest.mark.parametrize("flagged", ["a", "b"])
+def test_a_spot_is_overlapped_if_either_of_its_pieces_is(station, flagged):
+    station.follow("a", SPOT, 10, 22, cut=True, overlapped=flagged == "a")
+    station.follow("b", SPOT, 24, offset=14, since=24, overlapped=flagged == "b")
+    assert [play.overlapped for play in station.plays] == [True]
+    assert events(station.journal, "play.ended")[0]["data"]["overlapped"] is True
+
+
+def test_a_look_back_that_hears_another_spot_on_top_amends_the_play_once(station):
+    station.follow("a", SPOT, 10)
+    for run in "b", "c":
+        station.look_back(run, SPOT, 10, overlapped=True)
+    assert [(play.overlapped, play.revision) for play in station.plays] == [(True, 2)]

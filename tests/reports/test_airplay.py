@@ -40,10 +40,10 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     outcome = site.report("airplay", "--from", "2026-03-02", "--to", "2026-03-03")
     names = ("period", "title", "plays", "seconds", *CATEGORIES[1:], "unmonitored_seconds")
     assert [tuple(row[name] for name in names) for row in outcome.rows] == [
-        ("2026-03-02", "A Song", 1, 200, 0, 0, 1, 1, 0, 600),
-        ("2026-03-02", "Renamed", 1, 30, 0, 0, 0, 0, 0, 600),
-        ("2026-03-02", "Sale", 1, 30, 1, 1, 0, 0, 0, 600),
-        ("2026-03-03", "Sale", 1, 30, 0, 0, 0, 0, 0, 0),
+        ("2026-03-02", "A Song", 1, 200, 0, 0, 1, 1, 0, 0, 600),
+        ("2026-03-02", "Renamed", 1, 30, 0, 0, 0, 0, 0, 0, 600),
+        ("2026-03-02", "Sale", 1, 30, 1, 1, 0, 0, 0, 0, 600),
+        ("2026-03-03", "Sale", 1, 30, 0, 0, 0, 0, 0, 0, 0),
     ]
     assert "Counted: 4 final plays (4 min 50 s)." in outcome.stderr
     assert "spots cut short, 1 play (12 s)" in outcome.stderr

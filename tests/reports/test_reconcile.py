@@ -122,6 +122,18 @@ def test_an_airing_serves_one_line_and_a_count_is_so_many_lines(day):
     assert day.results("Sale 12:00,13:00,0") == [("extra", "12:30"), ("extra", "12:40")]
 
 
+def test_a_spot_with_another_on_top_is_no_clean_airing_in_any_report(day):
+    day.air(SPOT, "12:30", overlapped=True)
+    day.air(SPOT, "12:50")
+    assert day.results("spot-a 12:00,12:40") == [("overlapped", "12:30"), ("extra", "12:50")]
+    assert day.results("spot-a 12:00,13:00") == [("as_ordered", "12:50"), ("extra", "12:30")]
+    proof = day.report("proof")
+    assert [row["category"] for row in proof.rows] == ["overlapped", "counted"]
+    assert "spots with another on top, 1 play (30 s)" in proof.stderr
+    for by in "day", "total":
+        assert [(row["plays"], row["overlapped"]) for row in day.report("airplay", "--by", by).rows] == [(1, 1)]
+
+
 def test_a_version_goes_to_its_own_line_before_it_is_called_wrong(day):
     day.air(OTHER_VERSION, "12:30")
     day.air(STRANGER, "12:40")

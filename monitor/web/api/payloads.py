@@ -29,6 +29,7 @@ PLAY_FIELDS = {
     "within": "For music, the id of the spot whose bed it is, or of the mix or programme that holds it.",
     "within_kind": "The kind of that reference. Music within a spot is totalled apart.",
     "outside_dates": "Whether it is a spot that aired before its `valid_from` or after its `valid_to`.",
+    "overlapped": "Whether it is a spot on top of which another spot aired.",
     "copies": "The ids of other references that hold the same recording.",
     "speed": "Seconds of the reference for each second of air.",
     "pitch": "The ratio of the pitch on the air to the reference's.",
