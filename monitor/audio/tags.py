@@ -12,8 +12,8 @@ from monitor.base.text import TAG_ENCODING, decoded
 from store.errors import AirtallyError
 
 # AES46: a version, then fields of text that are filled up with NULs.
-_CART = struct.Struct("4x 64s 64s 64s 64s")
-_CART_TAGS = ("title", "artist", "cart", "advertiser")
+_CART = struct.Struct("4x 64s 64s 64s 64s 192x 10s 8x 10s")
+_CART_TAGS = ("title", "artist", "cart", "advertiser", "cart start", "cart end")
 _CHUNK = struct.Struct("<4sI")
 _SIZE_IN_DS64 = 0xFFFF_FFFF
 _MOST_CHUNKS = 1000

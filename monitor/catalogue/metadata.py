@@ -54,7 +54,19 @@ def from_tags(tags: Mapping[str, str]) -> dict[str, str]:
     found = {field: next((by_key[key] for key in keys if key in by_key), "") for field, keys in _TAGS.items()}
     if not isrc_code(found["isrc"]):  # In a WAV file, the tag of this name says who supplied the file.
         del found["isrc"]
+    first, last = (_cart_day(by_key.get(key, "")) for key in ("cartstart", "cartend"))
+    if not last or first <= last:
+        found |= dict(zip(VALID_DAY_FIELDS, (first, last), strict=True))
     return cleaned({field: value[:_MAX_TAG_CHARACTERS] for field, value in found.items()})
+
+
+def _cart_day(text: str) -> str:
+    """A cart chunk's date in ISO 8601. Programs write a date such as 1900-01-01 or 9999-12-31 to mean none."""
+    try:
+        day = date.fromisoformat(re.sub(r"\D", "-", text))
+    except ValueError:
+        return ""
+    return day.isoformat() if 1980 < day.year < 2090 else ""
 
 
 def cleaned(metadata: Mapping[str, str]) -> dict[str, str]:

@@ -26,6 +26,7 @@ _ONLY_FOR = {
     "schedule": ("reconcile",),
     "encoding": ("reconcile",),
     "hold": ("reconcile",),
+    "author": ("reconcile",),
     "date_order": ("reconcile",),
     "tolerance": ("reconcile",),
 }

@@ -1,6 +1,6 @@
 """The air in which a spot could have run unnoticed. Each stretch of it excuses only as many airings as fit in it."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import itemgetter
@@ -50,6 +50,10 @@ class Excuses:
             return self._outage(next(iter(within([gap], *window)), gap))
         return None
 
+    def occupy(self, airing: Interval) -> None:
+        """Leave no room where an airing is known to have run on into an outage."""
+        self._unmonitored.remove(airing)
+
     def _of_spot(self, number: int) -> tuple[list[Interval], "_Room"]:
         """The air that was searched for a spot, and the room in the rest of what was monitored."""
         mark = bisect_right(self._marks, number)
@@ -62,7 +66,9 @@ class Excuses:
     def _describe(self, lost: Interval) -> Doubt:
         outages = self._air.outages(self._stream, *lost)
         reason = f"{length(lost.end - lost.start)} of its window was not monitored"
-        return Doubt(f"{reason}, from {local(lost.start, self._zone):%H:%M:%S}", outages[0].cause if outages else "")
+        return Doubt(
+            f"{reason}, from {local(lost.start, self._zone):%Y-%m-%d %H:%M:%S}", outages[0].cause if outages else ""
+        )
 
 
 class _Room:
@@ -72,8 +78,8 @@ class _Room:
         self._free = [Interval(start - _EDGE_S, end + _EDGE_S) for start, end in stretches]
         self._too_full: set[tuple[Interval, float]] = set()
 
-    def find(self, windows: Sequence[Interval], duration_s: float) -> tuple[Interval, int, float] | None:
-        """The first window with room, the place of the stretch that has it, and where the airing would start."""
+    def find(self, windows: Sequence[Interval], duration_s: float) -> tuple[Interval, float] | None:
+        """The first window with room, and where in it the airing would start."""
         for window in windows if self._free else ():
             if (window, duration_s) not in self._too_full:
                 for at in range(bisect_right(self._free, window.start + _EDGE_S, key=itemgetter(1)), len(self._free)):
@@ -81,7 +87,7 @@ class _Room:
                     if free.start + _EDGE_S >= window.end:
                         break
                     if (start := max(free.start, window.start)) + duration_s <= free.end:
-                        return window, at, start
+                        return window, start
                 self._too_full.add((window, duration_s))
         return None
 
@@ -89,10 +95,15 @@ class _Room:
         """The window and the start of an airing that was laid in."""
         if not (found := self.find(windows, duration_s)):
             return None
-        window, at, start = found
-        left = Interval(self._free[at].start, start), Interval(start + duration_s, self._free[at].end)
-        self._free[at : at + 1] = [part for part in left if part.end - part.start > _EDGE_S]
-        return window, start
+        self.remove(Interval(found[1], found[1] + duration_s))
+        return found
+
+    def remove(self, used: Interval) -> None:
+        first = bisect_right(self._free, used.start, key=itemgetter(1))
+        last = bisect_left(self._free, used.end, first, key=itemgetter(0))
+        if first < last:
+            left = Interval(self._free[first].start, used.start), Interval(used.end, self._free[last - 1].end)
+            self._free[first:last] = [part for part in left if part.end - part.start > _EDGE_S]
 
 
 def _overlaps(stretches: list[Interval], window: Interval) -> bool:

@@ -1,8 +1,10 @@
 """The order against the air."""
 
+import gc
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, timedelta
 from functools import cache, lru_cache
@@ -33,7 +35,8 @@ _PRINTED = ("order_line", "stream", "spot", "ad_id", "window_start", "window_end
 def reconcile(request: Request) -> Report:
     if request.options.schedule is None:
         raise UsageError("reconcile needs a schedule: give --schedule FILE")
-    reconciliation = _Reconciliation(request)
+    with _collector_paused():
+        reconciliation = _Reconciliation(request)
     several = ("worksheet",) if reconciliation.names_worksheets else ()
     facts = reconciliation.facts()
     return Report(
@@ -48,6 +51,18 @@ def reconcile(request: Request) -> Report:
         advice=reconciliation.advice,
         evidence=reconciliation.evidence,
     )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large schedule is millions of small objects, which the garbage collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Reconciliation:
@@ -107,7 +122,9 @@ class _Reconciliation:
         for stream, orders in sorted(self._orders.items()):
             zone = self._zones.get(stream)
             period = self._filter.window(zone)
-            for verdict in sorted(self._verdicts(stream, orders, period), key=_position):
+            with _collector_paused():
+                verdicts = sorted(self._verdicts(stream, orders, period), key=_position)
+            for verdict in verdicts:
                 reference, order = _reference(verdict), verdict.order
                 if _is_in(verdict, period) and self._filter.admits(reference):
                     self._results[verdict.result] += 1

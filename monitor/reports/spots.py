@@ -66,10 +66,10 @@ class Spots:
         return self._found[names]
 
     def _resolve(self, names: OrderedNames) -> OrderedSpot:
-        """The line means the spots that fit every name of it that is known. A title alone counts only if it is all."""
+        """The spots that fit every known name on the line. A title does not make up for an unknown id or Ad-ID."""
         codes = {name: self._named(name) for name in (names.ad_id, names.reference, names.cart) if name}
         known = {name: spots for name, spots in codes.items() if spots}
-        if names.title and (known or not codes):
+        if names.title and (known or not (names.ad_id or names.reference)):
             titled = self._by["title"].get(column_key(names.title), []) if known else self._named(names.title)
             untitled = known and any("title" not in spot.metadata for spot in next(iter(known.values())))
             if titled and not untitled:

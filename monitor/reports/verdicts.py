@@ -186,6 +186,10 @@ class Station:
 
     def _excuse(self, verdicts: list[Verdict]) -> None:
         """Turn shortfalls into `unknown` while there is room for them, the earliest deadline first."""
+        for heard in self._airings:
+            if heard.interrupted and not heard.complete:
+                start = heard.start - heard.reference_start
+                self._excuses.occupy(Interval(start, start + heard.reference.duration_s))
         shortfalls = sorted(
             (_EXCUSED_FIRST.index(verdict.result), verdict.order.windows[-1].end, at)
             for at, verdict in enumerate(verdicts)

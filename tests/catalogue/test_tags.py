@@ -7,6 +7,7 @@ import pytest
 from monitor.audio import read_tags
 from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
+from monitor.catalogue.metadata import from_tags
 from monitor.demo import synth
 from tests.support.cli import airtally
 
@@ -49,6 +50,18 @@ def test_a_cart_chunk_names_a_spot(wav, tmp_path, where):
         "spot",
         {"title": "Coffee", "cart": "40117", "advertiser": "Café Müller"},
     )
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [
+        (b"2026-03-0100:00:002026/03/31", {"valid_from": "2026-03-01", "valid_to": "2026-03-31"}),
+        (b"1900-01-0100:00:009999-12-31", {}),
+        (b"2026-03-3100:00:002026-03-01", {}),
+    ],
+)
+def test_a_cart_chunks_dates_are_the_valid_days_unless_they_mean_none(wav, dates, expected):
+    assert from_tags(read_tags(wav(cart(*[b""] * 7, dates)))) == expected
 
 
 def test_a_guessed_encoding_is_named_and_can_be_overruled_later(wav, tmp_path):

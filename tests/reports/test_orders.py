@@ -82,6 +82,7 @@ def test_a_line_that_contradicts_itself_or_the_catalogue_is_unknown(monday, sche
         f"Station,Ad-ID,Date,Cart,Title,Client,Len\n{ORDER},7788,Winter coffee,CAFE NORD Ltd,:20",
         f"Station,Ad-ID,Date,Length\n{ORDER},00:20:00",
         "Station,Cart,Date\nradio-1,401,2026-12-14",
+        "Station,Cart,Title,Date\nradio-1,7788,Coffee,2026-12-14",
         "Station,Ad-ID,2026-12-13,2026-12-14\nradio-1,CAFE1,,1\nTotal,,0,1",
     ],
 )

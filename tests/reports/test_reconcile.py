@@ -236,6 +236,11 @@ def test_a_gap_that_is_shorter_than_the_spot_excuses_nothing(site):
     ] * 5
 
 
+def test_the_rest_of_an_interrupted_airing_takes_up_room_in_its_outage(day):
+    day.journal.plays.save(replace(day.air(SPOT, "08:59:50", 10), interrupted=True))
+    assert day.results("spot-a 08:00,10:00,3") == [("unknown", "08:59"), ("unknown", ""), ("missed", "")]
+
+
 def test_one_doubtful_airing_excuses_one_order(day):
     AirLog(day.journal).connected("radio", at("12:30"))
     day.air(SPOT, "12:30")

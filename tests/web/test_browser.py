@@ -318,6 +318,19 @@ def test_a_schedule_is_reconciled_and_saved_and_one_that_was_edited_is_asked_for
     expect(page.locator("#result tbody .badge")).to_have_text(["As ordered"])
 
 
+def test_the_air_of_a_missed_order_is_held_with_one_press(page, site, tmp_path):
+    visit(page, site, "/reports/reconcile")
+    (schedule := tmp_path / "orders.csv").write_text(
+        "station,ad_id,date,window\nparis,SHOP0002000,2026-03-28,23:00-23:15"
+    )
+    page.get_by_label("Schedule").set_input_files(schedule)
+    press(page, "Show")
+    press(page, "Hold 1 window")
+    expect(page.get_by_text("The air of the missed orders is on hold.")).to_be_visible()
+    (hold,) = (hold for hold in site.journal.holds.in_force() if hold.reason == "an order was missed")
+    site.journal.holds.release([hold.number], "test")
+
+
 def test_markup_in_a_title_stays_text_and_no_page_is_wider_than_a_phone(page, own_site):
     reference = own_site.catalogue.update("song-3", metadata={"title": MARKUP, "artist": MARKUP, MARKUP: "x" * 200})
     play = own_site.broadcast("paris", reference, aired_at := time.time() - 100)

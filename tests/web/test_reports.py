@@ -66,4 +66,5 @@ def test_a_schedules_encoding_can_be_given_and_the_air_of_its_missed_orders_held
     assert "The text was read as mac-roman." in preview and "Hold 1 window" in preview
     assert send("/api/v1/reports/reconcile/hold").json() == {"holds": 1}
     assert "The air of the missed orders is on hold." in send("/reports/reconcile/preview").text
+    site.journal.holds.release([hold.number for hold in site.journal.holds.in_force()], "test")
     assert send("/api/v1/reports/reconcile", encoding="klingon").status_code == 400
