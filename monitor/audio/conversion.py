@@ -35,7 +35,7 @@ class Converter:
         return self.feed_planes(list(planes), rate_hz)
 
     def feed_planes(self, planes: list[NDArray[Any]], rate_hz: float) -> Samples:
-        """The same for one array a channel."""
+        """Convert the next piece as `feed` does, but given as one array for each channel."""
         if self._run and self._run.shape == (rate_hz, len(planes)):
             return self._run.convert(planes)
         run = _Run(rate_hz, len(planes))

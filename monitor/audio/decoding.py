@@ -17,7 +17,7 @@ from monitor.base.samples import Samples
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}
 _MAX_PACKET_S = 2  # A damaged packet that claims to be longer is not believed.
 
-# A FIFO keeps the megabyte that it grows to, and is empty between calls. So a thread's decoders pass one around.
+# A FIFO keeps the megabyte that it grows to, and is empty between calls. So the decoders of a thread share one.
 _spare = threading.local()
 
 
@@ -47,7 +47,7 @@ class Decoder:
         return self.damaged_packets > self.sound_packets
 
     def decode(self, packets: Iterable[av.Packet[Any]]) -> Samples:
-        """Decode the next packets. A call costs as much as several packets, so bring many."""
+        """Decode the next packets. Each call has an overhead of several packets, so pass many at once."""
         decode, fifo, sound = self._context.decode, vars(_spare).pop("fifo", None) or av.AudioFifo(), 0
         for packet in packets:
             try:

@@ -35,7 +35,7 @@ _PACKETS_S = 1.0  # Packets are handed out in pieces as long as the blocks of re
 _COUNTING_FORMATS = {"aiff", "ape", "flac", "tak", "tta", "w64", "wav", "wv"}  # Their timestamps count the samples.
 _BLIND_FORMATS = {"aac", "loas", "mpegts"}  # Their packets keep the first length when the sample rate rises.
 _PADDING_S = 1.0  # More than any codec's delay and padding, which are in the packets but not in the audio.
-_LONGEST_PACKET_S = 0.5  # One that lasts longer stands for a gap in the timestamps.
+_LONGEST_PACKET_S = 0.5  # A packet that lasts longer stands for a gap in the timestamps.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +45,10 @@ class FileAudio:
     start_s: float
     samples: Samples
     codec: Codec | None = None
-    """Of the packets. None if they were not asked for, or if the samples are a mix of several tracks."""
+    """The codec of the packets. It is None if they were not asked for, or if several tracks were mixed."""
     packets: Sequence[bytes] = ()
     packets_start_s: float = 0.0
-    """A little after `start_s`, because resampling holds some audio back."""
+    """The packets start a little after `start_s`, because resampling holds some audio back."""
 
     @property
     def end_s(self) -> float:

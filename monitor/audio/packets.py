@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -43,7 +44,8 @@ class PacketBatches:
         length_s = 0.0
         for _ in range(_BATCH_PACKETS):
             yield (packet := self._next)
-            length_s += _length_s(packet)
+            if self._batch_s < math.inf:  # Asking a packet for its time base is slow.
+                length_s += _length_s(packet)
             self._advance()
             if self.ended or self._jumps or length_s >= self._batch_s:
                 break

@@ -25,7 +25,9 @@ class AirLog:
             if fault and fault.end is None:
                 until = self._air.monitored_until(stream)
                 clock_set_back = fault.start > time.time()
-                if until is None or end > min(until, fault.start) or clock_set_back:  # Or else it is old news.
+                if (
+                    until is None or end > min(until, fault.start) or clock_set_back
+                ):  # Or else this air came before the fault.
                     since = min(start, until or self._air.first_on_record(stream) or start)
                     self._air.end_faults(stream, start)
                     if fault.announced:

@@ -17,22 +17,22 @@ STRAINED_LOAD = 0.8
 
 
 class AirStore(Protocol):
-    """It can be pickled. Its methods block, and raise `AirtallyError` or `OSError`."""
+    """The recorded air of all streams. It can be pickled. Its methods block, and raise `AirtallyError` or `OSError`."""
 
     def spans(self, stream: str) -> list[Interval]:
         """The air that can be searched, merged and in order."""
 
     def search(self, job: Job) -> list[Findings]:
-        """Takes seconds of a core."""
+        """Search a job's air for new references, which takes a core for some seconds."""
 
     async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
-        """The same, for an event loop."""
+        """Search as `search` does, in another process, so that an event loop can wait for it."""
 
     def held(self, stream: str, start: float, end: float) -> list[Interval]:
         """What can be heard of a stretch of time, clips included."""
 
     def hours(self, streams: Iterable[str]) -> dict[str, float]:
-        """Of the rolling air."""
+        """The hours of rolling air that are held of each stream."""
 
     def gathered(self, stream: str, start: float, end: float) -> AbstractContextManager[Path]:
         """A data folder on this machine that has all that is held of a stretch of time."""

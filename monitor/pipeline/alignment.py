@@ -203,7 +203,7 @@ class Aligner:
         return landmarks
 
     def _onsets_of(self, span: Interval) -> tuple[Interval, Levels]:
-        """Of the recorded blocks that lie wholly in a span. There are none if it has a gap or a change of codec."""
+        """The times and onsets of the blocks in a span. It has no onsets if it holds a gap or two codecs."""
         with self._air.gathered(self._stream, *span) as data_dir:
             passages = Archive(data_dir).recorded_blocks(self._stream, *span)
             blocks = [each for each in passages if each.block.start >= span.start and each.block.end < span.end]

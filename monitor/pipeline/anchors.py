@@ -12,7 +12,7 @@ class Anchors:
         self._origins = [start]
 
     def note(self, audio_s: float, instant: float) -> None:
-        """This far into the audio, it was this instant."""
+        """Note the instant at which a point of the audio aired, if the last anchor misplaces it."""
         if abs(instant - audio_s - self._origins[-1]) > _ERROR_S:
             self._audio_s = [*self._audio_s[-_MOST_ANCHORS:], audio_s]
             self._origins = [*self._origins[-_MOST_ANCHORS:], instant - audio_s]

@@ -23,7 +23,7 @@ class DeadAirDetector:
         self._quiet_s = 0.0
         self.silent = False
         self.level_db: float | None = None
-        """Of the latest audio, below full scale."""
+        """The level of the latest audio, in decibels against full scale."""
 
     def feed(self, samples: Samples, at: float) -> list[SilenceChanged]:
         """`at` is the time of the first sample."""
@@ -34,7 +34,7 @@ class DeadAirDetector:
         if not whole:
             return []
         windows = joined[:whole].reshape(-1, _WINDOW_SAMPLES)
-        # The variance, since a constant offset from a dead converter is no sound.
+        # The level is the variance, since a constant offset from a dead converter is no sound.
         powers = (np.vecdot(windows, windows) / _WINDOW_SAMPLES - (windows.sum(axis=1) / _WINDOW_SAMPLES) ** 2).tolist()
         self.level_db = 10 * math.log10(max(sum(powers) / len(powers), _FLOOR_POWER))
         edges = []

@@ -1,4 +1,4 @@
-"""Recordings through the recogniser and the ledger, as fast as they go."""
+"""Scanning recordings: they pass through the recogniser and a private ledger, as fast as those can go."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ from store.journal.records import EventType
 BILLED_EVENTS = ("play.ended", "play.amended")
 
 _FILE_CHUNK_S = 120.0
-"""Decoding and recognising push each other out of the processor's caches. Turns of 30 s cost 7% more."""
+"""Decoding and recognising push each other out of the processor's caches. Chunks of 30 s cost 7% more."""
 _PIPE_CHUNK_S = 1.0
 """A pipe may be live, and then a long chunk would hold back its alerts."""
 
@@ -49,7 +49,7 @@ def catalogue_snapshot(data_dir: Path) -> Snapshot:
 
 
 class Scanner:
-    """Samples in, events out. Its journal is private, so nothing is stored."""
+    """Takes samples and gives events. Its journal is private, so nothing is stored."""
 
     def __init__(self, recognizer: Recognizer, stream: str) -> None:
         self._driver = Driver(recognizer, stream, 0.0)
@@ -70,7 +70,7 @@ class Scanner:
         return events
 
     def _events(self, messages: list[Message]) -> list[PlayEvent]:
-        # What a play has become on the way matters only to a restart, which a scan does not have.
+        # Ongoing sightings only let a play survive a restart, which a scan does not have.
         news = [sighting for sighting in sightings_in(messages) if sighting.state != "ongoing"]
         if not news:
             return []

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from monitor.archive.folders import archive_folder
+from monitor.archive.folders import DAY_S, archive_folder
 from monitor.archive.importer import AirImporter
 from monitor.audio.files import FileAudio, in_chunks, read_timed
 from monitor.config import Config
@@ -26,8 +26,12 @@ from store.intervals import SEAM_S, Interval
 from store.journal import Journal
 from store.journal.records import Monitored
 
+_MOST_DAYS = 8  # The levels of a whole file are held in memory, and take 60 MB a day.
+
 
 class FileImport:
+    """Searches a file, aligns it with the monitored air, keeps its audio, and enters its plays."""
+
     def __init__(self, config: Config, journal: Journal, snapshot: Snapshot, air: AirStore, threshold: float) -> None:
         self._config, self._journal, self._snapshot, self._air = config, journal, snapshot, air
         self._threshold = threshold
@@ -66,11 +70,13 @@ class FileImport:
             yield AirImporter(self._config.data, self._config.archive, scratch, folder)
 
     def _search(self, stream: str, chunks: Iterable[FileAudio], meter: LevelMeter) -> Iterator[Findings]:
-        """One for each stretch between the file's holes, with times in seconds into the file."""
+        """The findings of each stretch between the file's holes, with times in seconds into the file."""
         matcher = Matcher(self._snapshot)
         driver: Driver | None = None
         ended: list[Sighting] = []
         for chunk in chunks:
+            if chunk.end_s > _MOST_DAYS * DAY_S:
+                raise UsageError(f"the file spans more than {_MOST_DAYS} days: enter it in parts")
             if driver and chunk.start_s > driver.end + SEAM_S:
                 yield self._findings(driver, ended)
                 driver, ended = None, []

@@ -1,4 +1,4 @@
-"""One stream's way from its source's events to messages for the journal. No I/O and no clock."""
+"""Turning the events of one stream's source into messages for the journal. It does no I/O and reads no clock."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from monitor.pipeline.messages import Connected, Down, Heard, Message, Titled
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.sources import events
 
-_ANNOUNCED_GAP_S = 2.0  # A shorter one is on record too, but wakes nobody.
+_ANNOUNCED_GAP_S = 2.0  # A shorter gap is on record too, but raises no `stream.down`.
 
 
 @dataclass(slots=True)

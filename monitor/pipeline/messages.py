@@ -22,7 +22,7 @@ class Heard(_Message, frozen=True, tag="Heard"):
     start: float
     end: float
     searched_below: int
-    """It knew the references with numbers below this."""
+    """The recogniser searched for the references whose numbers are below this."""
     level_db: float | None
     lag_s: float
 

@@ -20,7 +20,7 @@ from store.index import Index
 from store.journal.records import Monitored
 
 _MARGIN_S = 15.0
-"""Long enough to notice a play. So much is read after a job, and twice as much before it."""
+"""This is long enough to notice a play. It is read after a job, and twice as much is read before it."""
 _FEED_S = 10.0
 _TOUCHING_S = 1.0
 
@@ -48,7 +48,7 @@ def search(data_dir: Path, threshold: float, job: Job) -> list[Findings]:
 
 
 def _current_matcher(data_dir: Path) -> Matcher:
-    """Loading one can take longer than a job."""
+    """The matcher is kept from job to job, because loading one can take longer than a search."""
     index, matcher = Index(data_dir), _matchers.get(data_dir)
     if matcher is None or matcher.snapshot.generation != index.generation():
         _matchers.clear()
@@ -88,7 +88,7 @@ class _Search:
         return any(s.state in ("started", "ongoing") and s.start_s < self._job.end for s in self._latest.values())
 
     def finish(self, *, goes_on: bool = False) -> None:
-        """If the air `goes_on`, that of a play which is still sounding is left to be searched again."""
+        """End the search. If recording `goes_on`, the air of a play that still sounds is left for a later search."""
         if self._decoder:
             self._unheard.append(self._decoder.finish())
         self._hear()
@@ -96,7 +96,7 @@ class _Search:
         for sighting in self._news() if goes_on else ():
             if sighting.end_s > self.end - (_TOUCHING_S if sighting.complete else FRESH_S):
                 self._settled_until = min(self._settled_until, sighting.start_s)
-                if sighting.complete:  # It would pass for whole, and never get its true end.
+                if sighting.complete:  # Entered now, it would never be amended with its true end.
                     del self._latest[sighting.number]
 
     def findings(self) -> Iterator[Findings]:

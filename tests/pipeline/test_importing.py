@@ -160,6 +160,12 @@ def test_a_file_that_would_end_in_the_future_is_refused(data, air, tmp_path):
     assert plays(data) == [] and not list(data.glob("air/**/*.air"))
 
 
+def test_a_file_that_spans_too_many_days_is_refused(data, air, tmp_path, monkeypatch):
+    monkeypatch.setattr("monitor.pipeline.importing._MOST_DAYS", 50 / DAY_S)
+    outcome = enter(data, write_wav(tmp_path / "a.wav", air))
+    assert (outcome.status, "enter it in parts" in outcome.stderr, plays(data)) == (2, True, [])
+
+
 def test_a_file_for_which_there_is_no_room_enters_nothing(data, air, tmp_path):
     (config := tmp_path / "config.toml").write_text("[archive]\nmax_gb = 0.001")
     outcome = enter(data, write_wav(tmp_path / "a.wav", air), NOON, "--config", config)
