@@ -34,6 +34,7 @@ _COMMANDS = {
     "clip": "save a play or a stretch of the recorded air",
     "rescan": "search the recorded air for references that are new to it",
     "deliveries": "list pending and failed webhook deliveries, and send them again",
+    "token": "make, list and remove the named tokens of the API and the dashboard",
     "backup": "copy the catalogue, the journal, clips and holds, also while the daemon runs",
     "node": "monitor streams for a cluster",
     "fingerprint": "print a recording's 16-bit words",

@@ -12,6 +12,7 @@ from store.index.records import Kind, Reference
 from store.intervals import Interval
 from store.journal.plays import searched_text
 from store.journal.records import PlayStatus
+from store.journal.scope import name_key
 from store.journal.streams import Zone
 
 
@@ -74,8 +75,7 @@ class Filter:
 
 def is_among(name: str, names: Iterable[str]) -> bool:
     """Whether a name differs from one of these at most in case, accents and spacing."""
-    words = folded(name).split()
-    return any(words == folded(other).split() for other in names)
+    return name_key(name) in map(name_key, names)
 
 
 def not_blank(values: Iterable[str]) -> tuple[str, ...]:

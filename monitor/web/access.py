@@ -1,15 +1,21 @@
-"""Who may ask: a bearer of the token, or a browser that signed in with it."""
+"""Who is let in: a bearer of a token, or a browser that signed in with one."""
 
 import hmac
 import re
+from collections.abc import Callable
+from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from monitor.base.secrets import Secret
 from monitor.web.problems import Problem, is_for_program
+from monitor.web.readers import Readers
 from monitor.web.rendering import page
-from monitor.web.sessions import SESSION_S, Sessions, digest
+from monitor.web.sessions import SESSION_S, Sessions
+from monitor.web.visitor import VISITOR, Visitor
+from store.journal.scope import EVERYTHING
+from store.journal.tokens import MAIN_TOKEN, digest
 
 _OPEN = re.compile(r"/healthz|/sign-in|/static/[\w.-]+")
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
@@ -23,13 +29,17 @@ _HEADERS = {
 
 
 class Access:
-    """Every request comes down to a token: the one that it bears, or the one that its session began with."""
+    """Every request comes down to a token: the one that it bears, or the one that its session began with.
 
-    def __init__(self, token: Secret, sessions: Sessions) -> None:
-        self._token_digest = digest(token.reveal())
+    This says who is asking. Whether that visitor may ask for a thing is decided in `routing`.
+    """
+
+    def __init__(self, main_token: Secret, sessions: Sessions, reader: Readers) -> None:
+        self._main_digest = digest(main_token.reveal())
         self._sessions = sessions
+        self._reader = reader
         # Servers on different ports of one host share their cookies, so each needs a name of its own.
-        self._cookie = f"airtally-{digest(self._token_digest)[:8]}"
+        self._cookie = f"airtally-{digest(self._main_digest)[:8]}"
 
     def install(self, app: web.Application) -> None:
         app.middlewares.append(self._guard)
@@ -39,22 +49,41 @@ class Access:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if _OPEN.fullmatch(request.path) or self._accepts(_borne_token_digest(request)):
+        if _OPEN.fullmatch(request.path):
+            return await handler(request)
+        if visitor := await self._visitor(partial(_borne_token_digest, request)):
+            VISITOR.set(visitor)
             return await handler(request)
         if "token" in request.query and request.method in _READING and not is_for_program(request):
             destination = str(request.rel_url.without_query_params("token"))
             return await self._admit(request, request.query["token"], destination)
-        if self._accepts(self._sessions.token_digest(request.cookies.get(self._cookie, ""))):
+        if visitor := await self._visitor(partial(self._sessions.token_digest, request.cookies.get(self._cookie, ""))):
+            VISITOR.set(visitor)
             if request.method not in _READING and not _from_own_page(request):
                 raise Problem(403, "the cookie makes changes only from the dashboard's own pages; send the token")
             return await handler(request)
         if is_for_program(request):
-            raise Problem(401, "send the token as 'Authorization: Bearer TOKEN'", {"WWW-Authenticate": "Bearer"})
+            detail = "send a token that is in force, as 'Authorization: Bearer TOKEN'"
+            raise Problem(401, detail, {"WWW-Authenticate": "Bearer"})
         return _ask_for_token(str(request.rel_url) if request.method in _READING else "/", refused=False)
 
-    def _accepts(self, token_digest: str | None) -> bool:
-        """The one place that knows which tokens are in force. A session ends with its token."""
-        return token_digest is not None and hmac.compare_digest(token_digest, self._token_digest)
+    async def _visitor(self, presented: Callable[[], str | None]) -> Visitor | None:
+        """The one place that knows which tokens are in force. `presented` gives the digest of the request's token.
+
+        Nothing is cached, so a session or a feed ends with its token. The main token works while the journal fails.
+        """
+
+        async def still_admitted() -> bool:
+            return await self._visitor(presented) is not None
+
+        if (token_digest := presented()) is None:
+            return None
+        if hmac.compare_digest(token_digest, self._main_digest):
+            return Visitor(MAIN_TOKEN, "admin", EVERYTHING, still_admitted)
+        token = await self._reader.read(lambda journal: journal.tokens.in_force(token_digest))
+        if token is None:
+            return None
+        return Visitor(token.name, "customer" if token.scope else token.role, token.scope, still_admitted)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         if request.content_type != "application/x-www-form-urlencoded":
@@ -67,7 +96,7 @@ class Access:
 
     async def _admit(self, request: web.Request, token: str, destination: str) -> web.Response:
         destination = destination if _LOCAL_PATH.fullmatch(destination) else "/"
-        if not self._accepts(digest(token)):
+        if not await self._visitor(partial(digest, token)):
             return _ask_for_token(destination, refused=True)
         response = web.Response(status=303, headers={"Location": destination})
         await self._sessions.end(request.cookies.get(self._cookie, ""))  # The new cookie takes this one's place.

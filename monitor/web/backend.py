@@ -25,6 +25,8 @@ class Backend:
         self.readers = Readers(self.data_dir, threads=2)
         self.feed_reader = Readers(self.data_dir, threads=1)
         """This reader is apart from the others, so that the live feed never waits for a query."""
+        self.token_reader = Readers(self.data_dir, threads=1)
+        """This one is apart too, so that a request is let in or refused at once."""
         self.followers = asyncio.Semaphore(_MOST_FOLLOWERS)
         self.uploads = asyncio.Semaphore(_MOST_UPLOADS)
         self.stopping = False
@@ -40,3 +42,4 @@ class Backend:
         self.scratch.close()
         self.readers.close()
         self.feed_reader.close()
+        self.token_reader.close()

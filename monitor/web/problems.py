@@ -16,6 +16,7 @@ from monitor.web.rendering import page
 from monitor.web.wording import for_programs
 from store.errors import AirtallyError, UsageError
 from store.journal import JournalError
+from store.journal.tokens import TokenTakenError, UnknownTokenError
 
 log = structlog.get_logger()
 
@@ -26,6 +27,8 @@ _STATUSES = {
     UnknownPlayError: 404,
     UnknownReferenceError: 404,
     NotHeldError: 404,
+    UnknownTokenError: 404,
+    TokenTakenError: 409,
     CorrectionError: 409,
     IdTakenError: 409,
     AirtallyError: 422,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -19,7 +20,8 @@ class Readers:
         self._idle: SimpleQueue[Journal] = SimpleQueue()
 
     async def read(self, query: Callable[[Journal], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._read, query)
+        """The query runs in the caller's context, and so knows the request's visitor."""
+        return await asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, self._read, query)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

@@ -1,8 +1,13 @@
 """Routes whose handlers say, by their parameters and annotations, what they take and give.
 
-A handler names what it needs: `request`, `backend`, `live`, `journal`, the `author` of a change, a checked `query` or
-JSON `body`, the unchecked `parameters`, or a step of its path. A plain function runs in a reader's thread, and only
-such a function can have the `journal`. What a handler returns is sent as JSON, unless it is a response.
+A handler names what it needs: `request`, `backend`, `live`, `journal`, the `visitor`, the `author` of a change, a
+checked `query` or JSON `body`, the unchecked `parameters`, or a step of its path. A plain function runs in a reader's
+thread, and only such a function can have the `journal`. What a handler returns is sent as JSON, unless it is a
+response.
+
+Every route names the lowest `role` that may use it, and that is enforced here alone: `viewer` to read, `operator` to
+correct plays and keep the catalogue, `admin` to manage streams and tokens. A token with a scope is refused, unless the
+route's role is `customer`.
 """
 
 import inspect
@@ -20,8 +25,8 @@ from monitor.runtime.status import DaemonSnapshot
 from monitor.web.backend import Backend
 from monitor.web.problems import Problem, is_for_program
 from monitor.web.uploads import received
+from monitor.web.visitor import VISITOR, Rank, Visitor
 from store.journal import Journal
-from store.journal.records import UNNAMED_AUTHOR
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,6 +47,7 @@ class Route:
     method: str
     path: str
     handler: Callable[..., Any]
+    role: Rank
     answers: Mapping[int, Any] = field(default_factory=dict)
     """The answer for each status, if the annotation does not give it: a JSON type, a media type, or several."""
     errors: tuple[int, ...] = ()
@@ -60,10 +66,13 @@ class Route:
             app.router.add_route("HEAD", pattern, self._handle)
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
+        visitor = VISITOR.get()
+        if not visitor.may(self.role):
+            raise Problem(403, _refusal(visitor, self.role))
         backend = request.app[BACKEND]
         given: dict[str, object] = {"request": request, "backend": backend, **request.match_info}
         given["parameters"] = list(request.query.items())
-        given["author"] = UNNAMED_AUTHOR
+        given |= {"visitor": visitor, "author": visitor.name}
         if "query" in self.hints and not self.upload:
             given["query"] = self._query(request, request.query.items())
         if "body" in self.hints:
@@ -91,9 +100,9 @@ class Route:
 
 
 class Routes(list[Route]):
-    def __call__(self, method: str, path: str, **details: Any) -> Callable[[Function], Function]:
+    def __call__(self, method: str, path: str, *, role: Rank, **details: Any) -> Callable[[Function], Function]:
         def add(handler: Function) -> Function:
-            self.append(Route(method, path, handler, **details))
+            self.append(Route(method, path, handler, role, **details))
             return handler
 
         return add
@@ -127,6 +136,12 @@ def checked(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
 
 def parameter_names(kind: type[Input]) -> list[str]:
     return [field.encode_name for field in msgspec.structs.fields(kind)]
+
+
+def _refusal(visitor: Visitor, needed: Rank) -> str:
+    if needed == "viewer":
+        return "this token is limited to advertisers, labels or streams, and this needs one that is not"
+    return f"this needs the token of an {needed}, and {visitor.name!r} is not one"
 
 
 @cache

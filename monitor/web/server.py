@@ -21,6 +21,8 @@ from monitor.web.sessions import Sessions
 from monitor.web.token import load_token
 from store.errors import AirtallyError
 
+ROUTES = [route for module in (api, now, day, plays, catalogue, reports, billing, manual) for route in module.routes]
+
 # What is not HTTP is the client's fault, and aiohttp's account of it would quote the line, which may hold the token.
 _faults = logging.getLogger(__name__)
 _faults.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
@@ -53,9 +55,8 @@ def _application(backend: Backend) -> web.Application:
     app = web.Application(middlewares=[answer_problems])
     app[BACKEND] = backend
     app.on_shutdown.append(backend.stop)
-    Access(load_token(backend.daemon.config), Sessions(backend.data_dir)).install(app)
+    Access(load_token(backend.daemon.config), Sessions(backend.data_dir), backend.token_reader).install(app)
     app.router.add_static("/static", Path(__file__).with_name("static"))
-    for module in api, now, day, plays, catalogue, reports, billing, manual:
-        for route in module.routes:
-            route.add_to(app)
+    for route in ROUTES:
+        route.add_to(app)
     return app

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
 import secrets
 import time
@@ -11,15 +10,12 @@ from pathlib import Path
 import msgspec
 import structlog
 
+from store.journal.tokens import digest
+
 log = structlog.get_logger()
 
 SESSION_S = 30 * 86400
 _MOST_SESSIONS_A_TOKEN = 1000
-
-
-def digest(secret: str) -> str:
-    """What is stored in the place of a token or a cookie."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class _Session(msgspec.Struct, frozen=True):

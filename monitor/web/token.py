@@ -1,4 +1,4 @@
-"""The one token that opens the API and the dashboard."""
+"""The main token, which is an admin's and is kept in a file."""
 
 import os
 import re

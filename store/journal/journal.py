@@ -15,6 +15,7 @@ from store.journal.outbox import Outbox
 from store.journal.plays import Plays
 from store.journal.receipts import Receipts
 from store.journal.streams import Streams
+from store.journal.tokens import Tokens
 
 JOURNAL_FILE = "journal.sqlite"
 
@@ -38,6 +39,7 @@ class Journal:
         self.events = Events(self.database)
         self.outbox = Outbox(self.database, self.events)
         self.receipts = Receipts(self.database)
+        self.tokens = Tokens(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """All that is written inside is stored together or not at all. Only the outermost one waits for the disk."""

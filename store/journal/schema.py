@@ -280,4 +280,17 @@ ALTER TABLE plays ADD COLUMN overlapped INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE closed_plays ADD COLUMN overlapped INTEGER NOT NULL DEFAULT 0;
 """
 
-MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS, _CLOSINGS, _NAMES, _OVERLAPS)
+_TOKENS = """
+CREATE TABLE tokens (
+    name_key BLOB PRIMARY KEY,  -- the name without case and accents
+    digest TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    expires_at REAL,
+    created_at REAL NOT NULL,
+    author TEXT NOT NULL
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS, _CLOSINGS, _NAMES, _OVERLAPS, _TOKENS)

@@ -83,6 +83,13 @@ class Site:
             session.trust_env = False
             return session.request(method, self.url + path, headers=headers, timeout=200, **options)
 
+    def add_token(self, role, **scope):
+        """The headers that bear a new token, which is named for its role and its place among the tokens."""
+        name = f"{role} {len(self.get('/api/v1/tokens')['items']) + 1}"
+        answer = self.ask("POST", "/api/v1/tokens", json={"name": name, "role": role, **scope})
+        assert answer.status_code == 201, answer.text
+        return {"Authorization": f"Bearer {answer.json()['token']}"}
+
     def get(self, path, **parameters):
         answer = self.ask("GET", path, params=parameters)
         assert answer.status_code == 200, answer.text

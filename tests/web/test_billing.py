@@ -20,7 +20,7 @@ def test_a_closed_day_keeps_its_names_until_it_is_reopened(own_site):
     assert (advertisers(), advertisers(include_changes="true")) == ({"Shop 1"}, {"Acme"})
     changes = own_site.get("/api/v1/reports/changes", advertiser=["Shop 1", "Other"])["items"]
     assert [(row["reason"], row["author"]) for row in changes] == [
-        ("advertiser changed from Shop 1 to Acme", "operator")
+        ("advertiser changed from Shop 1 to Acme", "main token")
     ] * 2
     assert "&lt;b&gt;invoice" in own_site.get("/billing")
     assert "Changed since their days were closed: 2 plays" in own_site.get("/reports/changes/preview")
@@ -28,7 +28,7 @@ def test_a_closed_day_keeps_its_names_until_it_is_reopened(own_site):
 
     post(own_site, "closings/reopen", day="2026-03-31")
     assert advertisers() == {"Acme"}
-    assert own_site.get("/api/v1/closings")["items"][0]["reopened_by"] == "operator"
+    assert own_site.get("/api/v1/closings")["items"][0]["reopened_by"] == "main token"
 
     sheet = {"file": ("labels.csv", "id,label\nsong-1,North\nnobody,South\n")}
     answer = own_site.ask("POST", "/metadata-sheet", files=sheet, data={"since": ""})

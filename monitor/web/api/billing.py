@@ -48,13 +48,13 @@ class NewHold(IntervalQuery, frozen=True, kw_only=True):
     reason: Note = ""
 
 
-@routes("GET", "/api/v1/closings")
+@routes("GET", "/api/v1/closings", role="viewer")
 def list_closings(journal: Journal) -> ClosingList:
     """List the closings, oldest first, with those that were taken back."""
     return ClosingList([closing_data(closing) for closing in journal.closings.history()])
 
 
-@routes("POST", "/api/v1/closings")
+@routes("POST", "/api/v1/closings", role="operator")
 async def close(backend: Backend, author: str, body: NewClosing) -> ClosingList:
     """Close all days up to and including one that is over, in each stream's zone.
 
@@ -68,7 +68,7 @@ async def close(backend: Backend, author: str, body: NewClosing) -> ClosingList:
     return ClosingList([closing_data(closing) for closing in made])
 
 
-@routes("POST", "/api/v1/closings/reopen")
+@routes("POST", "/api/v1/closings/reopen", role="operator")
 async def reopen(backend: Backend, author: str, body: Reopening) -> ClosingList:
     """Take back every closing that includes a day.
 
@@ -79,13 +79,13 @@ async def reopen(backend: Backend, author: str, body: Reopening) -> ClosingList:
     return ClosingList([closing_data(closing) for closing in undone])
 
 
-@routes("GET", "/api/v1/holds")
+@routes("GET", "/api/v1/holds", role="viewer")
 def list_holds(journal: Journal) -> HoldList:
     """List the holds that are in force."""
     return HoldList([hold_data(journal, hold) for hold in journal.holds.in_force()])
 
 
-@routes("POST", "/api/v1/holds", answers={201: HoldData})
+@routes("POST", "/api/v1/holds", role="operator", answers={201: HoldData})
 async def place_hold(backend: Backend, author: str, body: NewHold) -> web.Response:
     """Keep a stream's recorded air between `from` and `to` past its expiry, until the hold is released."""
     filter = replace(body.span(), streams=(body.stream,))
@@ -95,7 +95,7 @@ async def place_hold(backend: Backend, author: str, body: NewHold) -> web.Respon
     return json_response(hold, 201)
 
 
-@routes("DELETE", "/api/v1/holds/{id}")
+@routes("DELETE", "/api/v1/holds/{id}", role="operator")
 async def release_hold(backend: Backend, author: str, id: str) -> None:
     """Release a hold. Its air is dropped at once if it is past its expiry."""
 

@@ -18,7 +18,8 @@ Json = dict[str, Any]
 _ABOUT = (
     "Which known recording played, on which stream, from when to when. Send the token as `Authorization: Bearer "
     "TOKEN`. A list comes as `items`; while its `next_cursor` is not null, pass that as `cursor` for the next page. "
-    "Unknown parameters are refused, and errors are `application/problem+json`."
+    "Unknown parameters are refused, and errors are `application/problem+json`. A request's `x-role` is the lowest "
+    "role that may make it, where `customer` is a viewer whose token is limited to advertisers, labels or streams."
 )
 _DELIVERY = (
     "Sent as Standard Webhooks prescribes, at least once, and in order for each play. It is tried again until it is "
@@ -85,6 +86,7 @@ def _operation(route: Route, schemas: _Schemas, max_upload_mb: int) -> Json:
     operation: Json = {
         "operationId": route.handler.__name__,
         "tags": [route.handler.__module__.rpartition(".")[2]],
+        "x-role": route.role,
         "summary": summary,
         "description": description.replace("\n", " "),
         "parameters": [
@@ -96,7 +98,7 @@ def _operation(route: Route, schemas: _Schemas, max_upload_mb: int) -> Json:
             ),
         ],
     }
-    errors = {400, 401, 503, *route.errors, *([404] if steps else []), *([] if route.method == "GET" else [403])}
+    errors = {400, 401, 503, *route.errors, *([404] if steps else []), 403}
     if "body" in route.hints:
         errors.add(413)
         operation["requestBody"] = {"required": True, "content": _json(schemas.of(route.hints["body"]))}

@@ -11,6 +11,7 @@ from msgspec import Meta
 from monitor.web.backend import Backend
 from monitor.web.problems import Problem
 from monitor.web.routing import Input, Routes, checked
+from monitor.web.visitor import Visitor
 from store.journal.records import Event, EventType
 
 routes = Routes()
@@ -29,13 +30,15 @@ class EventQuery(Input, frozen=True, kw_only=True):
         return (not self.type or event.type in self.type) and (not self.stream or event.stream in self.stream)
 
 
-@routes("GET", "/api/v1/events", answers={200: ("text/event-stream",)}, errors=(429,))
-async def follow_events(request: web.Request, backend: Backend, query: EventQuery) -> web.StreamResponse:
+@routes("GET", "/api/v1/events", role="viewer", answers={200: ("text/event-stream",)}, errors=(429,))
+async def follow_events(
+    request: web.Request, backend: Backend, visitor: Visitor, query: EventQuery
+) -> web.StreamResponse:
     """Follow the events as they happen.
 
     Each has a rising `id`, its type as `event`, and as `data` the JSON that a webhook gets. The feed begins with the
     next event. To resume it without loss, send the last `id` as the header `Last-Event-ID`, as browsers do, or as
-    `after`. Events are kept for 30 days.
+    `after`. Events are kept for 30 days. The feed ends when its token or its session does.
     """
     if backend.followers.locked():
         raise Problem(429, "too many clients follow the events already", {"Retry-After": "10"})
@@ -46,11 +49,13 @@ async def follow_events(request: web.Request, backend: Backend, query: EventQuer
         last = await backend.feed_reader.read(lambda journal: journal.events.last_number())
         with contextlib.suppress(ConnectionError):
             await response.prepare(request)
-            await _send(response, backend, query, last if after is None else min(after, last))
+            await _send(response, backend, visitor, query, last if after is None else min(after, last))
     return response
 
 
-async def _send(response: web.StreamResponse, backend: Backend, query: EventQuery, after: int) -> None:
+async def _send(
+    response: web.StreamResponse, backend: Backend, visitor: Visitor, query: EventQuery, after: int
+) -> None:
     written_at = -float(_KEEP_ALIVE_S)
     while not backend.stopping:
         # An id without data is no event. It gives a client that has had none yet a place from which to resume.
@@ -58,6 +63,8 @@ async def _send(response: web.StreamResponse, backend: Backend, query: EventQuer
             await response.write(b"id: %d\n\n" % after)
             written_at = time.monotonic()
         events = await backend.feed_reader.read(lambda journal: journal.events.after(after))  # noqa: B023
+        if not await visitor.still_admitted():
+            return
         if events:
             after = events[-1].number
             await response.write(b"".join(map(_framed, filter(query.wants, events))))

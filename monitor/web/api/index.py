@@ -4,18 +4,18 @@ from functools import cache
 from typing import Any
 
 from monitor.runtime.status import DaemonSnapshot
-from monitor.web.api import billing, clips, events, plays, references, reports, service, streams, suggestions
+from monitor.web.api import billing, clips, events, plays, references, reports, service, streams, suggestions, tokens
 from monitor.web.api.description import Json, describe
 from monitor.web.routing import Routes
 
 routes = Routes(
     route
-    for part in (clips, plays, references, streams, events, reports, billing, suggestions, service)
+    for part in (clips, plays, references, streams, events, reports, billing, suggestions, tokens, service)
     for route in part.routes
 )
 
 
-@routes("GET", "/api/v1/openapi.json")
+@routes("GET", "/api/v1/openapi.json", role="viewer")
 def get_description(live: DaemonSnapshot) -> dict[str, Any]:
     """Read this description of the API and the webhooks."""
     return _description(live.config.http.max_upload_mb)

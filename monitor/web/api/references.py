@@ -95,7 +95,7 @@ class Edit(Input, frozen=True, kw_only=True):
     ] = {}  # noqa: RUF012
 
 
-@routes("GET", "/api/v1/references")
+@routes("GET", "/api/v1/references", role="viewer")
 def list_references(backend: Backend, query: ReferenceQuery) -> ReferencePage:
     """List references, in the order of their ids."""
     page = backend.catalogue.page(query.search, query.kind, query.cursor, query.limit + 1)
@@ -106,6 +106,7 @@ def list_references(backend: Backend, query: ReferenceQuery) -> ReferencePage:
 @routes(
     "POST",
     "/api/v1/references",
+    role="operator",
     answers={200: Uploaded, 201: Uploaded},
     errors=(409,),
     upload="The recording, as audio or video.",
@@ -140,7 +141,7 @@ async def upload_reference(backend: Backend, author: str, upload: Upload, query:
     return json_response(uploaded, 201 if added.change == "added" else 200, url("/api/v1/references", data.id))
 
 
-@routes("GET", "/api/v1/references/{id}/audio", answers={200: ("audio/flac",)})
+@routes("GET", "/api/v1/references/{id}/audio", role="viewer", answers={200: ("audio/flac",)})
 def get_reference_audio(backend: Backend, id: str) -> web.StreamResponse:
     """Hear the catalogue's own copy of a reference, which is mono and of reduced quality."""
     path = backend.catalogue.copy_path(id)
@@ -149,13 +150,13 @@ def get_reference_audio(backend: Backend, id: str) -> web.StreamResponse:
     return web.FileResponse(path, headers={"Content-Type": "audio/flac"})
 
 
-@routes("GET", "/api/v1/references/{id}")
+@routes("GET", "/api/v1/references/{id}", role="viewer")
 def get_reference(backend: Backend, id: str) -> ReferenceData:
     """Get one reference."""
     return _data(backend.catalogue.get(id))
 
 
-@routes("PATCH", "/api/v1/references/{id}", errors=(422,))
+@routes("PATCH", "/api/v1/references/{id}", role="operator", errors=(422,))
 async def edit_reference(backend: Backend, author: str, id: str, body: Edit) -> ReferenceData:
     """Change a reference's kind or metadata.
 
@@ -168,7 +169,7 @@ async def edit_reference(backend: Backend, author: str, id: str, body: Edit) -> 
     return _data(await asyncio.shield(backend.jobs.run(job)))
 
 
-@routes("POST", "/api/v1/metadata-sheet", errors=(422,), upload="The sheet, as CSV or a workbook.")
+@routes("POST", "/api/v1/metadata-sheet", role="operator", errors=(422,), upload="The sheet, as CSV or a workbook.")
 async def apply_sheet(backend: Backend, author: str, upload: Upload, query: SheetQuery) -> AppliedSheet:
     """Edit the references that a sheet's rows name by id, file, ISRC or Ad-ID.
 
@@ -179,7 +180,7 @@ async def apply_sheet(backend: Backend, author: str, upload: Upload, query: Shee
     return await asyncio.shield(backend.jobs.run(job))
 
 
-@routes("DELETE", "/api/v1/references/{id}")
+@routes("DELETE", "/api/v1/references/{id}", role="operator")
 async def remove_reference(backend: Backend, id: str) -> None:
     """Stop listening for a reference.
 
@@ -189,7 +190,7 @@ async def remove_reference(backend: Backend, id: str) -> None:
     await backend.jobs.run(partial(tasks.remove, backend.data_dir, id))
 
 
-@routes("POST", "/api/v1/identify", upload="The clip, as audio or video.")
+@routes("POST", "/api/v1/identify", role="viewer", upload="The clip, as audio or video.")
 async def identify_clip(backend: Backend, upload: Upload, query: FileQuery) -> Identified:
     """Find the known recordings in a clip.
 

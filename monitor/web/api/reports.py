@@ -99,13 +99,15 @@ class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
 _FORMS = {200: (ReportData, *(media for format, media in MEDIA_TYPES.items() if format != "json"))}
 
 
-@routes("GET", "/api/v1/reports")
+@routes("GET", "/api/v1/reports", role="viewer")
 async def list_reports() -> ReportKinds:
     """List the kinds of report."""
     return ReportKinds([ReportKind(*kind) for kind in SUMMARIES.items()])
 
 
-@routes("POST", "/api/v1/reports/reconcile", answers=_FORMS, upload="The schedule, as CSV, xlsx, xls or ods.")
+@routes(
+    "POST", "/api/v1/reports/reconcile", role="viewer", answers=_FORMS, upload="The schedule, as CSV, xlsx, xls or ods."
+)
 async def reconcile(
     request: web.Request, backend: Backend, upload: Upload, query: ReconcileQuery
 ) -> web.StreamResponse:
@@ -116,14 +118,14 @@ async def reconcile(
     return await _send(request, backend, "reconcile", query.options(upload.path), query, Path(upload.name).stem)
 
 
-@routes("POST", "/api/v1/reports/reconcile/hold", upload="The schedule, as CSV, xlsx, xls or ods.")
+@routes("POST", "/api/v1/reports/reconcile/hold", role="operator", upload="The schedule, as CSV, xlsx, xls or ods.")
 async def hold_missed_orders(backend: Backend, author: str, upload: Upload, query: ReconcileQuery) -> EvidenceHeld:
     """Keep the air in the windows of a schedule's missed orders past its expiry, as evidence."""
     job = partial(tasks.hold_missed_orders, backend.data_dir, query.options(upload.path), author)
     return EvidenceHeld(await backend.jobs.run(job))
 
 
-@routes("GET", "/api/v1/reports/proof/bundle", answers={200: "application/zip"}, errors=(422,))
+@routes("GET", "/api/v1/reports/proof/bundle", role="viewer", answers={200: "application/zip"}, errors=(422,))
 async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamResponse:
     """Download proof of play for a customer: the page, a clip of each airing, and their checksums.
 
@@ -138,7 +140,7 @@ async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamRe
     return web.FileResponse(path, headers={"Content-Disposition": disposition("attachment", name)})
 
 
-@routes("GET", "/api/v1/reports/{report}", answers=_FORMS, errors=(405,))
+@routes("GET", "/api/v1/reports/{report}", role="viewer", answers=_FORMS, errors=(405,))
 async def get_report(
     request: web.Request,
     backend: Backend,

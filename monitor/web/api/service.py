@@ -25,7 +25,7 @@ class DaemonStatus(Struct):
     config_problem: Annotated[str | None, Meta(description="Why the config in force differs from the file.")]
 
 
-@routes("GET", "/healthz")
+@routes("GET", "/healthz", role="anyone")
 async def check_health(backend: Backend) -> Health:
     """Ask whether the daemon can do its job.
 
@@ -37,13 +37,13 @@ async def check_health(backend: Backend) -> Health:
     return Health("ok")
 
 
-@routes("GET", "/api/v1/status")
+@routes("GET", "/api/v1/status", role="viewer")
 async def get_status(live: DaemonSnapshot) -> DaemonStatus:
     """Ask what is wrong with the daemon itself, and whether the last reload of its config took effect."""
     return DaemonStatus(live.troubles, live.config_problem)
 
 
-@routes("GET", "/metrics", answers={200: ("text/plain",)})
+@routes("GET", "/metrics", role="viewer", answers={200: ("text/plain",)})
 def get_metrics(backend: Backend, journal: Journal, live: DaemonSnapshot) -> web.Response:
     """Read the metrics, in Prometheus's text format."""
     body = exposition(live, journal, backend.catalogue.index.snapshot())

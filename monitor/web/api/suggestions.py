@@ -30,7 +30,7 @@ class Suggestions(Struct):
     items: list[Suggestion]
 
 
-@routes("GET", "/api/v1/suggestions")
+@routes("GET", "/api/v1/suggestions", role="viewer")
 def list_suggestions(backend: Backend, journal: Journal, query: SuggestionQuery) -> Suggestions:
     """List up to 20 known values of a filter.
 

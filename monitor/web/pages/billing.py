@@ -14,18 +14,18 @@ from store.journal import Journal
 routes = Routes()
 
 
-@routes("GET", "/billing")
+@routes("GET", "/billing", role="viewer")
 def show_billing(journal: Journal) -> web.Response:
     closings, holds = list_closings(journal).items, list_holds(journal).items
     return page("billing.html", closings=closings[::-1], holds=holds, zones=journal.streams.zones())
 
 
-@routes("GET", "/metadata-sheet")
+@routes("GET", "/metadata-sheet", role="operator")
 async def show_sheet_form() -> web.Response:
     return page("metadata_sheet.html", applied=None, problem=None)
 
 
-@routes("POST", "/metadata-sheet", upload="The sheet.")
+@routes("POST", "/metadata-sheet", role="operator", upload="The sheet.")
 async def show_applied_sheet(backend: Backend, author: str, upload: Upload, query: SheetQuery) -> web.Response:
     try:
         return page("metadata_sheet.html", applied=await apply_sheet(backend, author, upload, query), problem=None)

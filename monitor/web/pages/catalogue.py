@@ -30,7 +30,7 @@ class AiringsQuery(Input, frozen=True, kw_only=True):
     to: str | None = None
 
 
-@routes("GET", "/catalogue")
+@routes("GET", "/catalogue", role="viewer")
 def show_catalogue(
     backend: Backend, live: DaemonSnapshot, query: ReferenceQuery, parameters: Parameters
 ) -> web.Response:
@@ -47,7 +47,7 @@ def show_catalogue(
     )
 
 
-@routes("GET", "/catalogue/{id}")
+@routes("GET", "/catalogue/{id}", role="viewer")
 def show_reference(backend: Backend, journal: Journal, id: str, query: AiringsQuery) -> web.Response:
     reference = backend.catalogue.get(id)
     selection = Selection(journal, Filter(references=(id,), present_recordings=True))

@@ -34,7 +34,7 @@ class DayQuery(Input, frozen=True, kw_only=True):
     """The list of outages and silences goes on with those that began before this instant."""
 
 
-@routes("GET", "/streams/{name}")
+@routes("GET", "/streams/{name}", role="viewer")
 def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery) -> web.Response:
     zone, now = known_zone(journal, name), time.time()
     today = day_of(now, zone)

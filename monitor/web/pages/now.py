@@ -25,7 +25,7 @@ class NowQuery(Input, frozen=True, kw_only=True):
     search: str = ""
 
 
-@routes("GET", "/")
+@routes("GET", "/", role="viewer")
 def show_now(backend: Backend, journal: Journal, live: DaemonSnapshot, query: NowQuery) -> web.Response:
     wanted = folded(query.search)
     found = sorted((status for status in live.streams.values() if wanted in folded(status.name)), key=_urgency)

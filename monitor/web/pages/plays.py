@@ -34,7 +34,7 @@ class PlaysQuery(PlayFilters, frozen=True, kw_only=True):
     columns: str = ""
 
 
-@routes("GET", "/plays")
+@routes("GET", "/plays", role="viewer")
 def show_plays(journal: Journal, query: PlaysQuery, parameters: Parameters) -> web.Response:
     try:
         selection = Selection(journal, query.filter(query.statuses(default=_SHOWN)))
@@ -54,7 +54,7 @@ def show_plays(journal: Journal, query: PlaysQuery, parameters: Parameters) -> w
     )
 
 
-@routes("GET", "/plays/export")
+@routes("GET", "/plays/export", role="viewer")
 async def export_shown_plays(request: web.Request, backend: Backend, query: ExportQuery) -> web.StreamResponse:
     """Unlike the API's export, this has the page's statuses by default, and a column for each field of metadata."""
     columns = column_names(query.columns)
@@ -69,7 +69,7 @@ def _all_columns(journal: Journal) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*PLAY_COLUMNS, *journal.plays.metadata_names()]))
 
 
-@routes("GET", "/plays/{id}")
+@routes("GET", "/plays/{id}", role="viewer")
 def show_play(backend: Backend, journal: Journal, live: DaemonSnapshot, id: str) -> web.Response:
     play = known_play(journal, id)
     statuses = [status for status in live.streams.values() if status.name == play.stream]

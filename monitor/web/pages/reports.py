@@ -28,22 +28,22 @@ _IGNORED = {
 """The parameters that a report accepts, and that change nothing in it."""
 
 
-@routes("GET", "/reports")
+@routes("GET", "/reports", role="viewer")
 def show_first_report(journal: Journal, parameters: Parameters) -> web.Response:
     return show_report(journal, "airplay", parameters)
 
 
-@routes("GET", "/reports/{report}/preview")
+@routes("GET", "/reports/{report}/preview", role="viewer")
 async def preview_report(backend: Backend, report: str, query: ReportQuery) -> web.Response:
     return await _preview(backend, known_report(report), query.options())
 
 
-@routes("POST", "/reports/reconcile/preview", upload="The schedule.")
+@routes("POST", "/reports/reconcile/preview", role="viewer", upload="The schedule.")
 async def preview_reconciliation(backend: Backend, upload: Upload, query: ReconcileQuery) -> web.Response:
     return await _preview(backend, "reconcile", query.options(upload.path))
 
 
-@routes("GET", "/reports/{report}")
+@routes("GET", "/reports/{report}", role="viewer")
 def show_report(journal: Journal, report: str, parameters: Parameters) -> web.Response:
     """The filters are checked by the preview, so that a wrong one can be mended in the form."""
     kind, zones = known_report(report), journal.streams.zones()
