@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from itertools import takewhile
 from math import inf
 from pathlib import Path
+from typing import TypeVar
 
 import structlog
 
@@ -26,14 +27,20 @@ from monitor.sources.timebase import Timebase
 from store.errors import AirtallyError
 from store.index.environment import flush
 from store.intervals import Interval, merged
+from store.journal.streams import Retention
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
 
 SpotsPlayed = Callable[[str, float, float], Iterable[Interval]]
 """Takes a stream and a stretch of time, and gives when spots played in it."""
 
 OnHold = Callable[[], Mapping[str, list[Interval]]]
 """Gives the time that is on hold on each stream, merged and in order. Its air is never dropped."""
+
+Retentions = Callable[[], Mapping[str, Retention]]
+"""Gives the retention of each stream that has its own."""
 
 CLIP_MARGIN_S = 3.0
 """What is kept on either side of a spot, to show that it was not cut."""
@@ -44,9 +51,17 @@ _ABANDONED_S = 60.0
 
 
 class Janitor:
-    def __init__(self, data_dir: Path, config: ArchiveConfig, spots: SpotsPlayed, on_hold: OnHold = dict) -> None:
+    def __init__(
+        self,
+        data_dir: Path,
+        config: ArchiveConfig,
+        spots: SpotsPlayed,
+        on_hold: OnHold = dict,
+        retentions: Retentions = dict,
+    ) -> None:
         self._data_dir, self._config, self._spots = data_dir, config, spots
-        self._on_hold = on_hold
+        self._on_hold, self._retentions = on_hold, retentions
+        self._own_retention: dict[Path, Retention] = {}
         self._holds: dict[Path, list[Interval]] = {}
         self._folder = archive_folder(data_dir)
         self._throttle = Throttle()
@@ -81,11 +96,14 @@ class Janitor:
         for draft in self._folder.glob(f"*/*{DRAFT_SUFFIX}"):
             _remove_if_abandoned(draft)
         self._holds = {stream_folder(self._data_dir, stream): spans for stream, spans in self._on_hold().items()}
-        for air_file in self._oldest(rolling, now - self._config.days * DAY_S):
-            self._retire(air_file, now)
-        for air_file in self._oldest(clips, now - self._config.clip_days * DAY_S):
-            with self._failure_logged():
-                remove(air_file)
+        self._own_retention = {stream_folder(self._data_dir, name): own for name, own in self._retentions().items()}
+        for folder, its_air, its_clips in zip(folders, rolling, clips, strict=True):
+            own = self._own_retention.get(folder)
+            for air_file in self._oldest([its_air], now - self._config.air_days_of(own) * DAY_S):
+                self._retire(air_file, now)
+            for air_file in self._oldest([its_clips], now - self._config.clip_days_of(own) * DAY_S):
+                with self._failure_logged():
+                    remove(air_file)
         self._keep_within_budget(rolling, clips, now)
         self._stop_growing_on_a_tight_disk(rolling, clips, now)
 
@@ -126,7 +144,7 @@ class Janitor:
         """Save a file's spots as clips, and return their size. The file is deleted only once they are safe."""
         kept = 0
         with self._failure_logged():
-            if air_file.end >= now - self._config.clip_days * DAY_S:
+            if air_file.end >= now - self._config.clip_days_of(_of_its_stream(air_file, self._own_retention)) * DAY_S:
                 kept = sum(map(Archive(self._data_dir).keep, spot_clips(air_file, self._spots)))
             remove(air_file)
         return kept
@@ -137,7 +155,7 @@ class Janitor:
         return (air_file for air_file in sealed if not self._is_on_hold(air_file))
 
     def _is_on_hold(self, air_file: AirFile) -> bool:
-        spans = next((self._holds[folder] for folder in air_file.path.parents if folder in self._holds), [])
+        spans = _of_its_stream(air_file, self._holds) or []
         following = bisect_right(spans, air_file.start, key=lambda span: span.end)
         return following < len(spans) and spans[following].start < air_file.end
 
@@ -167,6 +185,10 @@ def spot_clips(air_file: AirFile, spots: SpotsPlayed) -> list[bytes]:
     played = spots(head.stream, air_file.start - CLIP_MARGIN_S, air_file.end + CLIP_MARGIN_S)
     spans = merged((start - CLIP_MARGIN_S, end + CLIP_MARGIN_S) for start, end in played)
     return [clip for span in spans if (clip := excerpt(air_file, *span))]
+
+
+def _of_its_stream(air_file: AirFile, by_folder: Mapping[Path, T]) -> T | None:
+    return next((by_folder[folder] for folder in air_file.path.parents if folder in by_folder), None)
 
 
 def _age_hours(air_file: AirFile, now: float) -> float:

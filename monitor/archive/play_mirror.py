@@ -60,7 +60,8 @@ def mirror_plays(journal: Journal, data_dir: Path, config: ArchiveConfig) -> int
         if (reached := _progress_at(journal, number)) != progress:
             mirror.execute("DELETE FROM progress")
             mirror.execute("INSERT INTO progress VALUES (?, ?)", *reached)
-            mirror.execute("DELETE FROM plays WHERE told_at < ?", time.time() - (config.days + _SPARE_DAYS) * DAY_S)
+            days = max(map(config.air_days_of, [None, *journal.streams.retentions().values()]))
+            mirror.execute("DELETE FROM plays WHERE told_at < ?", time.time() - (days + _SPARE_DAYS) * DAY_S)
         return restored
 
 

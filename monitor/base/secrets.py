@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from store.redaction import redact
 
-_HIDDEN = "***"
+HIDDEN = "***"
 
 
 class Secret:
@@ -32,7 +32,7 @@ class Secret:
         return self._value
 
     def __str__(self) -> str:
-        return _HIDDEN
+        return HIDDEN
 
     def __repr__(self) -> str:
         return repr(str(self))

@@ -10,7 +10,9 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 import msgspec
+from msgspec.structs import replace
 
+from monitor.added_streams.editor import all_streams
 from monitor.archive.folders import archive_folder
 from monitor.base.logs import configure_logging
 from monitor.cli.output import add_format_option, print_rows
@@ -22,6 +24,7 @@ from monitor.delivery.sender import Sender
 from monitor.sources.probe import probe
 from store.errors import AirtallyError, UsageError
 from store.index import Index
+from store.journal import Journal
 
 _MOST_AT_ONCE = 64
 
@@ -44,6 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     config = load_config(arguments.config, arguments.data)
+    with Journal(config.data, create=False) as journal:
+        config.check_named_streams(journal.streams.zones())
+        config = replace(config, streams=tuple(all_streams(journal, config.streams)))
     configure_logging("error")
     senders = [Sender(webhook) for webhook in config.webhooks]
     for sender in senders:
@@ -55,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise UsageError(f"there is no stream {name!r}{suggestion(name, by_name)}")
     if arguments.test_event and not senders:
         raise UsageError("--test-event needs a [[webhook]] in the config")
-    reachable = [name for name, stream in by_name.items() if not (config.cluster and stream.node)]
+    reachable = [name for name, stream in by_name.items() if not (stream.paused or (config.cluster and stream.node))]
     streams = [] if arguments.no_streams else [by_name[name] for name in arguments.stream or reachable]
     findings = [*_at_rest(config), *asyncio.run(_try_all(streams, senders if arguments.test_event else []))]
     print_rows(map(asdict, findings), _Finding.__slots__, arguments.format)

@@ -26,6 +26,7 @@ _COMMANDS = {
     "scan": "find the plays in recordings",
     "run": "monitor the configured streams",
     "check": "validate the config and try each stream",
+    "streams": "list, import and remove the streams that are not in the config",
     "devices": "list the sound cards",
     "plays": "list the journal's plays",
     "report": "report on airplay, proof of play, orders, music used, uptime and late changes",

@@ -18,6 +18,7 @@ from monitor.config import Config
 from store.errors import AirtallyError
 from store.journal import Journal
 from store.journal.holds import Hold
+from store.journal.streams import Retention
 
 log = structlog.get_logger()
 
@@ -63,10 +64,14 @@ class Collector:
             self._progress = msgspec.json.decode(self._file.read_bytes(), type=_Progress)
 
     async def collect(self, client: Client, live: Callable[[], list[NodeReport]]) -> None:
-        last_event, news, holds = await asyncio.to_thread(self._read_on)
+        last_event, news, holds, retentions = await asyncio.to_thread(self._read_on)
         now, nodes, before = time.time(), live(), self._progress
-        oldest, ids = now - self._config.archive.days * DAY_S, {node.id for node in nodes}
-        wanted = {play: spot for play, spot in (before.wanted | news).items() if spot.end > oldest}
+        ids = {node.id for node in nodes}
+        wanted = {
+            play: spot
+            for play, spot in (before.wanted | news).items()
+            if spot.end > now - self._config.archive.air_days_of(retentions.get(spot.stream)) * DAY_S
+        }
         on_hold = _pieces_on_hold(holds, before)
         self._progress = _Progress(last_event=last_event, wanted=wanted, on_hold=on_hold, holds=frozenset(holds))
 
@@ -101,23 +106,24 @@ class Collector:
             spot.due = time.time() + _RETRY_S
             return False
 
-    def _read_on(self) -> tuple[int, dict[str, _Wanted], dict[str, Hold]]:
-        """The number of the last event that was read, the spots of those before it, and the holds in force."""
+    def _read_on(self) -> tuple[int, dict[str, _Wanted], dict[str, Hold], dict[str, Retention]]:
+        """The number of the last event that was read, the spots of those before it, the holds, and the retentions."""
         with Journal(self._config.data) as journal:
             after = min(self._progress.last_event, journal.events.last_number())  # The journal may have been restored.
             events, spots = journal.events.after(after, _EVENTS_AT_ONCE), {}
+            retentions = journal.streams.retentions()
             for event in events:
                 billed = event.kind == "spot" and event.type in ("play.ended", "play.amended")
                 if (
                     billed
-                    and self._config.archive.clip_days
+                    and self._config.archive.clip_days_of(retentions.get(event.stream))
                     and (play := journal.plays.get(event.subject))
                     and play.status == "final"
                 ):
                     spots[play.id] = _Wanted(play.stream, play.start, play.end, event.at + _RECORDED_S)
             # A journal that was restored gives its numbers again, so the key also has the time.
             holds = {f"{hold.number}@{hold.at}": hold for hold in journal.holds.in_force()}
-        return events[-1].number if events else after, spots, holds
+        return events[-1].number if events else after, spots, holds, retentions
 
     def _save(self, content: bytes) -> None:
         draft = self._file.with_suffix(".draft")

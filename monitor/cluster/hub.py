@@ -147,7 +147,9 @@ class Hub:
 
     async def _hand_out(self, client: Client, objects: SharedObjects) -> None:
         """Publish the plan and its tickets. This also runs periodically, to restore whatever NATS has lost."""
-        plan = replace(self._plan, queue=await lay_out(client.jetstream(), self._cluster))
+        queue = await lay_out(client.jetstream(), self._cluster)
+        retentions = await self._write(lambda journal: journal.streams.retentions())
+        plan = replace(self._plan, queue=queue, retentions=retentions)
         self._plan_name = await objects.publish(PLAN, await asyncio.to_thread(protocol.encode, plan))
         await tickets.issue(client, plan)
 

@@ -30,7 +30,7 @@ from monitor.cluster.roster import Roster
 from monitor.cluster.spool import Spool
 from monitor.config import Config
 from monitor.config.cluster import ClusterConfig
-from monitor.pipeline.messages import REMOVED, Message
+from monitor.pipeline.messages import PAUSED, REMOVED, Message
 
 log = structlog.get_logger()
 
@@ -155,7 +155,7 @@ class Node:
 
     async def _beat(self, plan: Plan) -> None:
         if self._fetcher.name:
-            self._workers.configure(plan.settings)
+            self._workers.configure(plan.settings, plan.retentions)
         answers: list[Answer] = []
         if self._workers.generation() is not None:
             self._able_until = time.monotonic() + _LEASES_FOR_A_WORKER * plan.timing.lease_s
@@ -165,7 +165,7 @@ class Node:
         if self._ready:
             answers = self._leases.review(plan, self._peers(), time.monotonic(), willing=self._is_willing())
             streams = {name: plan.streams[name] for name in self._leases.held}
-            self._workers.listen(streams, lambda name: HANDED_OVER if name in plan.streams else REMOVED)
+            self._workers.listen(streams, partial(_cause_of_leaving, plan))
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status())), *answers])
 
     def _knows_the_nodes(self, plan: Plan) -> bool:
@@ -201,3 +201,9 @@ class Node:
     async def _send_last_messages(self) -> None:
         await self._publish([(protocol.STATUS_SUBJECT, protocol.encode(self._status(gone=True)))])
         await until(lambda: self._link.trouble or not len(self._spool), _LAST_MESSAGES_S)
+
+
+def _cause_of_leaving(plan: Plan, stream: str) -> str:
+    if stream in plan.streams:
+        return HANDED_OVER
+    return PAUSED if stream in plan.paused else REMOVED

@@ -14,6 +14,7 @@ from monitor.config.streams import StreamConfig
 from monitor.runtime.disk_watch import DiskWatch
 from monitor.runtime.pool import Consumer, WorkerPool
 from store.intervals import Interval
+from store.journal.streams import Retention
 
 log = structlog.get_logger()
 
@@ -27,12 +28,14 @@ class NodeWorkers:
         self._capacity, self._consume = capacity, consume
         self._settings: Settings | None = None
         self._streams: Mapping[str, StreamConfig] = {}
+        self._retentions: Mapping[str, Retention] = {}
         self._pool: WorkerPool | None = None
         self._disk: DiskWatch | None = None
         self._changed = asyncio.Event()
         self._closing = False
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: Settings, retentions: Mapping[str, Retention]) -> None:
+        self._retentions = retentions
         if settings != self._settings:
             self._settings = settings
             self.config = replace(self.config, threshold=settings.threshold, archive=settings.archive)
@@ -70,7 +73,8 @@ class NodeWorkers:
             async with WorkerPool(self.config, self._consume) as self._pool:
                 self._pool.prepare(self._capacity)
                 self._pool.set_streams(self._streams.values())
-                janitor = asyncio.create_task(Janitor(self.config.data, self.config.archive, _no_spots).run())
+                tidying = Janitor(self.config.data, self.config.archive, _no_spots, retentions=lambda: self._retentions)
+                janitor = asyncio.create_task(tidying.run())
                 self._disk = DiskWatch(self.config.data, self.config.archive)
                 disk_watch = asyncio.create_task(self._disk.run())
                 await self._changed.wait()

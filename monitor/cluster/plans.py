@@ -15,11 +15,13 @@ from monitor.config.streams import StreamConfig
 def make_plan(config: Config, timing: Timing, streams: Iterable[StreamConfig]) -> Plan:
     """A file that the hub cannot read is left for the node to find under the same path."""
     by_name = {stream.name: stream for stream in streams}
+    paused = tuple(name for name, stream in by_name.items() if stream.paused)
+    by_name = {name: stream for name, stream in by_name.items() if not stream.paused}
     files = {}
     for path in sorted({path for stream in by_name.values() for path in _files(stream).values()}):
         with contextlib.suppress(OSError):
             files[str(path)] = path.read_bytes()
-    return Plan(timing, Settings(config.threshold, config.archive), by_name, files)
+    return Plan(timing, Settings(config.threshold, config.archive), by_name, files, paused=paused)
 
 
 def localised(plan: Plan, folder: Path) -> Plan:

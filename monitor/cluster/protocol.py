@@ -11,6 +11,7 @@ from monitor.config.streams import StreamConfig
 from monitor.pipeline.messages import Down, Message
 from monitor.runtime.channel import sendable
 from store.errors import AirtallyError
+from store.journal.streams import Retention
 
 T = TypeVar("T")
 
@@ -69,6 +70,10 @@ class Plan(msgspec.Struct, frozen=True):
     """The content of the files that the streams name, by their paths on the hub."""
     queue: str = ""
     """Tells the tickets' queue from one that NATS has lost, whose numbers are now those of other tickets."""
+    paused: tuple[str, ...] = ()
+    """The names of the paused streams, which are not among `streams`."""
+    retentions: dict[str, Retention] = {}
+    """Also of streams that are paused or removed, whose air the nodes may still have."""
 
     def is_free(self, stream: str) -> bool:
         """Whether it is to be monitored, and by any node."""

@@ -41,7 +41,7 @@ def load_config(file: Path | None = None, data: Path | None = None) -> Config:
         _check_names(table, inspect.type_info(Config), "")
         config = msgspec.convert(table, Config, dec_hook=partial(typed, folder=folder))
     except (msgspec.ValidationError, ValueError) as error:
-        raise UsageError(redact(f"{file}: {_in_toml_terms(str(error), table)}")) from None
+        raise UsageError(redact(f"{file}: {in_plain_words(str(error), table)}")) from None
     return msgspec.structs.replace(config, data=data.absolute()) if data else config
 
 
@@ -98,7 +98,7 @@ def _check_names(value: object, expected: inspect.Type, path: str) -> None:
             raise ValueError(f"unknown value {value!r}{suggestion(value, map(str, values))} - at `${path}`")
 
 
-def _in_toml_terms(message: str, table: dict[str, Any]) -> str:
+def in_plain_words(message: str, table: dict[str, Any]) -> str:
     """Turn msgspec's "Expected `str`, got `int` - at `$.stream[1].url`" into the words of the file."""
     cause, _, path = message.partition(" - at `$")
     cause = cause.replace(" | null", "").replace("Object missing required field", "missing the key")

@@ -1,6 +1,7 @@
 """The config as a whole."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ from monitor.config.section import Section, suggestion
 from monitor.config.streams import StreamConfig
 from monitor.config.webhooks import WebhookConfig
 from monitor.recognition.sighting import DEFAULT_THRESHOLD
+from store.errors import UsageError
 
 
 class Config(Section, frozen=True, kw_only=True):
@@ -40,8 +42,12 @@ class Config(Section, frozen=True, kw_only=True):
                 raise ValueError(
                     f'[[stream]] {stream.name!r}: say which node has this sound card or pipe, as in node = "studio"'
                 )
+
+    def check_named_streams(self, on_record: Iterable[str]) -> None:
+        """Refuse a filter that names a stream which neither the config nor the journal knows."""
+        streams = {*on_record, *(stream.name for stream in self.streams)}
         for hook in self.webhooks:
             for name in hook.streams or ():
                 if name not in streams:
                     hint = suggestion(name, streams)
-                    raise ValueError(f"[[webhook]] {hook.name!r}, streams: there is no stream {name!r}{hint}")
+                    raise UsageError(f"[[webhook]] {hook.name!r}, streams: there is no stream {name!r}{hint}")

@@ -1,15 +1,23 @@
 """The `[[stream]]` sections."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, field
+from msgspec.structs import force_setattr, replace
 
 from monitor.base.secrets import Secret, Url
+from monitor.config.archive import AirDays, ClipDays
 from monitor.config.section import Section
 
+TAG_PREFIX = "tag:"
+"""Before a name, it says that a stream's tag is meant, and not a field of a reference."""
+
+_MOST_TAGS = 50
+_MOST_TAG_LETTERS = 200
 _SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "udp")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -48,6 +56,12 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     """What the pipe carries, if that is bare samples."""
     timezone: str | None = None
     """Default: the machine's."""
+    paused: bool = False
+    tags: dict[str, str] = field(default_factory=dict)
+    """What reports can choose and group streams by, such as their market."""
+    archive_days: AirDays | None = None
+    clip_days: ClipDays | None = None
+    """These two take the place of `days` and `clip_days` in `[archive]`."""
 
     username: str | None = None
     password: Secret | None = None
@@ -86,16 +100,29 @@ class StreamConfig(Section, frozen=True, kw_only=True):
         """The sound card or the pipe, which only one machine has."""
         return str(self.pipe) if self.pipe else self.device
 
+    def for_listening(self) -> "StreamConfig":
+        """Without what only reports and the archive use, so that a change to that does not interrupt the stream."""
+        return replace(self, tags={}, archive_days=None, clip_days=None)
+
     def __post_init__(self) -> None:
         if sum(source is not None for source in (self.url, self.device, self.pipe)) != 1:
             raise ValueError("give either url or device or pipe")
         self._check_choices()
         self._check_request()
+        self._tidy_tags()
         if self.timezone is not None:
             try:
                 ZoneInfo(self.timezone)
             except (ZoneInfoNotFoundError, ValueError, OSError):
                 raise ValueError(f"unknown timezone {self.timezone!r}; write it like 'Europe/Paris'") from None
+
+    def _tidy_tags(self) -> None:
+        tags = {tag_name(name): " ".join(value.split()) for name, value in self.tags.items()}
+        if len(tags) < len(self.tags) or "" in tags:
+            raise ValueError("each tag needs a name of its own, with a letter or a digit in it")
+        if len(tags) > _MOST_TAGS or any(len(text) > _MOST_TAG_LETTERS for pair in tags.items() for text in pair):
+            raise ValueError(f"a stream can have at most {_MOST_TAGS} tags, of {_MOST_TAG_LETTERS} characters each")
+        force_setattr(self, "tags", {name: value for name, value in tags.items() if value})
 
     def _check_choices(self) -> None:
         schemes = {url.scheme for url in self.urls}
@@ -124,3 +151,9 @@ class StreamConfig(Section, frozen=True, kw_only=True):
             b"?".decode(self.title_encoding or "ascii", "replace")
         except (LookupError, ValueError):
             raise ValueError(f"unknown title_encoding {self.title_encoding!r}; write it like 'cp1251'") from None
+
+
+def tag_name(text: str) -> str:
+    """The one spelling of a tag's name: `Sales House`, `sales-house` and `tag:sales_house` are all `sales_house`."""
+    letters = unicodedata.normalize("NFKC", text).casefold().removeprefix(TAG_PREFIX)
+    return "_".join("".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in letters).split())

@@ -14,6 +14,7 @@ from typing import Protocol, Self, TypeVar
 import structlog
 from msgspec.structs import replace
 
+from monitor.added_streams.editor import all_streams, declare_streams
 from monitor.base.systemd import notify
 from monitor.base.task_groups import ungrouped
 from monitor.cluster import require_nats
@@ -78,6 +79,10 @@ class Daemon:
         self._host = self._choose_host()
         self._signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         self.config_problem: str | None = None
+        self._applying = asyncio.Lock()
+        self._listening = False
+        self._added_revision: tuple[int, int] | None = None
+        """That of the added streams which are in force."""
 
     def _choose_host(self) -> StreamHost:
         if self.config.cluster is None:
@@ -103,7 +108,7 @@ class Daemon:
     def troubles(self) -> list[str]:
         """What keeps the daemon itself from doing its job. A station that is down is not among them."""
         found = [*filter(None, [self._intake.trouble, self._disk.trouble]), *self._host.troubles()]
-        if self.config.streams and not self._board.streams:
+        if self._added_revision is None:
             found.append("starting")
         try:
             if shutil.disk_usage(self.config.data).free < _LEAST_FREE_BYTES:
@@ -116,6 +121,16 @@ class Daemon:
         result = await self._journal_thread.call(change)
         self._dispatcher.wake()
         return result
+
+    async def apply_streams(self) -> None:
+        """Monitor the streams that the config and the journal now have. While it starts or stops, this does nothing."""
+        async with self._applying:
+            streams, revision = await self._journal_thread.call(partial(_streams_in_force, config=self.config))
+            unheard_since = await self._journal_thread.call(_unheard_since)
+            if self._listening:
+                self._board.set_streams((stream.name for stream in streams if not stream.paused), unheard_since)
+                self._host.set_streams(streams)
+                self._added_revision = revision
 
     async def run(self) -> None:
         """Run until SIGTERM or SIGINT."""
@@ -140,13 +155,18 @@ class Daemon:
         await self._journal_thread.call(partial(_recover, config=self.config))
         async with self._dispatcher, asyncio.TaskGroup() as tasks:
             intake = tasks.create_task(self._intake.run())
+            streams, _ = await self._journal_thread.call(partial(_streams_in_force, config=self.config))
             async with self._host:
+                self._listening = True
+                if self.config.cluster:  # The hub's first plan must not take the added streams from the nodes.
+                    self._host.set_streams(streams)
                 await self._apply(self.config)
                 housekeeping = tasks.create_task(self._housekeeping(events))
                 disk_watch = tasks.create_task(self._disk.run())
                 air_tasks = tasks.create_task(run_air_tasks(self))
                 while await self._signals.get() == signal.SIGHUP:
                     await self._reload()
+                self._listening = False
                 housekeeping.cancel()
                 disk_watch.cancel()
                 air_tasks.cancel()
@@ -161,16 +181,14 @@ class Daemon:
         """Put a config in force. The steps that can fail come first, so that a failure changes nothing."""
         senders = [Sender(webhook) for webhook in config.webhooks]
         await self._journal_thread.call(partial(_declare, config=config))
-        unheard_since = await self._journal_thread.call(_unheard_since)
         self.config = config
         for sender in senders:
             if sender.weakness:
                 log.warning("a webhook's signature can be forged", webhook=sender.config.name, cause=sender.weakness)
-        if not config.streams:
-            log.warning("there is nothing to monitor: add a [[stream]] to the config, and send SIGHUP")
-        self._board.set_streams((stream.name for stream in config.streams), unheard_since)
-        self._host.set_streams(config.streams)
         await self._dispatcher.set_senders(senders)
+        await self.apply_streams()
+        if not self._board.streams:
+            log.warning("there is nothing to monitor: add a stream in the dashboard, or a [[stream]] to the config")
 
     async def _reload(self) -> None:
         try:
@@ -196,6 +214,8 @@ class Daemon:
                 await self._journal_thread.refill_reserve()
             with contextlib.suppress(JournalError):  # The intake reports a journal that does not work.
                 await events.show()
+                if await self._journal_thread.call(lambda j: j.added_streams.revision()) != self._added_revision:
+                    await self.apply_streams()  # Another process has changed them.
                 if beat % _PRUNE_EVERY_BEATS == 0:
                     await events.prune()
             if not ready and not self._host.troubles():
@@ -214,9 +234,17 @@ class Daemon:
 
 def _declare(journal: Journal, config: Config) -> None:
     with journal.transaction():
+        config.check_named_streams(journal.streams.zones())
         declare_queues(journal, config.webhooks)
-        for stream in config.streams:
-            journal.streams.declare(stream.name, stream.timezone)
+        declare_streams(journal, all_streams(journal, config.streams))
+
+
+def _streams_in_force(journal: Journal, config: Config) -> tuple[list[StreamConfig], tuple[int, int]]:
+    """All the streams, as they are listened to, and the revision of the added ones."""
+    with journal.transaction():
+        declare_streams(journal, config.streams)  # A command without this config may have added one of its names.
+        streams = [stream.for_listening() for stream in all_streams(journal, config.streams)]
+        return streams, journal.added_streams.revision()
 
 
 def _unheard_since(journal: Journal) -> dict[str, float]:

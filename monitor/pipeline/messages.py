@@ -6,7 +6,8 @@ from monitor.ledger import Run
 from monitor.recognition.sighting import Sighting
 
 STOPPED = "the monitor was stopped"
-REMOVED = "it was removed from the config"
+REMOVED = "it was removed"
+PAUSED = "it was paused"
 CHANGED = "its settings were changed"
 
 

@@ -21,6 +21,7 @@ from store.errors import AirtallyError
 from store.index import Index
 from store.intervals import Interval, seconds, within
 from store.journal import Journal
+from store.journal.streams import Retention
 
 log = structlog.get_logger()
 _mirror_throttle = Throttle()
@@ -37,7 +38,7 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
     config = daemon.config
     async with asyncio.TaskGroup() as tasks:
         spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
-        tasks.create_task(Janitor(config.data, config.archive, spots, holds).run())
+        tasks.create_task(Janitor(config.data, config.archive, spots, holds, partial(retentions, config.data)).run())
         tasks.create_task(_keep_mirroring(config))
         if config.archive.look_back:
             tasks.create_task(LookBack(daemon).run())
@@ -77,6 +78,11 @@ def spots_in(journal: Journal, stream: str, start: float, end: float) -> list[In
 def on_hold(data_dir: Path) -> dict[str, list[Interval]]:
     with Journal(data_dir, create=False) as journal:
         return journal.holds.spans()
+
+
+def retentions(data_dir: Path) -> dict[str, Retention]:
+    with Journal(data_dir, create=False) as journal:
+        return journal.streams.retentions()
 
 
 class LookBack:

@@ -16,7 +16,7 @@ import structlog
 from monitor.base.processes import cores
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
-from monitor.pipeline.messages import CHANGED, REMOVED, Down, Message
+from monitor.pipeline.messages import CHANGED, PAUSED, REMOVED, Down, Message
 from monitor.runtime.channel import Drop, Listen, Setup, WorkerChannel, WorkerCommand, WorkerReport
 from monitor.runtime.freeze_watch import TICK_S, FreezeWatch
 from monitor.runtime.status import NodeStatus, WorkerStatus
@@ -83,7 +83,10 @@ class WorkerPool:
         for name in self._worker_of.keys() - wanted.keys():
             self.remove(name)
         for stream in wanted.values():
-            self.add(stream)
+            if stream.paused:
+                self.remove(stream.name, PAUSED)
+            else:
+                self.add(stream)
 
     def workers(self) -> list[WorkerStatus]:
         return [WorkerStatus(w.name, len(w.streams), w.load, w.restarts) for w in self._workers]

@@ -81,6 +81,9 @@ class RunningDaemon(Protocol):
     def config_problem(self) -> str | None:
         """Why the config in force differs from the file, as of the last reload."""
 
+    async def apply_streams(self) -> None:
+        """Monitor the streams that the config and the journal now have."""
+
     async def write(self, change: Callable[["Journal"], T]) -> T:
         """Apply `change` where the journal is written, and have its events delivered. Raises what it raises."""
 

@@ -19,6 +19,8 @@ _FLOOR_DB = -120
 
 @dataclass(frozen=True, slots=True)
 class ProbeResult:
+    """What one of a stream's addresses gave: a `failure`, or audio."""
+
     source: str
     """The URL, without its secrets, or the device."""
     failure: str | None
@@ -33,6 +35,11 @@ async def probe(stream: StreamConfig, timebase: Timebase | None = None) -> list[
     """One trial for the url, device or pipe, and then one for each fallback. They run at the same time."""
     attempts = [Attempt(stream, url, timebase or Timebase()) for url in stream.urls or (None,)]
     return await asyncio.gather(*map(_try, attempts))
+
+
+def probe_and_wait(stream: StreamConfig) -> list[ProbeResult]:
+    """`probe` for a process that has no event loop."""
+    return asyncio.run(probe(stream))
 
 
 async def _try(attempt: Attempt) -> ProbeResult:

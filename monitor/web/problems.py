@@ -8,6 +8,7 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from monitor.added_streams.editor import StreamNameTakenError, UnknownStreamError
 from monitor.archive import NotHeldError
 from monitor.base.processes import ProcessKilledError
 from monitor.catalogue import IdTakenError, UnknownReferenceError
@@ -29,6 +30,8 @@ _STATUSES = {
     NotHeldError: 404,
     UnknownTokenError: 404,
     TokenTakenError: 409,
+    UnknownStreamError: 404,
+    StreamNameTakenError: 409,
     CorrectionError: 409,
     IdTakenError: 409,
     AirtallyError: 422,

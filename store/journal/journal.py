@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
+from store.journal.added_streams import AddedStreams
 from store.journal.air import Air
 from store.journal.closings import Closings
 from store.journal.database import Database, create_private
@@ -31,6 +32,7 @@ class Journal:
         path = data_dir / JOURNAL_FILE if data_dir else None
         self.database = Database(path if path and (create or path.exists()) else None)
         self.streams = Streams(self.database)
+        self.added_streams = AddedStreams(self.database)
         self.plays = Plays(self.database)
         self.air = Air(self.database)
         self.names = Names(self.database)

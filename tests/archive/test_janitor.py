@@ -13,6 +13,7 @@ from monitor.config.archive import ArchiveConfig
 from monitor.runtime import disk_watch
 from store.errors import AirtallyError
 from store.journal import Journal
+from store.journal.streams import Retention
 from tests.support.daemon import wait_for
 from tests.support.encoding import live_mp3, position_s, sweep
 from tests.support.recorded import NOON, received, record, tidy
@@ -159,3 +160,16 @@ def test_air_on_hold_outlasts_its_expiry_and_a_full_budget_until_it_is_released(
         journal.holds.release([hold.number], "ann")
     tidy(tmp_path, NOON + 100 * DAY)
     assert days_held(tmp_path) == []
+
+
+def test_a_stream_can_have_its_own_retention(tmp_path):
+    with Journal(tmp_path) as journal:
+        journal.streams.declare("long", None, retention=Retention(air_days=30))
+        journal.streams.declare("short", None, retention=Retention(air_days=1, clip_days=0))
+    for stream in "long", "short", "usual":
+        record_days(tmp_path, [0, 8], stream)
+    tidy(tmp_path, NOON + 10 * DAY, daily_spot)
+    held = {
+        name: [end - start > 50 for start, end in Archive(tmp_path).spans(name)] for name in ("long", "short", "usual")
+    }
+    assert held == {"long": [True, True], "short": [], "usual": [False, True]}  # Only a clip is shorter than 50 s.

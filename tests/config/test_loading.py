@@ -61,7 +61,6 @@ def test_the_shipped_config_is_valid_also_with_every_example_switched_on(tmp_pat
         (STREAM * 2, "two [[stream]] sections go by 'radio-1'"),
         (HOOK * 2, "give each a name of its own"),
         (HOOK + 'events = ["play.end"]', "unknown value 'play.end'; did you mean 'play.ended'?"),
-        (STREAM + HOOK + 'streams = ["radio1"]', "there is no stream 'radio1'; did you mean 'radio-1'?"),
         (HOOK + 'secret_file = "x"', "give either secret or secret_file"),
         (HOOK.replace("127.0.0.1", "joe:hunter2/x@127.0.0.1"), "not a valid URL"),
         (HOOK.replace("http://", ""), "not a URL"),

@@ -11,7 +11,7 @@ from monitor.config.archive import ArchiveConfig
 from monitor.ledger import Ledger
 from monitor.pipeline.live import LiveStream
 from monitor.recognition.recognizer import DEFAULT_THRESHOLD, Matcher
-from monitor.runtime.air_tasks import on_hold
+from monitor.runtime.air_tasks import on_hold, retentions
 from monitor.runtime.intake import enter
 from monitor.sources.demuxer import Demuxer
 from monitor.sources.events import Audio
@@ -42,7 +42,7 @@ def record(data, events, stream="radio", **settings):
 
 
 def tidy(data, now=NOON, spots=lambda *_: [], **settings):
-    Janitor(data, ArchiveConfig(**settings), spots, lambda: on_hold(data)).tidy(now)
+    Janitor(data, ArchiveConfig(**settings), spots, lambda: on_hold(data), lambda: retentions(data)).tidy(now)
 
 
 class Live:

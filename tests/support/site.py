@@ -51,6 +51,11 @@ class Site:
     def troubles(self):
         return self.trouble
 
+    async def apply_streams(self):
+        """It listens to nothing, so an added stream is only ever connecting."""
+        for row in await self.write(lambda journal: journal.added_streams.all()):
+            self.statuses.setdefault(row.name, StreamStatus(row.name, "connecting", time.time()))
+
     async def write(self, change):
         return await self._journal_thread.call(change)
 

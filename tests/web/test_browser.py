@@ -376,3 +376,35 @@ def test_days_are_closed_and_reopened_and_air_is_held(page, own_site):
     expect(page.locator("#holds")).to_contain_text("2026-03-28 06:00:00 to 2026-03-28 10:00:00")
     send("Release", "Release")
     expect(page.locator("#holds")).to_contain_text("No air is on hold.")
+
+
+def test_streams_are_imported_edited_paused_and_removed(page, own_site, tmp_path):
+    (sheet := tmp_path / "stations.csv").write_text(
+        "name,url,market,user,password\none,https://a.invalid/x,Paris,ann,pw\n"
+    )
+    visit(page, own_site, "/stream-sheet")
+    page.locator("[name=file]").set_input_files(sheet)
+    press(page, "Import")
+    expect(page.get_by_role("status")).to_contain_text("1 added")
+    visit(page, own_site, "/stream-settings/one")
+    page.get_by_label("Tags").fill("group = Example")
+    page.get_by_label("Days that its air").fill("30")
+    press(page, "Pause")
+    expect(page.locator("#streams")).to_contain_text("Paused")
+    saved = own_site.get("/api/v1/stream-settings/one")
+    assert (saved["tags"], saved["archive_days"], saved["password"]) == ({"group": "Example"}, 30, "***")
+    page.get_by_role("link", name="one", exact=True).click()
+    page.get_by_label("Address", exact=True).fill("https://b.invalid/x")
+    press(page, "Save")
+    expect(page.locator("#outcome")).to_contain_text("it lost its username and password")
+    press(page, "Remove")
+    dialog_of(page).get_by_role("button", name="Remove").click()
+    page.get_by_role("link", name="Add a stream").click()
+    page.get_by_label("Name, which").fill("two")
+    page.get_by_label("Address", exact=True).fill("air.mp3")
+    press(page, "Try it")
+    expect(page.locator("#outcome")).to_contain_text("Not a URL")
+    page.get_by_label("Address", exact=True).fill("https://b.invalid/x")
+    press(page, "Save")
+    expect(page.locator("#streams")).to_contain_text("two")
+    assert [row.name for row in own_site.journal.added_streams.all()] == ["two"]

@@ -28,6 +28,8 @@ def test_the_running_server_keeps_to_its_description(own_site):
     def ask(case):
         if case.path == "/api/v1/events":
             case.query = {**(case.query or {}), "follow": "false"}
+        if case.path == "/api/v1/stream-trials" and "://" in str(case.body):  # It would connect to that address.
+            return
         headers = {"Authorization": f"Bearer {own_site.token}"}
         case.call_and_validate(own_site.url, headers=headers, checks=CHECKS, timeout=200)
 

@@ -4,13 +4,37 @@ from functools import cache
 from typing import Any
 
 from monitor.runtime.status import DaemonSnapshot
-from monitor.web.api import billing, clips, events, plays, references, reports, service, streams, suggestions, tokens
+from monitor.web.api import (
+    billing,
+    clips,
+    events,
+    plays,
+    references,
+    reports,
+    service,
+    stream_settings,
+    streams,
+    suggestions,
+    tokens,
+)
 from monitor.web.api.description import Json, describe
 from monitor.web.routing import Routes
 
 routes = Routes(
     route
-    for part in (clips, plays, references, streams, events, reports, billing, suggestions, tokens, service)
+    for part in (
+        clips,
+        plays,
+        references,
+        streams,
+        stream_settings,
+        events,
+        reports,
+        billing,
+        suggestions,
+        tokens,
+        service,
+    )
     for route in part.routes
 )
 

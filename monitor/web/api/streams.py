@@ -34,10 +34,11 @@ class OutageData(Struct):
 
 
 class StreamData(Struct):
-    """A stream of the config, as it is now."""
+    """A stream that is monitored, as it is now."""
 
     name: str
     timezone: Annotated[str | None, Meta(description="Null is the machine's.")]
+    tags: dict[str, str]
     state: Annotated[StreamState, Meta(description="`silent` is dead air.")]
     since: Annotated[Instant, Meta(description="When the state began. Without audio, when it was last heard.")]
     cause: Annotated[str | None, Meta(description="Why it is not up.")]
@@ -71,7 +72,7 @@ class StreamQuery(Input, frozen=True, kw_only=True):
 def list_streams(journal: Journal, live: DaemonSnapshot, query: StreamQuery) -> StreamPage:
     """List the streams, in the order of their names.
 
-    Streams are defined only in the config.
+    Paused streams are left out.
     """
     names = sorted(s.name for s in live.streams.values() if s.name > query.cursor and query.state in (None, s.state))
     items = _data(journal, [live.streams[name] for name in names[: query.limit]])
@@ -94,7 +95,7 @@ def list_outages(journal: Journal, name: str, query: IntervalQuery) -> Outages:
 def get_stream(journal: Journal, live: DaemonSnapshot, name: str) -> StreamData:
     """Get one stream."""
     if name not in live.streams:
-        raise Problem(404, f"the config has no stream named {name!r}")
+        raise Problem(404, f"no stream named {name!r} is monitored")
     return _data(journal, [live.streams[name]])[0]
 
 
@@ -108,10 +109,12 @@ def known_zone(journal: Journal, name: str) -> Zone:
 
 def _data(journal: Journal, statuses: Sequence[StreamStatus]) -> list[StreamData]:
     zones, playing, now = journal.streams.zones(), plays_on_air(journal, statuses), time.time()
+    tags = journal.streams.tags()
     return [
         StreamData(
             name=status.name,
             timezone=str(zone) if zone else None,
+            tags=tags.get(status.name, {}),
             state=status.state,
             since=rfc3339(state_since(journal, status), zone),
             cause=status.cause,

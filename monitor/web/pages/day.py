@@ -8,6 +8,7 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta
 
+from monitor.added_streams.listing import settings_of
 from monitor.base.instants import day_of, instant_of, local
 from monitor.queries import Filter
 from monitor.queries.timeline import clipped, seconds_of, timeline
@@ -42,6 +43,7 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
     day = day_named(query.date) if query.date else day_of(listen or now, zone)
     window = Filter(start=day, end=day).window(zone)
     status = live.streams.get(name)
+    settings = settings_of(journal, live.config.streams, name)
     on_air = plays_on_air(journal, [status] if status else []).get(name, ())
     stretches = timeline(journal, name, window.start, window.end, on_air)
     troubles = sorted((s for s in stretches if s.content in ("outage", "silence")), key=lambda s: -s.start)
@@ -52,7 +54,7 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
         name=name,
         status=status,
         window=window,
-        source=next((stream.url or stream.local_source for stream in live.config.streams if stream.name == name), None),
+        source=settings and (settings.url or settings.local_source),
         zone=zone,
         zone_name=str(zone) if zone else local(window.start, zone).tzname(),
         day=day,

@@ -6,7 +6,7 @@ import { refresh } from "./live.js";
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.closest("input, select, dialog")) {
+  if (event.key === "/" && search && !event.target.closest("input, select, textarea, dialog")) {
     event.preventDefault();
     search.focus();
   }
