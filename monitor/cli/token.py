@@ -1,15 +1,17 @@
 """`airtally token`: make, list and remove the named tokens of the API and the dashboard."""
 
 import argparse
+import sys
 from typing import get_args
 
 from monitor.base.instants import parse_moment
+from monitor.catalogue import Catalogue
 from monitor.catalogue.finding import printable
 from monitor.cli.author import add_author_option, chosen_author
 from monitor.cli.data import data_to_read, journal_to_change
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import load_config
-from monitor.queries.tokens import TokenData, new_token, token_data
+from monitor.queries.tokens import TokenData, new_token, scope_notes, token_data
 from store.errors import UsageError
 from store.journal import Journal
 from store.journal.scope import Scope
@@ -51,5 +53,10 @@ def _add(arguments: argparse.Namespace, scope: Scope) -> None:
         raise UsageError(f"a token needs a --role: {', '.join(get_args(Role))}")
     expires = None if arguments.expires is None else parse_moment(arguments.expires)
     token = new_token(arguments.name, arguments.role, scope, expires, chosen_author(arguments))
-    with Journal(load_config(arguments.config, arguments.data).data) as journal:
-        print(journal.tokens.add(token))
+    data = load_config(arguments.config, arguments.data).data
+    with Journal(data) as journal:
+        notes = scope_notes(Catalogue(data), journal, token.scope)
+        secret = journal.tokens.add(token)
+    for note in notes:
+        print(f"airtally: warning: {note}", file=sys.stderr, flush=True)
+    print(secret)

@@ -12,6 +12,7 @@ from monitor.base.secrets import Secret, Url
 from monitor.config.section import Section
 from store.index.records import Kind
 from store.journal.records import EventType
+from store.journal.scope import EVERYTHING, Scope, name_key
 
 HOW_TO_MAKE_A_SECRET = "make one with: echo whsec_$(openssl rand -base64 32)"
 
@@ -34,6 +35,10 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
     events: Annotated[tuple[EventType, ...], Meta(min_length=1)] = DEFAULT_EVENTS
     streams: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
     kinds: Annotated[tuple[Kind, ...], Meta(min_length=1)] | None = None
+    advertisers: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    labels: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    customer: bool = False
+    """Whether `streams` alone is a customer's scope too, and not only a filter."""
     ca_file: Path | None = None
     timeout_s: Annotated[float, Meta(gt=0, le=600)] = 15
     retry_s: Annotated[float, Meta(gt=0, le=3600)] = 5
@@ -45,8 +50,19 @@ class WebhookConfig(Section, frozen=True, kw_only=True):
             raise ValueError("url must start with http:// or https://")
         if (self.secret is None) == (self.secret_file is None):
             raise ValueError(f"give either secret or secret_file; {HOW_TO_MAKE_A_SECRET}")
+        if not all(map(name_key, (*self.scope.advertisers, *self.scope.labels))):
+            raise ValueError("one of its advertisers or labels is blank")
+        if self.customer and not self.scope:
+            raise ValueError("a customer's webhook needs advertisers, labels or streams")
         if not self.name:
             force_setattr(self, "name", default_name(self.url))
+
+    @property
+    def scope(self) -> Scope:
+        """It gets the events that a token with this scope would."""
+        if self.advertisers or self.labels or self.customer:
+            return Scope(self.advertisers or (), self.labels or (), self.streams or ())
+        return EVERYTHING
 
     def signing_keys(self) -> tuple[bytes, ...]:
         """Reads `secret_file`, which only the commands that send need to be allowed to. Raises `ValueError`."""

@@ -5,15 +5,16 @@ import contextlib
 import random
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
 import structlog
 
 from monitor.delivery.sender import Refusal, Sender
+from monitor.queries.events import shown_event
 from store.journal import Journal, JournalError
-from store.journal.records import Delivery
+from store.journal.records import Delivery, Event
 
 log = structlog.get_logger()
 
@@ -98,7 +99,7 @@ class DeliveryLoop:
         if now < self._paused_until:
             return []
         until = now if now >= self._retries_at else 0
-        due = await self._journal(lambda journal: journal.outbox.due(self._config.name, until, _MOST_IN_FLIGHT))
+        due = await self._journal(partial(self._due, until=until))
         if self._gone or now < self._paused_until:  # An answer came meanwhile.
             return []
         chosen = [delivery for delivery in due if delivery.event.number not in self._in_flight]
@@ -118,7 +119,21 @@ class DeliveryLoop:
         return self._gone is not None
 
     def _collect(self, journal: Journal) -> int:
-        return journal.outbox.collect(self._config.name, lambda e: self._config.wants(e.type, e.stream, e.kind))
+        def wants(event: Event) -> bool:
+            shown = shown_event(journal, self._config.scope, event)
+            return shown is not None and self._config.wants(shown.type, shown.stream, shown.kind)
+
+        return journal.outbox.collect(self._config.name, wants)
+
+    def _due(self, journal: Journal, until: float) -> list[Delivery]:
+        """The scope is applied as each is sent, so that narrowing it also holds back what was queued before."""
+        due = []
+        for delivery in journal.outbox.due(self._config.name, until, _MOST_IN_FLIGHT):
+            if shown := shown_event(journal, self._config.scope, delivery.event):
+                due.append(replace(delivery, event=shown))
+            else:
+                journal.outbox.discard(delivery)
+        return due
 
     async def _attempt(self, delivery: Delivery) -> None:
         refusal = await self.sender.send(delivery.event.id, delivery.event.body)

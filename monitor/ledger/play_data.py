@@ -7,8 +7,6 @@ from store.index.records import Kind
 from store.journal.records import Play, PlayStatus
 from store.journal.streams import Zone
 
-STANDARD_METADATA = ("title", "artist", "album", "label", "isrc", "advertiser", "campaign", "ad_id")
-
 Time = str | float
 """An RFC 3339 instant in the stream's zone, or in a scan the seconds into the recording."""
 

@@ -39,6 +39,8 @@ def late_changes(selection: Selection) -> Iterator[LateChange]:
     for stream, window in selection.windows.items():
         for (key,) in journal.database.rows(sql, selection.stream_numbers[stream], *window, filter.kind):
             play, closed = journal.plays.get(play_id(key)), journal.plays.as_it_was_closed(play_id(key))
+            if closed and not play:  # It has become a play that the journal's scope does not hold.
+                play = replace(closed, status="false")
             if play and (kind := _kind_of_change(closed, play)):
                 yield LateChange(kind, play, closed)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from monitor.ledger.play_data import STANDARD_METADATA
 from monitor.sheets import column_key
 from monitor.sheets.tabular import Row
 from store.errors import UsageError
+from store.index.records import STANDARD_METADATA
 from store.journal import Journal
 
 

@@ -6,10 +6,11 @@ from itertools import islice
 
 import msgspec
 
-from monitor.queries.filter import Filter, is_among
+from monitor.queries.filter import Filter
 from store.errors import UsageError
 from store.index.manifest import folded
 from store.journal.database import Database
+from store.journal.scope import name_key
 
 _MAX_WORDS = 50
 
@@ -59,18 +60,19 @@ def conditions(found: list[tuple[int, int]]) -> Editions:
     )
 
 
-def holding_words(searches: Sequence[str]) -> tuple[str, list[str | bytes]]:
-    """A condition that a row of `edition_words` holds all the words of any of these searches, and its parameters."""
-    groups = [sorted(set(folded(search).split()), key=len, reverse=True) for search in searches or [""]]
+def holding_words(filter: Filter) -> tuple[str, list[str | bytes]]:
+    """A condition that a row of `edition_words` holds all the words of one of the searches, and its parameters."""
+    groups = [sorted(set(folded(search).split()), key=len, reverse=True) for search in filter.searches or [""]]
     if max(len(groups), sum(map(len, groups))) > _MAX_WORDS:
         raise UsageError(f"a search can have at most {_MAX_WORDS} words")
-    alternatives = (" AND ".join(["instr(words, ?)"] * len(words)) or "1" for words in groups)
+    column = "coalesce(standard_words, words)" if filter.scope else "words"
+    alternatives = (" AND ".join([f"instr({column}, ?)"] * len(words)) or "1" for words in groups)
     return f"({' OR '.join(alternatives)})", [word for words in groups for word in words]
 
 
 def _rows(database: Database, filter: Filter, key: str, keys: Sequence[object]) -> Iterator[tuple[int, int]]:
     """The editions with the filter's kind and metadata and, if there are `keys`, one of them in the column `key`."""
-    condition, parameters = holding_words(filter.searches)
+    condition, parameters = holding_words(filter)
     choices = {key: keys} if keys else {}
     if filter.present_recordings and key == "e.id" and keys:
         condition += " AND e.recording = ''"
@@ -80,8 +82,13 @@ def _rows(database: Database, filter: Filter, key: str, keys: Sequence[object]) 
     for column, values in choices.items():
         condition += f" AND {column} IN (SELECT value FROM json_each(?))"
         parameters.append(msgspec.json.encode(values).decode())
+    if owners := filter.scope.owners:
+        names = {"advertiser": filter.scope.advertisers, "label": filter.scope.labels}
+        owned = (f"{_indexed(field)} IN (SELECT value FROM json_each(?))" for field in owners)
+        condition += f" AND ({' OR '.join(owned)})"
+        parameters += (msgspec.json.encode(_spellings(database, field, names[field])).decode() for field in owners)
     tables = "edition_words w"
-    if choices:
+    if choices or owners:
         tables = "editions e CROSS JOIN edition_words w ON w.edition = e.number"
     elif filter.kind:
         tables += " CROSS JOIN editions e ON e.number = w.edition"
@@ -91,10 +98,12 @@ def _rows(database: Database, filter: Filter, key: str, keys: Sequence[object]) 
     return database.rows(f"SELECT w.edition, w.reference FROM {tables} WHERE {condition}", *parameters)
 
 
-def metadata_values(database: Database, name: str) -> list[str]:
-    """Each advertiser, or each campaign, of the references that have played."""
+def metadata_values(database: Database, name: str, *conditions: str) -> list[str]:
+    """Each advertiser, label or campaign of the references that have played, and meet conditions on `p.edition`."""
     column = _indexed(name)
-    return [value for (value,) in database.rows(f"SELECT DISTINCT {column} FROM editions e WHERE {column} NOT NULL")]
+    source = f"(SELECT e.number AS edition, {column} AS value FROM editions e) p"
+    sql = f"SELECT DISTINCT p.value FROM {source} WHERE {' AND '.join(['p.value NOT NULL', *conditions])}"
+    return [value for (value,) in database.rows(sql)]
 
 
 def _indexed(name: str) -> str:
@@ -103,4 +112,5 @@ def _indexed(name: str) -> str:
 
 def _spellings(database: Database, name: str, wanted: Sequence[str]) -> tuple[str, ...]:
     """The values of a field that differ from a wanted one at most in case, accents and spacing."""
-    return tuple(value for value in metadata_values(database, name) if is_among(value, wanted))
+    keys = set(map(name_key, wanted))
+    return tuple(value for value in metadata_values(database, name) if name_key(value) in keys)

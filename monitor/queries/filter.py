@@ -12,7 +12,7 @@ from store.index.records import Kind, Reference
 from store.intervals import Interval
 from store.journal.plays import searched_text
 from store.journal.records import PlayStatus
-from store.journal.scope import name_key
+from store.journal.scope import EVERYTHING, Scope, name_key
 from store.journal.streams import Zone
 
 
@@ -39,6 +39,8 @@ class Filter:
     """Leave out the plays of recordings that had one of the ids in `references` before it was given to other audio."""
     include_changes: bool = False
     """Give the plays of closed days as they now stand, and not as they were closed."""
+    scope: Scope = EVERYTHING
+    """`Selection` sets it to that of its journal, so no caller needs to, and none can widen it."""
 
     def __post_init__(self) -> None:
         zoned = {isinstance(moment, datetime) and moment.tzinfo is not None for moment in (self.start, self.end)}
@@ -50,7 +52,7 @@ class Filter:
     @property
     def names_references(self) -> bool:
         """Whether it chooses plays by their reference's id or metadata."""
-        return bool(self.references or self.searches or self.advertisers or self.campaigns)
+        return bool(self.references or self.searches or self.advertisers or self.campaigns or self.scope.owners)
 
     def admits(self, reference: Reference) -> bool:
         """Whether a reference has the id and the metadata that are asked for."""
@@ -58,7 +60,8 @@ class Filter:
             return True
         text = searched_text(reference)
         return (
-            (not self.references or reference.id in self.references)
+            self.scope.holds_metadata(reference.metadata)
+            and (not self.references or reference.id in self.references)
             and any(all(word in text for word in folded(search).split()) for search in self.searches or [""])
             and (not self.advertisers or is_among(reference.metadata.get("advertiser", ""), self.advertisers))
             and (not self.campaigns or is_among(reference.metadata.get("campaign", ""), self.campaigns))

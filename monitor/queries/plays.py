@@ -50,7 +50,7 @@ class Selection:
 
     def __init__(self, journal: Journal, filter: Filter) -> None:
         self.journal = journal if filter.include_changes else journal.as_closed()
-        self.filter = filter
+        self.filter = replace(filter, scope=journal.scope)
         zones = journal.streams.zones()
         self.zones = {name: zone for name, zone in zones.items() if not filter.streams or name in filter.streams}
         """The chosen streams that the journal knows."""
@@ -93,10 +93,18 @@ class Selection:
         played = {number: f"p.edition IN {listed(msgspec.json.decode(found))}{further}" for number, found in rows}
         return {name: played[number] for name in self.windows if (number := self.stream_numbers[name]) in played}
 
+    def values(self, field: str) -> list[str]:
+        """Each advertiser, or each campaign, of the chosen references that have ever played on the chosen streams."""
+        conditions = [self.editions.of_edition] if self.editions else []
+        if self.filter.streams or self.filter.scope.streams:
+            streams = listed(self.stream_numbers[name] for name in self.windows)
+            conditions.append(f"p.edition IN (SELECT edition FROM tallies WHERE stream IN {streams} AND plays > 0)")
+        return editions.metadata_values(self.journal.database, field, *conditions)
+
     def cautions(self) -> list[str]:
         """Sentences on what may surprise in the result, such as a mistyped name, or plays under an earlier one."""
         chosen, filter = self.editions, self.filter
-        if chosen is None:
+        if chosen is None or filter.scope:  # They speak of plays that the scope may not hold.
             return []
         by_metadata = filter.advertisers or filter.campaigns or filter.searches
         kept = "A changed value applies only from its date: choose earlier plays by reference."
@@ -187,14 +195,14 @@ class Selection:
             return []
         scan = self._scan(limit, after, newest_first)
         filter = self.filter
-        only_words = filter.searches and not (filter.references or filter.advertisers or filter.campaigns)
+        only_words = filter.searches and not replace(filter, searches=()).names_references
         few_streams = len(self.windows) <= _FEW_STREAMS and "final" in filter.statuses
         if to_the_end and self.editions and not self._few_editions:
             # Passing every play once costs less than looking up so many references again for each batch.
             return scan.keys("stream" if few_streams else "time", f"+{self.editions.of_play}")
         if only_words and not self._few_editions:
             # So many references match that the nearest plays probably fill the page, with no need to list them all.
-            words, parameters = editions.holding_words(filter.searches)
+            words, parameters = editions.holding_words(filter)
             condition = f"EXISTS (SELECT 1 FROM edition_words w WHERE w.edition = p.edition AND {words})"
             probe = (
                 scan.nearest(_PROBED_PLAYS) if "final" in filter.statuses else scan

@@ -6,9 +6,15 @@ from datetime import date, datetime
 from typing import TypedDict
 
 from monitor.base.instants import rfc3339
+from monitor.catalogue import Catalogue
 from monitor.queries.filter import Filter
+from monitor.queries.references import References
+from store.journal import Journal
 from store.journal.scope import Scope
+from store.journal.scoped import within
 from store.journal.tokens import Role, Token
+
+_MOST_CHECKED = 20  # Each advertiser and label takes a pass through the catalogue.
 
 
 class TokenData(TypedDict):
@@ -44,6 +50,21 @@ def new_token(name: str, role: Role, scope: Scope, expires: date | datetime | No
     expires_at = Filter(end=expires).window(None).end if expires else None
     tidy = Scope(_tidy(scope.advertisers), _tidy(scope.labels), _tidy(scope.streams))
     return Token(name.strip(), role, tidy, expires_at, time.time(), author)
+
+
+def scope_notes(catalogue: Catalogue, journal: Journal, scope: Scope) -> list[str]:
+    """A sentence for each name of a scope that fits nothing yet, and so may be mistyped."""
+    parts = [("advertiser", name, Scope(advertisers=(name,))) for name in scope.advertisers]
+    parts += [("label", name, Scope(labels=(name,))) for name in scope.labels]
+    zones = journal.streams.zones()
+    return [
+        *(
+            f"No reference has the {field} {name!r} yet."
+            for field, name, part in parts[:_MOST_CHECKED]
+            if not References(catalogue, within(journal, part)).count()
+        ),
+        *(f"No stream is named {name!r} yet." for name in scope.streams if name not in zones),
+    ]
 
 
 def _tidy(names: Iterable[str]) -> tuple[str, ...]:

@@ -14,8 +14,9 @@ from monitor.reports.report import Options, Report, Request
 from monitor.reports.uptime import uptime
 from store.errors import UsageError
 from store.journal import Journal
+from store.journal.scope import OutOfScopeError
 
-__all__ = ["KINDS", "Options", "Report", "make_report", "printable_page"]
+__all__ = ["CUSTOMERS_KINDS", "KINDS", "Options", "Report", "make_report", "printable_page"]
 
 _MAKERS: dict[str, Callable[[Request], Report]] = {
     "airplay": airplay,
@@ -26,12 +27,16 @@ _MAKERS: dict[str, Callable[[Request], Report]] = {
     "changes": changes,
 }
 KINDS = tuple(_MAKERS)
+CUSTOMERS_KINDS = ("airplay", "proof", "cue-sheet", "uptime", "changes")
+"""The only reports that are made within a scope. `reconcile` is none, since a play outside it can serve an order."""
 
 
 def make_report(data_dir: Path, journal: Journal, kind: str, options: Options) -> Report:
     """Bad options and a bad schedule are raised here, before any row is made."""
     if kind not in _MAKERS:
         raise UsageError(f"there is no report {kind!r}: there are {', '.join(KINDS)}")
+    if journal.scope and kind not in CUSTOMERS_KINDS:
+        raise OutOfScopeError
     view = journal if options.filter.include_changes else journal.as_closed()
     report = _MAKERS[kind](Request(data_dir, view, options))
     if columns := resolve_columns(journal, options.columns, [*report.columns, *report.further_columns]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from monitor.base.instants import rfc3339
-from monitor.ledger.play_data import PLAY_COLUMNS, STANDARD_METADATA, PlayData
+from monitor.ledger.play_data import PLAY_COLUMNS, PlayData
 from monitor.ledger.renaming import difference, differences
 from monitor.queries import Selection
 from monitor.queries.changes import ChangeKind, LateChange, late_changes
@@ -13,6 +13,7 @@ from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
 from monitor.reports.wording import counted
 from monitor.sheets.tabular import Row
+from store.index.records import STANDARD_METADATA
 from store.journal.records import LEDGER_AUTHOR, Amendment
 from store.journal.tallies import category
 
@@ -49,7 +50,8 @@ def _row(selection: Selection, change: LateChange, min_music_s: float) -> Row:
     play, closed = change.play, change.closed
     causes = _causes(selection.journal.plays.amendments(play.id), closed.revision if closed else 0)
     reasons, authors = [cause.reason for cause in causes], [cause.author for cause in causes]
-    if closed is None and not play.manual:
+    was_anothers = any(not cause.before.reference.id for cause in causes)  # It has come into the journal's scope.
+    if closed is None and not play.manual and not was_anothers:
         reasons.insert(0, "it was found in recorded air" if play.found_later else "it was final only after the closing")
         authors.insert(0, LEDGER_AUTHOR)
     data, changed = selection.data(play), []

@@ -84,6 +84,8 @@ class Coverage:
             "campaign": " or ".join(filter.campaigns),
             "search": " or ".join(filter.searches),
         }
+        owners = [*filter.scope.advertisers, *filter.scope.labels]
+        chosen["only those of"] = " or ".join(owners)
         start, end = _spelled(filter.start, "the first record"), _spelled(filter.end, "now")
         only = "".join(f"; {name} {value}" for name, value in chosen.items() if value)
         days = f"Days begin at {filter.day_start:%H:%M} in each stream's zone."

@@ -86,6 +86,7 @@ def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]
 def proof(request: Request) -> Report:
     listing = _Listing(request, "spot")
     filter = request.options.filter
+    advertisers = filter.advertisers or request.journal.scope.advertisers
     airing = ("stream", "start", "seconds", "reference", "title", "ad_id")
     more = (
         "end",
@@ -99,7 +100,7 @@ def proof(request: Request) -> Report:
         "manual",
     )
     return Report(
-        title=" · ".join(part for part in ("Proof of play", *filter.advertisers, *filter.campaigns) if part),
+        title=" · ".join(part for part in ("Proof of play", *advertisers, *filter.campaigns) if part),
         columns=(*airing, *more, "category", "clip", "id", "unmonitored_seconds", "clip_seconds", "remarks"),
         brief_columns=(*airing, "coverage", "category", "clip", "remarks"),
         further_columns=PLAY_COLUMNS,

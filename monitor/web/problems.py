@@ -17,6 +17,7 @@ from monitor.web.rendering import page
 from monitor.web.wording import for_programs
 from store.errors import AirtallyError, UsageError
 from store.journal import JournalError
+from store.journal.scope import OutOfScopeError
 from store.journal.tokens import TokenTakenError, UnknownTokenError
 
 log = structlog.get_logger()
@@ -25,6 +26,7 @@ PROBLEM_JSON = "application/problem+json"
 
 _STATUSES = {
     UsageError: 400,
+    OutOfScopeError: 403,
     UnknownPlayError: 404,
     UnknownReferenceError: 404,
     NotHeldError: 404,

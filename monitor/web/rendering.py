@@ -13,6 +13,7 @@ from markupsafe import Markup
 from monitor.base.instants import local, rfc3339
 from monitor.reports.wording import length
 from monitor.sheets.tabular import cell_text
+from monitor.web.visitor import VISITOR, Rank
 from monitor.web.wording import for_people, problem_title
 from store.index.records import Reference
 from store.journal.streams import Zone
@@ -20,6 +21,9 @@ from store.journal.streams import Zone
 _INSTANT = re.compile(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)[\d.]*[+-]\d\d:\d\d$")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _LABELS = {"isrc": "ISRC", "ad_id": "Ad-ID", "id": "ID", "min_seconds": "Shortest music", "day_start": "Day begins"}
+
+PAGE_ROLES: dict[str, Rank] = {}
+"""The role that each page needs, by its path. A route enters its own when it is added to the server."""
 
 
 def page(template: str, code: int = 200, /, **values: object) -> web.Response:
@@ -39,6 +43,15 @@ def url(path: str, name: str = "", query: Mapping[str, object] | None = None, **
     parameters = {key: value for key, value in {**(query or {}), **more}.items() if value}
     step = f"/{quote(name, safe='')}" if name else ""
     return f"{path}{step}?{urlencode(parameters, doseq=True)}".removesuffix("?")
+
+
+def _may(rank: Rank) -> bool:
+    """Pages leave out what the visitor could not use. Refusing it is the routes' business."""
+    return VISITOR.get().may(rank)
+
+
+def _may_visit(path: str) -> bool:
+    return _may(PAGE_ROLES.get(path, "viewer"))
 
 
 def _when(instant: float, zone: Zone, pattern: str = "%H:%M:%S") -> str:
@@ -102,7 +115,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"url": url, "zip": zip}
+_templates.globals |= {"url": url, "zip": zip, "visitor": VISITOR.get, "may": _may, "may_visit": _may_visit}
 _templates.tests["fitting"] = _fits_input
 _templates.filters |= {
     "when": _when,

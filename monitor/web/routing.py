@@ -1,13 +1,13 @@
 """Routes whose handlers say, by their parameters and annotations, what they take and give.
 
-A handler names what it needs: `request`, `backend`, `live`, `journal`, the `visitor`, the `author` of a change, a
-checked `query` or JSON `body`, the unchecked `parameters`, or a step of its path. A plain function runs in a reader's
-thread, and only such a function can have the `journal`. What a handler returns is sent as JSON, unless it is a
-response.
+A handler names what it needs: `request`, `backend`, `live`, `journal`, `references`, the `visitor`, the `author` of a
+change, a checked `query` or JSON `body`, the unchecked `parameters`, or a step of its path. A plain function runs in a
+reader's thread, and only such a function can have the `journal` or the `references`. What a handler returns is sent as
+JSON, unless it is a response.
 
 Every route names the lowest `role` that may use it, and that is enforced here alone: `viewer` to read, `operator` to
 correct plays and keep the catalogue, `admin` to manage streams and tokens. A token with a scope is refused, unless the
-route's role is `customer`.
+route's role is `customer`. Then the handler is given views in which nothing outside the scope exists.
 """
 
 import inspect
@@ -21,12 +21,15 @@ import msgspec
 from aiohttp import web
 
 from monitor.config.section import suggestion
-from monitor.runtime.status import DaemonSnapshot
+from monitor.queries.references import References
 from monitor.web.backend import Backend
 from monitor.web.problems import Problem, is_for_program
+from monitor.web.rendering import PAGE_ROLES
+from monitor.web.scoped import backend_within, snapshot_within
 from monitor.web.uploads import received
 from monitor.web.visitor import VISITOR, Rank, Visitor
 from store.journal import Journal
+from store.journal.scope import OutOfScopeError
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -62,6 +65,8 @@ class Route:
         # Ids may hold slashes, which need no encoding at the end of a path.
         pattern = re.sub(r"{(\w+)}$", r"{\1:[\\s\\S]+}", self.path).replace("}/", ":[^/]+}/")
         app.router.add_route(self.method, pattern, self._handle)
+        if self.method == "GET":
+            PAGE_ROLES[self.path] = self.role
         if self.method == "GET" and "request" not in self.hints:  # With `request`, it may stream its answer.
             app.router.add_route("HEAD", pattern, self._handle)
 
@@ -69,7 +74,8 @@ class Route:
         visitor = VISITOR.get()
         if not visitor.may(self.role):
             raise Problem(403, _refusal(visitor, self.role))
-        backend = request.app[BACKEND]
+        whole = request.app[BACKEND]
+        backend = backend_within(whole, visitor.scope)
         given: dict[str, object] = {"request": request, "backend": backend, **request.match_info}
         given["parameters"] = list(request.query.items())
         given |= {"visitor": visitor, "author": visitor.name}
@@ -78,7 +84,7 @@ class Route:
         if "body" in self.hints:
             given["body"] = _decoded(await request.read(), self.hints["body"])
         if "live" in self.hints:
-            given["live"] = DaemonSnapshot.of(backend.daemon)
+            given["live"] = snapshot_within(whole, visitor.scope)
         if self.upload:
             async with received(request, backend) as upload:
                 given |= {"upload": upload, "query": self._query(request, upload.fields)}
@@ -87,7 +93,9 @@ class Route:
             return _response(await self._call(given))
 
         def in_thread(journal: Journal) -> web.StreamResponse:
-            return _response(self._call(given | {"journal": journal}))
+            return _response(
+                self._call(given | {"journal": journal, "references": References(whole.catalogue, journal)})
+            )
 
         return await backend.readers.read(in_thread)
 
@@ -140,7 +148,7 @@ def parameter_names(kind: type[Input]) -> list[str]:
 
 def _refusal(visitor: Visitor, needed: Rank) -> str:
     if needed == "viewer":
-        return "this token is limited to advertisers, labels or streams, and this needs one that is not"
+        return str(OutOfScopeError())
     return f"this needs the token of an {needed}, and {visitor.name!r} is not one"
 
 

@@ -16,6 +16,7 @@ from monitor.queries.columns import projected, resolve_columns
 from monitor.reports import Options, Report, make_report, printable_page
 from monitor.reports.evidence import hold_evidence, unheld_windows
 from monitor.sheets.tabular import Format, Row, plain_line
+from monitor.web.backend import DataFolder
 from monitor.web.downloads import encoded
 from monitor.web.rendering import fragment
 from store.index.records import Kind, Reference
@@ -67,17 +68,17 @@ def identify(data_dir: Path, path: Path, name: str, threshold: float) -> list[Pl
     return scan_plays(Matcher(catalogue_snapshot(data_dir)), path, threshold, name=name)
 
 
-def export_plays(data_dir: Path, filter: Filter, chosen: tuple[str, ...], format: Format) -> Iterator[bytes]:
-    with Journal(data_dir) as journal:
+def export_plays(data: DataFolder, filter: Filter, chosen: tuple[str, ...], format: Format) -> Iterator[bytes]:
+    with data.journal() as journal:
         selection = Selection(journal, filter)
         rows: Iterable[Row] = map(selection.data, selection)
         columns = resolve_columns(journal, chosen, PLAY_COLUMNS)
         yield from encoded(projected(rows, columns) if columns else rows, columns or PLAY_COLUMNS, format)
 
 
-def export_report(data_dir: Path, kind: str, options: Options, format: ReportFormat) -> Iterator[bytes]:
-    with Journal(data_dir) as journal:
-        report = make_report(data_dir, journal, kind, options)
+def export_report(data: DataFolder, kind: str, options: Options, format: ReportFormat) -> Iterator[bytes]:
+    with data.journal() as journal:
+        report = make_report(data.path, journal, kind, options)
         if format == "json":
             yield from _as_json(report)
         elif format == "html":
@@ -91,23 +92,31 @@ def export_report(data_dir: Path, kind: str, options: Options, format: ReportFor
             yield from encoded(report.rows, report.columns, format)
 
 
-def bundle_proof(data_dir: Path, options: Options, folder: Path) -> Path:
+def bundle_proof(data: DataFolder, options: Options, folder: Path) -> Path:
     from monitor.reports.bundle import write_bundle
 
-    with Journal(data_dir) as journal:
-        write_bundle(data_dir, journal, options, folder / "proof.zip")
+    with data.journal() as journal:
+        write_bundle(data.path, journal, options, folder / "proof.zip")
     return folder / "proof.zip"
 
 
-def preview_report(data_dir: Path, kind: str, options: Options) -> str:
+def preview_report(data: DataFolder, kind: str, options: Options, may_hold: bool) -> str:
     """The first rows, for the dashboard. The rest are read too, since the statement is about all of them."""
-    with Journal(data_dir) as journal:
-        report = make_report(data_dir, journal, kind, options)
+    with data.journal() as journal:
+        report = make_report(data.path, journal, kind, options)
         rows = list(islice(report.rows, _PREVIEW_ROWS))
         total = len(rows) + sum(1 for _ in report.rows)
         columns = [*report.columns, *report.further_columns, *journal.plays.metadata_names()]
         unheld = unheld_windows(journal, report)
-        return fragment("report_preview.html", report=report, rows=rows, total=total, columns=columns, unheld=unheld)
+        return fragment(
+            "report_preview.html",
+            report=report,
+            rows=rows,
+            total=total,
+            columns=columns,
+            unheld=unheld,
+            may_hold=may_hold,
+        )
 
 
 def hold_missed_orders(data_dir: Path, options: Options, author: str) -> int:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Kind = Literal["music", "spot"]
 
+STANDARD_METADATA = ("title", "artist", "album", "label", "isrc", "advertiser", "campaign", "ad_id")
+
 
 @dataclass(frozen=True, slots=True)
 class Reference:

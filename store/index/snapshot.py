@@ -1,7 +1,8 @@
 """Reading the index as it was at one moment."""
 
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -112,9 +113,25 @@ class Snapshot:
         value = self._get(manifest.ID + name) if len(name) <= manifest.MAX_ID_BYTES else None
         return None if value is None else self.entry(int.from_bytes(value[: manifest.NUMBER_BYTES]))
 
-    def search(self, text: str = "", kind: Kind | None = None) -> list[int]:
-        """The numbers of the references whose id or metadata hold every word of the text, in the order of their ids."""
-        found = [bytes(value) for _, value in self._under(manifest.ID)]
+    def search(
+        self,
+        text: str = "",
+        kind: Kind | None = None,
+        *,
+        ids: Iterable[str] | None = None,
+        values: Collection[bytes] = (),
+    ) -> list[int]:
+        """The numbers of the references whose id or metadata hold every word of the text, in the order of their ids.
+
+        Given `ids`, it looks only among those. Given folded `values`, only among those with one of them in some field.
+        """
+        if ids is None:
+            found = [bytes(value) for _, value in self._under(manifest.ID)]
+        else:
+            found = [bytes(value) for id in sorted(ids) if (value := self._get(manifest.ID + id.encode()))]
+        if values:
+            spellings = (rb"\s+".join(map(re.escape, value.split())) for value in values)
+            found = list(filter(re.compile(rb"\n\s*(?:%s)\s*(?:\n|$)" % b"|".join(spellings)).search, found))
         if kind is not None:
             found = [value for value in found if value[manifest.NUMBER_BYTES] == ord(kind[0])]
         for word in manifest.folded(text).split():

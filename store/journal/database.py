@@ -9,6 +9,7 @@ from typing import Any
 
 from store.errors import AirtallyError
 from store.journal.schema import MIGRATIONS
+from store.journal.scope import standard_words
 from store.redaction import redact
 
 OLDEST_SQLITE = (3, 34)
@@ -124,6 +125,7 @@ class Database:
 
     def _migrate(self) -> None:
         self._connection.create_function("redact", 1, redact)
+        self._connection.create_function("standard_words", 2, standard_words)
         self.execute("PRAGMA secure_delete = ON")  # What a migration redacts must not stay behind in a free page.
         with self.transaction():
             for migration in self._migrations[self._version() :]:  # Another process may have migrated it meanwhile.

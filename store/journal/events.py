@@ -33,6 +33,12 @@ class Events:
         sql = "SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?"
         return [Event(*row) for row in self._database.rows(sql, number, limit)]
 
+    def start_of(self, play_id: str) -> Event | None:
+        """The `play.started` of a play, while it is kept."""
+        sql = "SELECT * FROM events WHERE subject = ? AND type = 'play.started' ORDER BY number DESC"
+        row = self._database.execute(sql, play_id).fetchone()
+        return Event(*row) if row else None
+
     def last_number(self) -> int:
         return self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
 

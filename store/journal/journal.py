@@ -15,6 +15,7 @@ from store.journal.names import Names
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
 from store.journal.receipts import Receipts
+from store.journal.scope import EVERYTHING
 from store.journal.streams import Streams
 from store.journal.tokens import Tokens
 
@@ -31,6 +32,8 @@ class Journal:
     def __init__(self, data_dir: Path | None, *, create: bool = True) -> None:
         path = data_dir / JOURNAL_FILE if data_dir else None
         self.database = Database(path if path and (create or path.exists()) else None)
+        self.scope = EVERYTHING
+        """Any other is that of a view, which `scoped.within` makes."""
         self.streams = Streams(self.database)
         self.added_streams = AddedStreams(self.database)
         self.plays = Plays(self.database)
@@ -50,7 +53,8 @@ class Journal:
     def as_closed(self) -> Self:
         """A view on the same connection, in which the plays of closed days are listed as they were closed."""
         view = copy.copy(self)
-        view.plays = Plays(self.database, as_closed=self.closings.any_in_force())
+        view.plays = copy.copy(self.plays)
+        view.plays.as_closed = self.closings.any_in_force()
         return view
 
     def back_up(self, data_dir: Path) -> None:

@@ -15,6 +15,7 @@ from store.index.records import Kind, Reference
 from store.journal.closings import Closings
 from store.journal.database import Database
 from store.journal.records import Action, Amendment, Piece, Play
+from store.journal.scope import standard_words
 from store.journal.streams import STREAM_NUMBER, Streams
 from store.journal.tallies import tally
 from store.journal.valid_days import is_outside_dates
@@ -78,13 +79,15 @@ def stored_reference(id: str, kind: Kind, duration_s: float, metadata: str) -> R
 
 
 class Plays:
-    """With `as_closed`, the methods that list plays give those of closed days as they were closed."""
-
-    def __init__(self, database: Database, *, as_closed: bool = False) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self.as_closed = as_closed
-        self.sources = _AS_CLOSED if as_closed else _AS_THEY_STAND
+        self.as_closed = False
+        """Whether the methods that list plays give those of closed days as they were closed."""
+
+    @property
+    def sources(self) -> tuple[tuple[str, str], ...]:
         """The tables that together hold the plays to list, each with a condition in SQL on its rows `p`."""
+        return _AS_CLOSED if self.as_closed else _AS_THEY_STAND
 
     def save(self, play: Play) -> Play:
         """Store a play in the place of the one with its id. Returns it with the fields that the journal works out."""
@@ -120,7 +123,8 @@ class Plays:
         edition = 1 + (database.value("SELECT max(number) FROM editions") or 0)
         first = database.value("SELECT reference FROM editions WHERE id = ?", reference.id) or edition
         database.execute("INSERT INTO editions VALUES (?, ?, ?, ?, ?, ?, ?)", edition, first, *row)
-        database.execute("INSERT INTO edition_words VALUES (?, ?, ?)", edition, first, searched_text(reference))
+        words = searched_text(reference), standard_words(reference.id, metadata)
+        database.execute("INSERT INTO edition_words VALUES (?, ?, ?, ?)", edition, first, *words)
         for name in reference.metadata:
             database.execute("INSERT OR IGNORE INTO metadata_names VALUES (?)", name)
         return first, edition

@@ -307,4 +307,13 @@ CREATE TABLE added_streams (
 );
 """
 
-MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS, _CLOSINGS, _NAMES, _OVERLAPS, _TOKENS, _ADDED_STREAMS)
+_SCOPES = """
+CREATE INDEX IF NOT EXISTS editions_by_label ON editions (json_extract(metadata, '$.label'));
+CREATE INDEX events_of_starts ON events (subject) WHERE type = 'play.started';
+
+-- What a search within a scope looks through: the id and the standard fields. NULL where that is all of `words`.
+ALTER TABLE edition_words ADD COLUMN standard_words BLOB;
+UPDATE edition_words SET standard_words = (SELECT standard_words(id, metadata) FROM editions WHERE number = edition);
+"""
+
+MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS, _CLOSINGS, _NAMES, _OVERLAPS, _TOKENS, _ADDED_STREAMS, _SCOPES)

@@ -85,14 +85,16 @@ def sums_by_edition(
     def played(low: float, high: float, only: str = "1", table: str = "plays p") -> NDArray[np.int64]:
         """Rows of keys, plays and milliseconds. With `low` after `high` they are negative, to take those plays out."""
         source = f"{table} WHERE {of_stream} AND {only} AND +p.status = 'final' AND p.start >= ?2 AND p.start < ?3"
-        keys, milliseconds = _columns(database, [_key(place), _MILLISECONDS], source, stream, *sorted([low, high]))
+        keys, milliseconds = integer_columns(
+            database, [_key(place), _MILLISECONDS], source, stream, *sorted([low, high])
+        )
         sign = 1 if low < high else -1
         return np.array([keys, np.full(len(keys), sign), sign * milliseconds])
 
     # The monthly sums pay where correcting them at the edges reads clearly fewer plays than the whole stretch has.
     if by_edition and abs(first - start) + abs(last - end) < (end - start) * 0.75:
         source = f"tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
-        stored = _columns(database, [_key(_STORED_PLACE), "plays", "milliseconds"], source, stream, first, last)
+        stored = integer_columns(database, [_key(_STORED_PLACE), "plays", "milliseconds"], source, stream, first, last)
         parts = [np.array(stored), played(start, first), played(last, end)]
         if min_music_s != MIN_MUSIC_S:
             # Music with a length between the two minimums is summed in the wrong category, so it is read and moved.
@@ -121,7 +123,9 @@ def _key(place: str) -> str:
     return f"p.edition * {len(CATEGORIES)} + {place}"
 
 
-def _columns(database: Database, columns: list[str], source: str, *parameters: object) -> list[NDArray[np.int64]]:
+def integer_columns(
+    database: Database, columns: list[str], source: str, *parameters: object
+) -> list[NDArray[np.int64]]:
     """Columns of whole numbers, each fetched as one text, which is four times as quick as fetching rows."""
     sql = f"SELECT {', '.join(f'group_concat({column})' for column in columns)} FROM {source}"
     return [np.fromstring(text or "", np.int64, sep=",") for text in next(database.rows(sql, *parameters))]

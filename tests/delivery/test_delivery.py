@@ -3,6 +3,7 @@ import socket
 import threading
 import time
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from email.utils import formatdate
 
 import msgspec
@@ -12,11 +13,13 @@ from monitor.base.secrets import typed
 from monitor.config.webhooks import WebhookConfig
 from monitor.delivery.dispatcher import Dispatcher
 from monitor.delivery.sender import Sender
+from monitor.ledger import AirLog, Corrections
 from monitor.runtime.journal_thread import JournalThread
 from store.errors import UsageError
 from store.journal import Journal
 from tests.support.cli import airtally
 from tests.support.daemon import wait_for
+from tests.support.journal import SONG, SPOT, air
 from tests.support.receiver import Receiver
 
 
@@ -191,3 +194,28 @@ def test_an_unusable_secret_is_named_but_not_shown(settings, message):
     with pytest.raises(UsageError, match=message) as raised:
         sender({"url": "http://127.0.0.1/", **settings})
     assert "my password" not in str(raised.value)
+
+
+async def test_a_webhook_with_a_scope_gets_its_own_plays_and_learns_of_one_that_it_loses(tmp_path, journal, receiver):
+    own = replace(SPOT, metadata={**SPOT.metadata, "rate": "950"})
+    rival = replace(SPOT, id="rival", metadata={"advertiser": "Rivalco"})
+    async with delivering(tmp_path, receiver.section() | {"advertisers": ["ACME"], "streams": ["one"]}):
+        air(journal, "one", rival, 1000), air(journal, "one", SONG, 2000), air(journal, "two", own, 3000)
+        AirLog(journal).down("one", "connection refused")
+        play = air(journal, "one", own, 4000)
+        Corrections(journal).reassign(play.id, rival, "it was Rivalco's")
+        await until(lambda: len(receiver.events()) == 3 and not list(journal.outbox.deliveries()))
+    told = [(event["type"], event["data"]["status"], event["data"]["revision"]) for event in receiver.events()]
+    assert told == [("play.started", "open", 1), ("play.ended", "final", 1), ("play.amended", "false", 2)]
+    assert all(event["data"]["metadata"] == SPOT.metadata for event in receiver.events(id=play.id))
+    assert "rival" not in str(receiver.events()).lower()
+
+
+async def test_narrowing_a_scope_holds_back_what_was_queued_before(tmp_path, journal, receiver):
+    section = receiver.section() | {"name": "hook"}
+    journal.outbox.set_webhooks(["hook"])
+    air(journal, "one", SONG, 1000), air(journal, "one", SPOT, 2000)
+    journal.outbox.collect("hook", lambda _: True)
+    async with delivering(tmp_path, section | {"advertisers": ["Acme"]}):
+        await until(lambda: not list(journal.outbox.deliveries()))
+    assert [event["data"]["reference"] for event in receiver.events()] == [SPOT.id, SPOT.id]

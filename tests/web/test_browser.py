@@ -85,7 +85,7 @@ def test_signing_in_by_keyboard_leads_to_the_page_that_was_asked_for(page, site)
     page.goto(f"{site.url}/plays?kind=spot")
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
+    expect(page.get_by_role("alert")).to_have_text("That token is not known, or has expired.")
     page.get_by_label("Token").fill(site.token)
     page.keyboard.press("Enter")
     expect(page.locator("#plays tbody tr")).to_have_count(2)
@@ -371,7 +371,7 @@ def test_days_are_closed_and_reopened_and_air_is_held(page, own_site):
     expect(page.locator("#closings")).to_contain_text("Up to and including 2026-03-31, on all streams")
     assert "Its day is" in own_site.get(f"/plays/{own_site.plays[0]}")
     send("Reopen", "Reopen", reason="a credit note")
-    expect(page.locator("#closings")).to_contain_text("by operator: a credit note")
+    expect(page.locator("#closings")).to_contain_text("by main token: a credit note")
     send("Hold air", "Hold", reason="order 7", to="2026-03-28T10:00", **{"from": "2026-03-28T06:00"})
     expect(page.locator("#holds")).to_contain_text("2026-03-28 06:00:00 to 2026-03-28 10:00:00")
     send("Release", "Release")
@@ -408,3 +408,43 @@ def test_streams_are_imported_edited_paused_and_removed(page, own_site, tmp_path
     press(page, "Save")
     expect(page.locator("#streams")).to_contain_text("two")
     assert [row.name for row in own_site.journal.added_streams.all()] == ["two"]
+
+
+def test_an_admin_imports_stations_and_lets_a_customer_in_who_sees_only_its_own(page, own_site, tmp_path):
+    (sheet := tmp_path / "stations.csv").write_text("name,url,timezone\nlyon,https://a.invalid/x,Europe/Paris\n")
+    visit(page, own_site, "/stream-sheet")
+    page.locator("[name=file]").set_input_files(sheet)
+    press(page, "Import")
+    expect(page.get_by_role("status")).to_contain_text("1 added")
+    start = datetime.fromisoformat("2026-03-27T08:00:00+01:00").timestamp()
+    own_site.broadcast("lyon", "spot-1", start)
+    rivals = own_site.broadcast("lyon", "spot-2", start + 60)
+    page.get_by_role("link", name="Tokens").click()
+    press(page, "New token")
+    page.get_by_label("Name").fill(f"Shop {MARKUP}")
+    page.get_by_label("Advertisers").fill("shop 1\n\nShop 9\n")
+    press(page, "Make")
+    expect(page.locator("#tokens")).to_contain_text(f"Shop {MARKUP}")
+    expect(page.locator("#issued")).to_contain_text("No reference has the advertiser 'Shop 9' yet.")
+    link = page.locator("[data-shows=link]").inner_text()
+
+    with page.context.browser.new_context() as theirs:
+        customer = theirs.new_page()
+        customer.goto(link, timeout=PATIENCE_MS)
+        names = ["Campaigns", "Now", "Plays", "Catalogue", "Reports", "API"]
+        expect(customer.get_by_label("Main").get_by_role("link")).to_have_text(names)
+        expect(customer.locator("#airings li")).to_contain_text(["new-york", "paris", "lyon"])
+        assert "Spot 2" not in customer.content() and "Song" not in customer.content()
+        customer.get_by_label("2026-03-28 at 23: 1").click()
+        expect(customer.locator("#airings li")).to_contain_text(["paris"])
+        played = "async (audio) => { audio.muted = true; await audio.play(); return audio.duration }"
+        assert customer.locator("audio").evaluate(played) == pytest.approx(10, abs=0.5)
+        with theirs.expect_page(timeout=PATIENCE_MS) as proof:
+            customer.get_by_role("link", name="Proof of play").click()
+        expect(proof.value.locator("tbody tr")).to_have_count(3)
+        assert customer.goto(f"{own_site.url}/plays/{rivals}").status == 404
+
+        page.get_by_role("button", name="Remove Shop").click()
+        dialog_of(page).get_by_role("button", name="Remove").click()
+        expect(page.locator("#tokens")).to_contain_text("There is no named token yet.")
+        assert customer.goto(own_site.url).status == 401

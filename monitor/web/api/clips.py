@@ -33,7 +33,7 @@ class StretchQuery(Input, frozen=True, kw_only=True):
     end: TypedTime = field(name="to")
 
 
-@routes("GET", "/api/v1/plays/{id}/clip", role="viewer", answers=_AUDIO, errors=(422,))
+@routes("GET", "/api/v1/plays/{id}/clip", role="customer", answers=_AUDIO, errors=(422,))
 async def get_play_clip(backend: Backend, id: str, query: MarginQuery) -> web.StreamResponse:
     """Hear a play as it was on the air.
 
@@ -44,7 +44,7 @@ async def get_play_clip(backend: Backend, id: str, query: MarginQuery) -> web.St
     return await _clip(backend, play.stream, zone, play.start - query.margin, play.end + query.margin, play.id)
 
 
-@routes("GET", "/api/v1/streams/{name}/clip", role="viewer", answers=_AUDIO, errors=(422,))
+@routes("GET", "/api/v1/streams/{name}/clip", role="customer", answers=_AUDIO, errors=(422,))
 async def get_stream_clip(backend: Backend, name: str, query: StretchQuery) -> web.StreamResponse:
     """Hear up to three hours of a stream's recorded air.
 
@@ -62,7 +62,7 @@ async def _clip(
 ) -> web.StreamResponse:
     if not 0 < end - start <= _LONGEST_HOURS * 3600:
         raise Problem(400, f"a clip must end after it starts, and within {_LONGEST_HOURS} hours")
-    air = backend.daemon.air
+    air = backend.air
     if not (clip := await backend.readers.read(lambda _: recorded.clip_of(air, stream, start, end))):
         raise NotHeldError(f"that air of {stream} is not held")
     path = await backend.scratch.file(clip, partial(recorded.cut, air, clip))

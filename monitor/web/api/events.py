@@ -1,6 +1,5 @@
 """The live feed: the journal's events as server-sent events."""
 
-import asyncio
 import contextlib
 import time
 from typing import Annotated
@@ -9,14 +8,12 @@ from aiohttp import web
 from msgspec import Meta
 
 from monitor.web.backend import Backend
-from monitor.web.problems import Problem
 from monitor.web.routing import Input, Routes, checked
 from monitor.web.visitor import Visitor
 from store.journal.records import Event, EventType
 
 routes = Routes()
 
-_POLL_S = 0.2  # The journal is polled, since other processes write events too.
 _KEEP_ALIVE_S = 15
 
 
@@ -30,7 +27,7 @@ class EventQuery(Input, frozen=True, kw_only=True):
         return (not self.type or event.type in self.type) and (not self.stream or event.stream in self.stream)
 
 
-@routes("GET", "/api/v1/events", role="viewer", answers={200: ("text/event-stream",)}, errors=(429,))
+@routes("GET", "/api/v1/events", role="customer", answers={200: ("text/event-stream",)}, errors=(429,))
 async def follow_events(
     request: web.Request, backend: Backend, visitor: Visitor, query: EventQuery
 ) -> web.StreamResponse:
@@ -40,38 +37,27 @@ async def follow_events(
     next event. To resume it without loss, send the last `id` as the header `Last-Event-ID`, as browsers do, or as
     `after`. Events are kept for 30 days. The feed ends when its token or its session does.
     """
-    if backend.followers.locked():
-        raise Problem(429, "too many clients follow the events already", {"Retry-After": "10"})
     resumed = request.headers.get("Last-Event-ID")
     after = checked([("after", resumed)], EventQuery).after if resumed else query.after
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
-    async with backend.followers:
-        last = await backend.feed_reader.read(lambda journal: journal.events.last_number())
-        with contextlib.suppress(ConnectionError):
-            await response.prepare(request)
-            await _send(response, backend, visitor, query, last if after is None else min(after, last))
+    with backend.feed.place(visitor), contextlib.suppress(ConnectionError):
+        last = await backend.feed.last_number()
+        after = last if after is None else min(after, last)
+        await response.prepare(request)
+        await _send_place(response, after)
+        placed_at = time.monotonic()
+        async for reached, events in backend.feed.batches(visitor, after, query.follow):
+            if wanted := b"".join(map(_framed, filter(query.wants, events))):
+                await response.write(wanted)
+            if time.monotonic() > placed_at + _KEEP_ALIVE_S:
+                await _send_place(response, reached)
+                placed_at = time.monotonic()
     return response
 
 
-async def _send(
-    response: web.StreamResponse, backend: Backend, visitor: Visitor, query: EventQuery, after: int
-) -> None:
-    written_at = -float(_KEEP_ALIVE_S)
-    while not backend.stopping:
-        # An id without data is no event. It gives a client that has had none yet a place from which to resume.
-        if time.monotonic() > written_at + _KEEP_ALIVE_S:
-            await response.write(b"id: %d\n\n" % after)
-            written_at = time.monotonic()
-        events = await backend.feed_reader.read(lambda journal: journal.events.after(after))  # noqa: B023
-        if not await visitor.still_admitted():
-            return
-        if events:
-            after = events[-1].number
-            await response.write(b"".join(map(_framed, filter(query.wants, events))))
-        elif query.follow:
-            await asyncio.sleep(_POLL_S)
-        else:
-            return
+async def _send_place(response: web.StreamResponse, number: int) -> None:
+    """An id without data is no event. It gives a client that has had none yet a place from which to resume."""
+    await response.write(b"id: %d\n\n" % number)
 
 
 def _framed(event: Event) -> bytes:

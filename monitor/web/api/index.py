@@ -39,7 +39,7 @@ routes = Routes(
 )
 
 
-@routes("GET", "/api/v1/openapi.json", role="viewer")
+@routes("GET", "/api/v1/openapi.json", role="customer")
 def get_description(live: DaemonSnapshot) -> dict[str, Any]:
     """Read this description of the API and the webhooks."""
     return _description(live.config.http.max_upload_mb)

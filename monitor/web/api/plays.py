@@ -93,7 +93,7 @@ class Undo(_Correcting, frozen=True, kw_only=True, tag="undo"):
     """Take back the latest correction that is still in force."""
 
 
-@routes("GET", "/api/v1/plays", role="viewer")
+@routes("GET", "/api/v1/plays", role="customer")
 def list_plays(journal: Journal, query: PlayQuery) -> PlayPage:
     """List plays, a page at a time.
 
@@ -104,11 +104,11 @@ def list_plays(journal: Journal, query: PlayQuery) -> PlayPage:
     return PlayPage([selection.data(play) for play in page.plays], page.next_cursor)
 
 
-@routes("GET", "/api/v1/plays/export", role="viewer", answers={200: (MEDIA_TYPES["csv"], MEDIA_TYPES["jsonl"])})
+@routes("GET", "/api/v1/plays/export", role="customer", answers={200: (MEDIA_TYPES["csv"], MEDIA_TYPES["jsonl"])})
 async def export_plays(request: web.Request, backend: Backend, query: ExportQuery) -> web.StreamResponse:
     """Download all the plays that match, oldest first."""
     filter = query.filter(query.statuses())
-    job = partial(tasks.export_plays, backend.data_dir, filter, column_names(query.columns), query.format)
+    job = partial(tasks.export_plays, backend.data, filter, column_names(query.columns), query.format)
     return await download(request, backend, job, listing_name("plays", query), query.format)
 
 
@@ -129,7 +129,7 @@ async def enter_play(backend: Backend, author: str, body: Entry) -> web.Response
     return json_response(play, 201, f"/api/v1/plays/{play['id']}")
 
 
-@routes("GET", "/api/v1/plays/{id}/corrections", role="viewer")
+@routes("GET", "/api/v1/plays/{id}/corrections", role="customer")
 def list_corrections(journal: Journal, id: str) -> History:
     """List a play's corrections, oldest first."""
     zone = journal.streams.zone(known_play(journal, id).stream)
@@ -178,7 +178,7 @@ async def correct_play(backend: Backend, author: str, id: str, body: MarkFalse |
     return await _write(backend, unless_stale)
 
 
-@routes("GET", "/api/v1/plays/{id}", role="viewer")
+@routes("GET", "/api/v1/plays/{id}", role="customer")
 def get_play(journal: Journal, id: str) -> PlayData:
     """Get one play, of any status."""
     return _data(journal, known_play(journal, id))

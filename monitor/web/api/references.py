@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 from monitor.base.text import checked_encoding
 from monitor.catalogue.records import Change
 from monitor.catalogue.sheet_edits import AppliedSheet
-from monitor.ledger.play_data import STANDARD_METADATA, PlayData
+from monitor.ledger.play_data import PlayData
+from monitor.queries.references import References
 from monitor.web import tasks
 from monitor.web.backend import Backend
 from monitor.web.filters import moment_of
@@ -18,7 +19,7 @@ from monitor.web.problems import Problem
 from monitor.web.rendering import url
 from monitor.web.routing import Cursor, Input, Limit, Routes, json_response
 from monitor.web.uploads import Filename, Upload
-from store.index.records import Kind, Reference
+from store.index.records import STANDARD_METADATA, Kind, Reference
 from store.journal.valid_days import VALID_DAY_FIELDS
 
 routes = Routes()
@@ -95,10 +96,10 @@ class Edit(Input, frozen=True, kw_only=True):
     ] = {}  # noqa: RUF012
 
 
-@routes("GET", "/api/v1/references", role="viewer")
-def list_references(backend: Backend, query: ReferenceQuery) -> ReferencePage:
+@routes("GET", "/api/v1/references", role="customer")
+def list_references(references: References, query: ReferenceQuery) -> ReferencePage:
     """List references, in the order of their ids."""
-    page = backend.catalogue.page(query.search, query.kind, query.cursor, query.limit + 1)
+    page = references.page(query.search, query.kind, query.cursor, query.limit + 1)
     items = [_data(reference) for reference in page.references[: query.limit]]
     return ReferencePage(items, items[-1].id if len(page.references) > query.limit else None, page.total)
 
@@ -141,19 +142,19 @@ async def upload_reference(backend: Backend, author: str, upload: Upload, query:
     return json_response(uploaded, 201 if added.change == "added" else 200, url("/api/v1/references", data.id))
 
 
-@routes("GET", "/api/v1/references/{id}/audio", role="viewer", answers={200: ("audio/flac",)})
-def get_reference_audio(backend: Backend, id: str) -> web.StreamResponse:
+@routes("GET", "/api/v1/references/{id}/audio", role="customer", answers={200: ("audio/flac",)})
+def get_reference_audio(references: References, id: str) -> web.StreamResponse:
     """Hear the catalogue's own copy of a reference, which is mono and of reduced quality."""
-    path = backend.catalogue.copy_path(id)
+    path = references.copy_path(id)
     if not path.is_file():
         raise Problem(404, f"the catalogue's copy of {id!r} is missing")
     return web.FileResponse(path, headers={"Content-Type": "audio/flac"})
 
 
-@routes("GET", "/api/v1/references/{id}", role="viewer")
-def get_reference(backend: Backend, id: str) -> ReferenceData:
+@routes("GET", "/api/v1/references/{id}", role="customer")
+def get_reference(references: References, id: str) -> ReferenceData:
     """Get one reference."""
-    return _data(backend.catalogue.get(id))
+    return _data(references.get(id))
 
 
 @routes("PATCH", "/api/v1/references/{id}", role="operator", errors=(422,))

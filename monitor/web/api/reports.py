@@ -8,7 +8,7 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from monitor.base.text import checked_encoding
-from monitor.reports import Options
+from monitor.reports import CUSTOMERS_KINDS, Options
 from monitor.reports.dates import DateOrder
 from monitor.reports.report import By
 from monitor.web import tasks
@@ -20,6 +20,7 @@ from monitor.web.problems import Problem
 from monitor.web.routing import Routes
 from monitor.web.tasks import ReportFormat
 from monitor.web.uploads import Filename, Upload
+from monitor.web.visitor import Visitor
 
 routes = Routes()
 
@@ -99,10 +100,10 @@ class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
 _FORMS = {200: (ReportData, *(media for format, media in MEDIA_TYPES.items() if format != "json"))}
 
 
-@routes("GET", "/api/v1/reports", role="viewer")
-async def list_reports() -> ReportKinds:
-    """List the kinds of report."""
-    return ReportKinds([ReportKind(*kind) for kind in SUMMARIES.items()])
+@routes("GET", "/api/v1/reports", role="customer")
+async def list_reports(visitor: Visitor) -> ReportKinds:
+    """List the kinds of report that the token can ask for."""
+    return ReportKinds([ReportKind(*kind) for kind in summaries_for(visitor).items()])
 
 
 @routes(
@@ -125,22 +126,23 @@ async def hold_missed_orders(backend: Backend, author: str, upload: Upload, quer
     return EvidenceHeld(await backend.jobs.run(job))
 
 
-@routes("GET", "/api/v1/reports/proof/bundle", role="viewer", answers={200: "application/zip"}, errors=(422,))
-async def get_proof_bundle(backend: Backend, query: BundleQuery) -> web.StreamResponse:
+@routes("GET", "/api/v1/reports/proof/bundle", role="customer", answers={200: "application/zip"}, errors=(422,))
+async def get_proof_bundle(backend: Backend, visitor: Visitor, query: BundleQuery) -> web.StreamResponse:
     """Download proof of play for a customer: the page, a clip of each airing, and their checksums.
 
     It needs an `advertiser`, a `campaign` or a `reference`, and is refused if that fits the spots of two advertisers.
+    An advertiser's own token needs no filter.
     """
     filter = query.filter()
-    if not (filter.advertisers or filter.campaigns or filter.references):
+    if not (filter.advertisers or filter.campaigns or filter.references or visitor.scope.advertisers):
         raise Problem(400, "a bundle is for one customer: give an advertiser, a campaign or a reference")
     options = Options(filter=filter, columns=column_names(query.columns))
-    path = await backend.scratch.file(object(), partial(tasks.bundle_proof, backend.data_dir, options))
+    path = await backend.scratch.file(object(), partial(tasks.bundle_proof, backend.data, options))
     name = f"{listing_name('proof', query)}.zip"
     return web.FileResponse(path, headers={"Content-Disposition": disposition("attachment", name)})
 
 
-@routes("GET", "/api/v1/reports/{report}", role="viewer", answers=_FORMS, errors=(405,))
+@routes("GET", "/api/v1/reports/{report}", role="customer", answers=_FORMS, errors=(405,))
 async def get_report(
     request: web.Request,
     backend: Backend,
@@ -157,6 +159,10 @@ async def get_report(
     return await _send(request, backend, report, query.options(), query)
 
 
+def summaries_for(visitor: Visitor) -> dict[str, str]:
+    return {kind: summary for kind, summary in SUMMARIES.items() if not visitor.scope or kind in CUSTOMERS_KINDS}
+
+
 def known_report(kind: str) -> str:
     if kind not in SUMMARIES:
         raise Problem(404, f"there is no report {kind!r}: there are {', '.join(SUMMARIES)}")
@@ -166,5 +172,5 @@ def known_report(kind: str) -> str:
 async def _send(
     request: web.Request, backend: Backend, kind: str, options: Options, query: CommonQuery, source: str = ""
 ) -> web.StreamResponse:
-    job = partial(tasks.export_report, backend.data_dir, kind, options, query.format)
+    job = partial(tasks.export_report, backend.data, kind, options, query.format)
     return await download(request, backend, job, listing_name(kind, query, source), query.format)

@@ -68,7 +68,7 @@ class StreamQuery(Input, frozen=True, kw_only=True):
     cursor: Cursor = ""
 
 
-@routes("GET", "/api/v1/streams", role="viewer")
+@routes("GET", "/api/v1/streams", role="customer")
 def list_streams(journal: Journal, live: DaemonSnapshot, query: StreamQuery) -> StreamPage:
     """List the streams, in the order of their names.
 
@@ -79,7 +79,7 @@ def list_streams(journal: Journal, live: DaemonSnapshot, query: StreamQuery) -> 
     return StreamPage(items, items[-1].name if len(names) > query.limit else None)
 
 
-@routes("GET", "/api/v1/streams/{name}/outages", role="viewer")
+@routes("GET", "/api/v1/streams/{name}/outages", role="customer")
 def list_outages(journal: Journal, name: str, query: IntervalQuery) -> Outages:
     """List a stream's outages, clipped to a stretch of time.
 
@@ -91,7 +91,7 @@ def list_outages(journal: Journal, name: str, query: IntervalQuery) -> Outages:
     return Outages(_outages(journal, name, zone, start, window.end))
 
 
-@routes("GET", "/api/v1/streams/{name}", role="viewer")
+@routes("GET", "/api/v1/streams/{name}", role="customer")
 def get_stream(journal: Journal, live: DaemonSnapshot, name: str) -> StreamData:
     """Get one stream."""
     if name not in live.streams:

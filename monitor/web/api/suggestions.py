@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from monitor.queries.editions import metadata_values
-from monitor.web.backend import Backend
+from monitor.queries import Filter, Selection
+from monitor.queries.references import References
 from monitor.web.routing import Input, Routes
 from store.index.manifest import folded
 from store.journal import Journal
@@ -30,17 +30,20 @@ class Suggestions(Struct):
     items: list[Suggestion]
 
 
-@routes("GET", "/api/v1/suggestions", role="viewer")
-def list_suggestions(backend: Backend, journal: Journal, query: SuggestionQuery) -> Suggestions:
+@routes("GET", "/api/v1/suggestions", role="customer")
+def list_suggestions(references: References, journal: Journal, query: SuggestionQuery) -> Suggestions:
     """List up to 20 known values of a filter.
 
     References come from the catalogue. Advertisers and campaigns also come from past plays.
     """
     if query.field == "reference":
-        found = backend.catalogue.page(query.search, limit=_MOST_SUGGESTIONS).references
+        found = references.page(query.search, limit=_MOST_SUGGESTIONS).references
         return Suggestions([Suggestion(each.id, each.metadata.get("title", each.id)) for each in found])
-    spots = backend.catalogue.page(query.search, "spot", limit=_MOST_SPOTS_READ).references
-    values = {*metadata_values(journal.database, query.field), *(spot.metadata.get(query.field, "") for spot in spots)}
+    spots = references.page(query.search, "spot", limit=_MOST_SPOTS_READ).references
+    values = {
+        *Selection(journal, Filter()).values(query.field),
+        *(spot.metadata.get(query.field, "") for spot in spots),
+    }
     typed = folded(query.search.strip())
     fitting = sorted((folded(value), value) for value in values if value and typed in folded(value))
     return Suggestions([Suggestion(value, value) for _, value in fitting[:_MOST_SUGGESTIONS]])

@@ -5,7 +5,7 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from monitor.queries.tokens import TokenData, new_token, token_data
+from monitor.queries.tokens import TokenData, new_token, scope_notes, token_data
 from monitor.web.backend import Backend
 from monitor.web.filters import moment_of
 from monitor.web.routing import Input, Routes, json_response
@@ -35,9 +35,10 @@ class NewToken(Input, frozen=True, kw_only=True):
 
 
 class IssuedToken(TokenData):
-    """`token` is the secret, which is never shown again."""
+    """`token` is the secret, which is never shown again. `notes` warn of names that fit nothing yet."""
 
     token: str
+    notes: list[str]
 
 
 @routes("GET", "/api/v1/tokens", role="admin")
@@ -55,8 +56,9 @@ async def add_token(backend: Backend, author: str, body: NewToken) -> web.Respon
     """
     scope = Scope(body.advertisers, body.labels, body.streams)
     token = new_token(body.name, body.role, scope, moment_of(body.expires), author)
+    notes = await backend.readers.read(lambda journal: scope_notes(backend.catalogue, journal, token.scope))
     secret = await backend.daemon.write(lambda journal: journal.tokens.add(token))
-    return json_response({**token_data(token), "token": secret}, 201)
+    return json_response({**token_data(token), "token": secret, "notes": notes}, 201)
 
 
 @routes("DELETE", "/api/v1/tokens/{name}", role="admin")

@@ -8,16 +8,16 @@ from aiohttp import web
 
 from monitor.base.instants import day_of
 from monitor.catalogue.finding import AUDIO_SUFFIXES
-from monitor.ledger.play_data import STANDARD_METADATA
 from monitor.queries import Filter, Selection
+from monitor.queries.references import References
 from monitor.runtime.status import DaemonSnapshot
 from monitor.web.api.references import ReferenceQuery
-from monitor.web.backend import Backend
 from monitor.web.filters import day_named
 from monitor.web.forms import FilterForm, Parameters
 from monitor.web.pages.plays import PAGE_ROWS
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
+from store.index.records import STANDARD_METADATA
 from store.journal import Journal
 from store.journal.valid_days import VALID_DAY_FIELDS
 
@@ -30,11 +30,11 @@ class AiringsQuery(Input, frozen=True, kw_only=True):
     to: str | None = None
 
 
-@routes("GET", "/catalogue", role="viewer")
+@routes("GET", "/catalogue", role="customer")
 def show_catalogue(
-    backend: Backend, live: DaemonSnapshot, query: ReferenceQuery, parameters: Parameters
+    references: References, live: DaemonSnapshot, query: ReferenceQuery, parameters: Parameters
 ) -> web.Response:
-    found = backend.catalogue.page(query.search, query.kind, query.cursor, PAGE_ROWS + 1)
+    found = references.page(query.search, query.kind, query.cursor, PAGE_ROWS + 1)
     return page(
         "catalogue.html",
         query=query,
@@ -47,9 +47,9 @@ def show_catalogue(
     )
 
 
-@routes("GET", "/catalogue/{id}", role="viewer")
-def show_reference(backend: Backend, journal: Journal, id: str, query: AiringsQuery) -> web.Response:
-    reference = backend.catalogue.get(id)
+@routes("GET", "/catalogue/{id}", role="customer")
+def show_reference(references: References, journal: Journal, id: str, query: AiringsQuery) -> web.Response:
+    reference = references.get(id)
     selection = Selection(journal, Filter(references=(id,), present_recordings=True))
     today = max(day_of(time.time(), zone) for zone in {*selection.zones.values()} or [None])
     last = day_named(query.to) if query.to else today

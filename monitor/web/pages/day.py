@@ -35,7 +35,7 @@ class DayQuery(Input, frozen=True, kw_only=True):
     """The list of outages and silences goes on with those that began before this instant."""
 
 
-@routes("GET", "/streams/{name}", role="viewer")
+@routes("GET", "/streams/{name}", role="customer")
 def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery) -> web.Response:
     zone, now = known_zone(journal, name), time.time()
     today = day_of(now, zone)
@@ -43,7 +43,7 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
     day = day_named(query.date) if query.date else day_of(listen or now, zone)
     window = Filter(start=day, end=day).window(zone)
     status = live.streams.get(name)
-    settings = settings_of(journal, live.config.streams, name)
+    settings = None if journal.scope else settings_of(journal, live.config.streams, name)
     on_air = plays_on_air(journal, [status] if status else []).get(name, ())
     stretches = timeline(journal, name, window.start, window.end, on_air)
     troubles = sorted((s for s in stretches if s.content in ("outage", "silence")), key=lambda s: -s.start)

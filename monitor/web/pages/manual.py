@@ -10,6 +10,6 @@ from monitor.web.routing import Routes
 routes = Routes()
 
 
-@routes("GET", "/integrate", role="viewer")
+@routes("GET", "/integrate", role="customer")
 def show_manual(request: web.Request, live: DaemonSnapshot) -> web.Response:
     return page("manual.html", api=get_description(live), origin=f"{request.scheme}://{request.host}")

@@ -7,9 +7,10 @@ from typing import get_args
 from aiohttp import web
 
 from monitor.queries import Filter, Selection
+from monitor.queries.references import References
 from monitor.runtime.status import DaemonSnapshot, StreamState, StreamStatus
-from monitor.web.backend import Backend
 from monitor.web.on_air import plays_on_air, state_since
+from monitor.web.pages.campaigns import CampaignsQuery, show_campaigns
 from monitor.web.rendering import page
 from monitor.web.routing import Input, Routes
 from store.index.manifest import folded
@@ -25,8 +26,16 @@ class NowQuery(Input, frozen=True, kw_only=True):
     search: str = ""
 
 
-@routes("GET", "/", role="viewer")
-def show_now(backend: Backend, journal: Journal, live: DaemonSnapshot, query: NowQuery) -> web.Response:
+@routes("GET", "/", role="customer")
+def show_start(references: References, journal: Journal, live: DaemonSnapshot, query: NowQuery) -> web.Response:
+    """An advertiser or a label lands on its own airings, and everybody else on Now."""
+    if journal.scope.owners:
+        return show_campaigns(journal, CampaignsQuery())
+    return show_now(references, journal, live, query)
+
+
+@routes("GET", "/now", role="customer")
+def show_now(references: References, journal: Journal, live: DaemonSnapshot, query: NowQuery) -> web.Response:
     wanted = folded(query.search)
     found = sorted((status for status in live.streams.values() if wanted in folded(status.name)), key=_urgency)
     return page(
@@ -40,7 +49,7 @@ def show_now(backend: Backend, journal: Journal, live: DaemonSnapshot, query: No
         playing=plays_on_air(journal, live.streams.values()),
         latest=Selection(journal, Filter()).page(6, newest_first=True).plays,
         backlogs={hook.name: journal.outbox.backlog(hook.name) for hook in live.config.webhooks},
-        references=len(backend.catalogue.index.snapshot()),
+        references=None if journal.scope else references.count(),
         late_s=_LATE_S,
         now=time.time(),
     )

@@ -8,6 +8,7 @@ from monitor.catalogue import UnknownReferenceError
 from monitor.ledger import Corrections
 from monitor.ledger.play_data import PLAY_COLUMNS
 from monitor.queries import Selection
+from monitor.queries.references import References
 from monitor.runtime.status import DaemonSnapshot
 from monitor.web import recorded, tasks
 from monitor.web.api.plays import ExportQuery, known_play
@@ -22,6 +23,7 @@ from monitor.web.routing import Routes
 from store.errors import UsageError
 from store.journal import Journal
 from store.journal.records import PlayStatus
+from store.journal.scope import OutOfScopeError
 
 routes = Routes()
 
@@ -34,7 +36,7 @@ class PlaysQuery(PlayFilters, frozen=True, kw_only=True):
     columns: str = ""
 
 
-@routes("GET", "/plays", role="viewer")
+@routes("GET", "/plays", role="customer")
 def show_plays(journal: Journal, query: PlaysQuery, parameters: Parameters) -> web.Response:
     try:
         selection = Selection(journal, query.filter(query.statuses(default=_SHOWN)))
@@ -54,14 +56,14 @@ def show_plays(journal: Journal, query: PlaysQuery, parameters: Parameters) -> w
     )
 
 
-@routes("GET", "/plays/export", role="viewer")
+@routes("GET", "/plays/export", role="customer")
 async def export_shown_plays(request: web.Request, backend: Backend, query: ExportQuery) -> web.StreamResponse:
     """Unlike the API's export, this has the page's statuses by default, and a column for each field of metadata."""
     columns = column_names(query.columns)
     if not columns and query.format == "csv":
         columns = await backend.readers.read(_all_columns)
     filter = query.filter(query.statuses(default=_SHOWN))
-    job = partial(tasks.export_plays, backend.data_dir, filter, columns, query.format)
+    job = partial(tasks.export_plays, backend.data, filter, columns, query.format)
     return await download(request, backend, job, listing_name("plays", query), query.format)
 
 
@@ -69,14 +71,18 @@ def _all_columns(journal: Journal) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*PLAY_COLUMNS, *journal.plays.metadata_names()]))
 
 
-@routes("GET", "/plays/{id}", role="viewer")
-def show_play(backend: Backend, journal: Journal, live: DaemonSnapshot, id: str) -> web.Response:
+@routes("GET", "/plays/{id}", role="customer")
+def show_play(references: References, journal: Journal, live: DaemonSnapshot, id: str) -> web.Response:
     play = known_play(journal, id)
     statuses = [status for status in live.streams.values() if status.name == play.stream]
     try:
-        in_catalogue = bool(backend.catalogue.get(play.reference.id))
+        in_catalogue = bool(references.get(play.reference.id))
     except UnknownReferenceError:
         in_catalogue = False
+    try:
+        clip = recorded.clip_of(live.air, play.stream, play.start, play.end)
+    except OutOfScopeError:
+        clip = None
     return page(
         "play.html",
         play=play,
@@ -87,5 +93,5 @@ def show_play(backend: Backend, journal: Journal, live: DaemonSnapshot, id: str)
         titles=[title.title for title in journal.air.titles(play.stream, play.start, play.end) if title.title],
         in_catalogue=in_catalogue,
         day_is_closed=play.start < journal.closings.closed_until(play.stream),
-        clip=recorded.clip_of(backend.daemon.air, play.stream, play.start, play.end),
+        clip=clip,
     )

@@ -9,13 +9,15 @@ from aiohttp import web
 from monitor.base.instants import day_of
 from monitor.reports import Options
 from monitor.web import tasks
-from monitor.web.api.reports import SUMMARIES, ReconcileQuery, ReportQuery, known_report
+from monitor.web.api.reports import ReconcileQuery, ReportQuery, known_report, summaries_for
 from monitor.web.backend import Backend
 from monitor.web.forms import FilterForm, Parameters
 from monitor.web.rendering import html_response, page
 from monitor.web.routing import Routes, parameter_names
 from monitor.web.uploads import Upload
+from monitor.web.visitor import Visitor
 from store.journal import Journal
+from store.journal.scope import OutOfScopeError
 
 routes = Routes()
 
@@ -28,25 +30,29 @@ _IGNORED = {
 """The parameters that a report accepts, and that change nothing in it."""
 
 
-@routes("GET", "/reports", role="viewer")
-def show_first_report(journal: Journal, parameters: Parameters) -> web.Response:
-    return show_report(journal, "airplay", parameters)
+@routes("GET", "/reports", role="customer")
+def show_first_report(journal: Journal, visitor: Visitor, parameters: Parameters) -> web.Response:
+    return show_report(journal, visitor, "airplay", parameters)
 
 
-@routes("GET", "/reports/{report}/preview", role="viewer")
-async def preview_report(backend: Backend, report: str, query: ReportQuery) -> web.Response:
-    return await _preview(backend, known_report(report), query.options())
+@routes("GET", "/reports/{report}/preview", role="customer")
+async def preview_report(backend: Backend, visitor: Visitor, report: str, query: ReportQuery) -> web.Response:
+    return await _preview(backend, visitor, known_report(report), query.options())
 
 
 @routes("POST", "/reports/reconcile/preview", role="viewer", upload="The schedule.")
-async def preview_reconciliation(backend: Backend, upload: Upload, query: ReconcileQuery) -> web.Response:
-    return await _preview(backend, "reconcile", query.options(upload.path))
+async def preview_reconciliation(
+    backend: Backend, visitor: Visitor, upload: Upload, query: ReconcileQuery
+) -> web.Response:
+    return await _preview(backend, visitor, "reconcile", query.options(upload.path))
 
 
-@routes("GET", "/reports/{report}", role="viewer")
-def show_report(journal: Journal, report: str, parameters: Parameters) -> web.Response:
+@routes("GET", "/reports/{report}", role="customer")
+def show_report(journal: Journal, visitor: Visitor, report: str, parameters: Parameters) -> web.Response:
     """The filters are checked by the preview, so that a wrong one can be mended in the form."""
     kind, zones = known_report(report), journal.streams.zones()
+    if kind not in (summaries := summaries_for(visitor)):
+        raise OutOfScopeError
     shown = parameters
     if not parameters and kind not in ("reconcile", "changes"):
         days = [day_of(time.time(), zone) for zone in {*zones.values()} or [None]]
@@ -54,7 +60,7 @@ def show_report(journal: Journal, report: str, parameters: Parameters) -> web.Re
     return page(
         "reports.html",
         kind=kind,
-        summaries=SUMMARIES,
+        summaries=summaries,
         form=FilterForm(shown, _unused_by(kind)),
         search=f"?{urlencode(parameters)}" if parameters else "",
         usual=Options(),
@@ -69,5 +75,7 @@ def _unused_by(kind: str) -> set[str]:
     return {"format", *others, *_IGNORED.get(kind, ())}
 
 
-async def _preview(backend: Backend, kind: str, options: Options) -> web.Response:
-    return html_response(await backend.jobs.run(partial(tasks.preview_report, backend.data_dir, kind, options)))
+async def _preview(backend: Backend, visitor: Visitor, kind: str, options: Options) -> web.Response:
+    return html_response(
+        await backend.jobs.run(partial(tasks.preview_report, backend.data, kind, options, visitor.may("operator")))
+    )

@@ -32,6 +32,12 @@ document.addEventListener("play", ({ target }) => {
   for (const player of document.querySelectorAll("audio")) if (player !== target) player.pause();
 }, true);
 
+// A player that loads nothing until it is pressed says so if there is nothing to load.
+document.addEventListener("error", ({ target }) => {
+  if (!target.dataset?.missing) return;
+  target.replaceWith(Object.assign(document.createElement("p"), { className: "soft", textContent: target.dataset.missing }));
+}, true);
+
 // A link from another site arrives without the cookie, but this page's own requests carry it.
 const destination = document.querySelector("#sign-in [name=next]");
 if (destination) {

@@ -12,6 +12,12 @@ function fieldsOf(form) {
   return Object.fromEntries(form.dataset.method === "PATCH" ? fields.filter(([name, value]) => value !== before.get(name)) : fields);
 }
 
+// A field with `data-list` holds an item a line.
+function valueOf(field, text) {
+  if (field.matches?.("[data-list]")) return text.split("\n").map((line) => line.trim()).filter(Boolean);
+  return field.matches?.("[data-number]") ? Number(text) : text;
+}
+
 // A name such as `metadata.title` nests. A `new-key` field names the `new-value` field beside it.
 function bodyOf(form) {
   const { "new-key": newKey = "", "new-value": newValue = "", ...fields } = fieldsOf(form);
@@ -20,7 +26,7 @@ function bodyOf(form) {
   const body = {};
   for (const [name, value] of Object.entries(fields)) {
     if (name.startsWith("metadata.")) (body.metadata ??= {})[name.slice("metadata.".length)] = value || null;
-    else body[name] = form.elements[name].matches?.("[data-number]") ? Number(value) : value;
+    else body[name] = valueOf(form.elements[name], value);
   }
   return JSON.stringify(body);
 }
@@ -29,7 +35,10 @@ async function send(form) {
   const { method, url, then } = form.dataset;
   const body = method === "DELETE" ? null : bodyOf(form);
   const answer = await ask(url, { method, body, headers: { "Content-Type": "application/json" } });
-  if (then) location.assign(then.replace("ID", () => JSON.parse(answer).id));
+  if (then === "stay") {
+    form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: JSON.parse(answer) }));
+    form.closest("dialog").close();
+  } else if (then) location.assign(then.replace("ID", () => JSON.parse(answer).id));
   else location.reload();
 }
 
@@ -56,6 +65,7 @@ document.addEventListener("click", ({ target }) => {
   if (dialog) {
     const form = dialog.querySelector("form");
     form.reset();
+    form.querySelector("button:not([type=button])").disabled = false;
     form.querySelector("[role=alert]").replaceChildren();
     valuesAtOpening.set(form, new FormData(form));
     dialog.showModal();
