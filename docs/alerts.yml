@@ -22,6 +22,10 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.stream }} is silent."}
+      - alert: AirtallyStreamImpaired
+        expr: airtally_stream_impaired == 1
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.stream }} hisses, has a dead channel or cancels in mono."}
       - alert: AirtallyStreamFlapping
         expr: increase(airtally_stream_reconnections_total[30m]) > 5
         labels: {severity: warning}

@@ -37,6 +37,7 @@ class StreamSettings(Struct, kw_only=True):
     max_lag_s: float
     silence_db: float
     silence_s: float
+    impairment_s: float
     node: str | None
     changed_by: str | None
     changed_at: str | None

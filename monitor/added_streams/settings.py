@@ -50,6 +50,7 @@ class StreamChange(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     max_lag_s: float | UnsetType | None = UNSET
     silence_db: float | UnsetType | None = UNSET
     silence_s: float | UnsetType | None = UNSET
+    impairment_s: float | UnsetType | None = UNSET
     node: str | UnsetType | None = UNSET
 
 

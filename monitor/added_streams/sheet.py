@@ -136,7 +136,7 @@ def _zones() -> dict[str, str]:
 
 
 _READERS: dict[str, Callable[[str], object]] = {
-    **dict.fromkeys(("archive_days", "clip_days", "programme", "silence_db", "silence_s"), _number),
+    **dict.fromkeys(("archive_days", "clip_days", "programme", "silence_db", "silence_s", "impairment_s"), _number),
     **dict.fromkeys(("timeout_s", "retry_s", "max_lag_s"), _number),
     **dict.fromkeys(("paused", "program_date_time"), _yes_or_no),
     "track": lambda cell: _number(cell) if _NUMBER.fullmatch(cell) else cell,

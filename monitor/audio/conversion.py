@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from monitor.audio.downmix import BLOCK_FRAMES, Downmix
 from monitor.audio.errors import AudioError
+from monitor.base.balance import Balance
 from monitor.base.samples import RATE_HZ, Samples
 
 _RATES_HZ = (1000, 1_536_000)
@@ -48,6 +49,11 @@ class Converter:
         """How much has been fed and not yet given."""
         return self._run.held_s if self._run else 0
 
+    @property
+    def balance(self) -> Balance | None:
+        """Of the channels of the latest audio, if it had several."""
+        return self._run.downmix.balance if self._run else None
+
     def finish(self) -> Samples:
         """Give what was held back. The converter can then start anew."""
         run, self._run = self._run, None
@@ -68,7 +74,7 @@ class _Run:
             raise AudioError(f"the sample rate is {rate_hz} Hz, outside {_RATES_HZ[0]:,} to {_RATES_HZ[1]:,} Hz")
         self.shape = (rate_hz, channel_count)
         self._held = np.empty((channel_count, 0), np.float32)
-        self._downmix = Downmix(rate_hz)
+        self.downmix = Downmix(rate_hz)
         self._resampler = None if rate_hz == RATE_HZ else soxr.ResampleStream(rate_hz, RATE_HZ, 1, quality="MQ")
 
     @property
@@ -91,7 +97,7 @@ class _Run:
         return self._resample(self._held, last=True)
 
     def _resample(self, channels: NDArray[np.float32], last: bool) -> Samples:
-        mono = self._downmix.mix(channels)
+        mono = self.downmix.mix(channels)
         return self._resampler.resample_chunk(mono, last=last) if self._resampler else mono
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from monitor.audio.conversion import Converter
 from monitor.audio.errors import AudioError
+from monitor.base.balance import Balance
 from monitor.base.samples import Samples
 
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}
@@ -41,6 +42,11 @@ class Decoder:
     def held_s(self) -> float:
         """How much has been decoded and not yet given."""
         return self._converter.held_s
+
+    @property
+    def balance(self) -> Balance | None:
+        """Of the channels of the latest audio, if it had several."""
+        return self._converter.balance
 
     @property
     def mostly_damaged(self) -> bool:

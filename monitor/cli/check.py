@@ -20,7 +20,7 @@ from monitor.config import Config, load_config
 from monitor.config.section import suggestion
 from monitor.config.streams import StreamConfig
 from monitor.daemon.air_store import air_store_of
-from monitor.delivery.sender import Sender
+from monitor.delivery.receivers import AnySender, senders_of
 from monitor.sources.probe import probe
 from store.errors import AirtallyError, UsageError
 from store.index import Index
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--stream", action="append", metavar="NAME", help="try only this stream; may be repeated")
     which.add_argument("--no-streams", action="store_true", help="try no stream")
-    parser.add_argument("--test-event", action="store_true", help="send each webhook a signed event of type `test`")
+    parser.add_argument("--test-event", action="store_true", help="send a test to each [[webhook]] and [[notify]]")
     add_format_option(parser)
 
 
@@ -51,16 +51,16 @@ def run(arguments: argparse.Namespace) -> int:
         config.check_named_streams(journal.streams.zones())
         config = replace(config, streams=tuple(all_streams(journal, config.streams)))
     configure_logging("error")
-    senders = [Sender(webhook) for webhook in config.webhooks]
+    senders = senders_of(config)
     for sender in senders:
         if sender.weakness:
-            print(f"airtally: warning: [[webhook]] {sender.config.name!r}: {sender.weakness}", file=sys.stderr)
+            print(f"airtally: warning: {sender.config.label}: {sender.weakness}", file=sys.stderr)
     by_name = {stream.name: stream for stream in config.streams}
     for name in arguments.stream or ():
         if name not in by_name:
             raise UsageError(f"there is no stream {name!r}{suggestion(name, by_name)}")
     if arguments.test_event and not senders:
-        raise UsageError("--test-event needs a [[webhook]] in the config")
+        raise UsageError("--test-event needs a [[webhook]] or a [[notify]] in the config")
     reachable = [name for name, stream in by_name.items() if not (stream.paused or (config.cluster and stream.node))]
     streams = [] if arguments.no_streams else [by_name[name] for name in arguments.stream or reachable]
     findings = [*_at_rest(config), *asyncio.run(_try_all(streams, senders if arguments.test_event else []))]
@@ -94,9 +94,9 @@ def _air_held(config: Config) -> str:
     return text if config.archive.enabled else f"{text}; recording is turned off"
 
 
-async def _try_all(streams: Sequence[StreamConfig], senders: Sequence[Sender]) -> list[_Finding]:
+async def _try_all(streams: Sequence[StreamConfig], senders: Sequence[AnySender]) -> list[_Finding]:
     turns = asyncio.Semaphore(_MOST_AT_ONCE)
-    groups = await asyncio.gather(*(_try_stream(stream, turns) for stream in streams), *map(_try_webhook, senders))
+    groups = await asyncio.gather(*(_try_stream(stream, turns) for stream in streams), *map(_try_receiver, senders))
     return [finding for group in groups for finding in group]
 
 
@@ -111,11 +111,11 @@ async def _try_stream(stream: StreamConfig, turns: asyncio.Semaphore) -> list[_F
     return findings
 
 
-async def _try_webhook(sender: Sender) -> list[_Finding]:
+async def _try_receiver(sender: AnySender) -> list[_Finding]:
     timestamp = datetime.now(UTC).isoformat(timespec="milliseconds")
     body = msgspec.json.encode({"type": "test", "timestamp": timestamp, "data": {"webhook": sender.config.name}})
     began = time.monotonic()
     async with sender:
         refusal = await sender.send(f"msg_{secrets.token_hex(12)}", body)
     detail = refusal.cause if refusal else f"took the test event in {time.monotonic() - began:.2f} s"
-    return [_Finding("webhook", sender.config.name, not refusal, detail)]
+    return [_Finding(sender.config.section, sender.config.name, not refusal, detail)]

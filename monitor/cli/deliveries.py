@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.discard and not (ids or arguments.webhook or arguments.state):
         raise UsageError("--discard needs an ID, --webhook or --state")
     with Journal(config.data, create=False) as reader, Journal(config.data, create=False) as writer:
-        known = {*reader.outbox.webhooks(), *(webhook.name for webhook in config.webhooks)}
+        known = {*reader.outbox.webhooks(), *(webhook.name for webhook in config.receivers)}
         if arguments.webhook not in (None, *known):
             raise UsageError(f"there is no webhook {arguments.webhook!r}{suggestion(arguments.webhook, known)}")
         if ids and (unknown := ids.difference(delivery.event.id for delivery in reader.outbox.deliveries())):

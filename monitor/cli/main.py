@@ -29,7 +29,7 @@ _COMMANDS = {
     "streams": "list, import and remove the streams that are not in the config",
     "devices": "list the sound cards",
     "plays": "list the journal's plays",
-    "report": "report on airplay, proof of play, orders, music used, uptime and late changes",
+    "report": "report on airplay, proof of play, orders, music used, uptime, content and late changes",
     "close": "close the days that are billed, so that their reports stay as they are",
     "hold": "keep recorded air past its expiry, for a dispute",
     "clip": "save a play or a stretch of the recorded air",

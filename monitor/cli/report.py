@@ -1,4 +1,4 @@
-"""`airtally report`: airplay, proof of play, orders against the air, cue sheets, uptime and late changes."""
+"""`airtally report`: airplay, proof of play, orders against the air, cue sheets, uptime, content and late changes."""
 
 import argparse
 import sys
@@ -20,8 +20,8 @@ from store.errors import UsageError
 from store.journal import Journal
 
 _ONLY_FOR = {
-    "by": ("airplay", "uptime"),
-    "detail": ("uptime",),
+    "by": ("airplay", "uptime", "content"),
+    "detail": ("uptime", "content"),
     "bundle": ("proof",),
     "schedule": ("reconcile",),
     "encoding": ("reconcile",),
@@ -38,10 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("report", choices=KINDS, metavar="KIND", help=", ".join(KINDS))
     add_filter_options(parser)
     parser.add_argument("--format", choices=[*FORMATS, "html"], default="table", help="html is a printable page")
-    parser.add_argument("--by", choices=get_args(By), help="default: day for airplay, total for uptime")
+    parser.add_argument("--by", choices=get_args(By), help="default: day for airplay, else total")
     shorter = "shorter music is totalled apart (default: %(default)g)"
     parser.add_argument("--min-seconds", type=float, default=usual.min_seconds, metavar="S", help=shorter)
-    parser.add_argument("--detail", action="store_true", help="uptime: list each outage and each stretch of dead air")
+    parser.add_argument("--detail", action="store_true", help="uptime, content: list each outage or stretch of air")
     bundle = "proof: write the page, its clips and their checksums to a new folder or .zip file"
     parser.add_argument("--bundle", type=Path, metavar="PATH", help=bundle)
     orders = parser.add_argument_group("reconcile")
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         if getattr(arguments, name) and arguments.report not in kinds:
             raise UsageError(f"--{name.replace('_', '-')} is for {' and '.join(kinds)}, not {arguments.report}")
     if arguments.by and arguments.detail:
-        raise UsageError("--detail lists each outage, so it does not go with --by")
+        raise UsageError("--detail lists each stretch of time, so it does not go with --by")
     filter = chosen_filter(arguments)
     if filter.kind and filter.kind != (listed := _LISTS.get(arguments.report, filter.kind)):
         raise UsageError(f"{arguments.report} lists only the kind {listed}, not {filter.kind}")

@@ -11,7 +11,7 @@ from monitor.config import Config, load_config
 from monitor.config.http import check_listen
 from monitor.daemon.daemon import Daemon
 from monitor.daemon.lock import sole_daemon
-from monitor.delivery.sender import Sender
+from monitor.delivery.receivers import senders_of
 from monitor.runtime.journal_thread import JournalThread
 from store.errors import UsageError
 from store.index import Index
@@ -21,14 +21,13 @@ from store.journal.reserve import Reserve
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--listen", metavar="HOST:PORT", help="where to serve HTTP, overriding the config's")
-    parser.epilog = "SIGHUP reloads the streams and webhooks. SIGTERM or Ctrl-C stops."
+    parser.epilog = "SIGHUP reloads the streams, webhooks and notifications. SIGTERM or Ctrl-C stops."
 
 
 def run(arguments: argparse.Namespace) -> int:
     load = partial(_load, arguments)
     config = load()
-    for webhook in config.webhooks:  # Refuse a bad secret or catalogue before anything is stored.
-        Sender(webhook)
+    senders_of(config)  # Refuse a bad secret or catalogue before anything is stored.
     Index(config.data).snapshot()
     with (
         sole_daemon(config.data),

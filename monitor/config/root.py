@@ -10,6 +10,8 @@ from msgspec import Meta, field
 from monitor.config.archive import ArchiveConfig
 from monitor.config.cluster import ClusterConfig
 from monitor.config.http import Http
+from monitor.config.notify import NotifyConfig
+from monitor.config.receivers import ReceiverConfig
 from monitor.config.section import Section, suggestion
 from monitor.config.streams import StreamConfig
 from monitor.config.webhooks import WebhookConfig
@@ -30,6 +32,12 @@ class Config(Section, frozen=True, kw_only=True):
     cluster: ClusterConfig | None = None
     streams: tuple[StreamConfig, ...] = field(default=(), name="stream")
     webhooks: tuple[WebhookConfig, ...] = field(default=(), name="webhook")
+    notify: tuple[NotifyConfig, ...] = ()
+
+    @property
+    def receivers(self) -> tuple[ReceiverConfig, ...]:
+        """All that have a queue in the outbox."""
+        return *self.webhooks, *self.notify
 
     def __post_init__(self) -> None:
         streams = Counter(stream.name for stream in self.streams)
@@ -37,6 +45,10 @@ class Config(Section, frozen=True, kw_only=True):
             for name, count in names.items():
                 if count > 1:
                     raise ValueError(f"two [[{section}]] sections go by {name!r}: give each a name of its own")
+        receivers = Counter(receiver.name for receiver in self.receivers)
+        for people in self.notify:
+            if receivers[people.name] > 1:
+                raise ValueError(f"{people.label} shares its name with another section: give each a name of its own")
         for stream in self.streams if self.cluster else ():
             if stream.local_source and not stream.node:
                 raise ValueError(
@@ -46,8 +58,8 @@ class Config(Section, frozen=True, kw_only=True):
     def check_named_streams(self, on_record: Iterable[str]) -> None:
         """Refuse a filter that names a stream which neither the config nor the journal knows."""
         streams = {*on_record, *(stream.name for stream in self.streams)}
-        for hook in self.webhooks:
+        for hook in self.receivers:
             for name in hook.streams or ():
                 if name not in streams:
                     hint = suggestion(name, streams)
-                    raise UsageError(f"[[webhook]] {hook.name!r}, streams: there is no stream {name!r}{hint}")
+                    raise UsageError(f"{hook.label}, streams: there is no stream {name!r}{hint}")

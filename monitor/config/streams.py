@@ -88,6 +88,8 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     silence_db: Annotated[float, Meta(ge=-120, le=0)] = -55
     silence_s: Annotated[float, Meta(ge=1, le=86400)] = 15
     """Audio under `silence_db` for this long is dead air."""
+    impairment_s: Annotated[float, Meta(ge=10, le=86400)] = 60
+    """Hiss, a dead channel, or channels that cancel in mono raise an event after this long."""
     node: str | None = None
     """In a cluster, the only node that may take this stream."""
 

@@ -23,7 +23,7 @@ from monitor.config.streams import StreamConfig
 from monitor.daemon.air_store import air_store_of
 from monitor.delivery.dispatcher import Dispatcher
 from monitor.delivery.queues import declare_queues
-from monitor.delivery.sender import Sender
+from monitor.delivery.receivers import senders_of
 from monitor.ledger import AirLog, Ledger
 from monitor.pipeline.messages import Message
 from monitor.runtime.air_tasks import run_air_tasks, update_mirror
@@ -179,7 +179,7 @@ class Daemon:
 
     async def _apply(self, config: Config) -> None:
         """Put a config in force. The steps that can fail come first, so that a failure changes nothing."""
-        senders = [Sender(webhook) for webhook in config.webhooks]
+        senders = await asyncio.to_thread(senders_of, config)
         await self._journal_thread.call(partial(_declare, config=config))
         self.config = config
         for sender in senders:
@@ -193,7 +193,9 @@ class Daemon:
     async def _reload(self) -> None:
         try:
             wanted = await asyncio.to_thread(self._load)
-            await self._apply(replace(self.config, streams=wanted.streams, webhooks=wanted.webhooks))
+            await self._apply(
+                replace(self.config, streams=wanted.streams, webhooks=wanted.webhooks, notify=wanted.notify)
+            )
         except AirtallyError as error:
             self.config_problem = f"the new config was rejected, and the old one stays: {error}"
             log.error("config rejected; the old one stays", cause=error)
@@ -235,7 +237,7 @@ class Daemon:
 def _declare(journal: Journal, config: Config) -> None:
     with journal.transaction():
         config.check_named_streams(journal.streams.zones())
-        declare_queues(journal, config.webhooks)
+        declare_queues(journal, config.receivers)
         declare_streams(journal, all_streams(journal, config.streams))
 
 

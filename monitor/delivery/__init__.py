@@ -1,1 +1,1 @@
-"""Sending the journal's events to webhooks."""
+"""Sending the journal's events to webhooks and to people."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from monitor.delivery.loop import DeliveryLoop, JournalCall
-from monitor.delivery.sender import Sender
+from monitor.delivery.receivers import AnySender
 
 _CLOSING_S = 2.0  # What is not delivered by then stays in the outbox.
 
@@ -29,7 +29,7 @@ class Dispatcher:
         for loop in self._loops:
             loop.wake()
 
-    async def set_senders(self, senders: Iterable[Sender]) -> None:
+    async def set_senders(self, senders: Iterable[AnySender]) -> None:
         """A webhook whose settings and secret are as before is not touched."""
         new = {(sender.config, sender.keys): sender for sender in senders}
         leaving = []

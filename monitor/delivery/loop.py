@@ -11,7 +11,10 @@ from typing import Protocol, TypeVar
 
 import structlog
 
-from monitor.delivery.sender import Refusal, Sender
+from monitor.config.notify import NotifyConfig
+from monitor.delivery.alarms import queue_for_people
+from monitor.delivery.receivers import AnySender
+from monitor.delivery.sender import Refusal
 from monitor.queries.events import shown_event
 from store.journal import Journal, JournalError
 from store.journal.records import Delivery, Event
@@ -49,7 +52,7 @@ class DeliveryLoop:
     So neither an event that it always refuses nor a day's backlog delays fresh events, or floods it.
     """
 
-    def __init__(self, sender: Sender, journal: JournalCall) -> None:
+    def __init__(self, sender: AnySender, journal: JournalCall) -> None:
         self.sender = sender
         self._config = sender.config
         self._journal = journal
@@ -123,7 +126,9 @@ class DeliveryLoop:
             shown = shown_event(journal, self._config.scope, event)
             return shown is not None and self._config.wants(shown.type, shown.stream, shown.kind)
 
-        return journal.outbox.collect(self._config.name, wants)
+        config, outbox = self._config, journal.outbox
+        take = partial(queue_for_people, outbox, config, self._in_flight) if isinstance(config, NotifyConfig) else None
+        return outbox.collect(config.name, wants, take)
 
     def _due(self, journal: Journal, until: float) -> list[Delivery]:
         """The scope is applied as each is sent, so that narrowing it also holds back what was queued before."""

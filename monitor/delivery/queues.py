@@ -7,6 +7,7 @@ config has the whole URL, so the journal's own migration cannot work out today's
 import re
 from collections.abc import Sequence
 
+from monitor.config.receivers import ReceiverConfig
 from monitor.config.webhooks import WebhookConfig, default_name
 from store.journal import Journal
 from store.redaction import redact
@@ -15,10 +16,10 @@ _PATH_VALUE = re.compile(r"(?<==)[^/]+")
 _KEY = re.compile(r"(?<![\w%~+-])(?=[\w%~+-]*(?:\d|[a-z][A-Z]))(?=[\w%~+-]*[A-Za-z0-9]{12})[\w%~+-]{16,}")
 
 
-def declare_queues(journal: Journal, webhooks: Sequence[WebhookConfig]) -> None:
-    names = [webhook.name for webhook in webhooks]
+def declare_queues(journal: Journal, receivers: Sequence[ReceiverConfig]) -> None:
+    names = [receiver.name for receiver in receivers]
     with journal.transaction():
-        for webhook in webhooks:
+        for webhook in (receiver for receiver in receivers if isinstance(receiver, WebhookConfig)):
             former = _name_in_version_1(webhook)
             stored = former if "***" in former else redact(former)  # As the journal's migration left it.
             if stored not in names:

@@ -38,11 +38,11 @@ class Sender:
         try:
             self.keys = config.signing_keys()
         except ValueError as error:
-            raise UsageError(f"[[webhook]] {config.name!r}: {error}") from None
+            raise UsageError(f"{config.label}: {error}") from None
         try:
             self._tls = ssl.create_default_context(cafile=config.ca_file) if config.ca_file else True
         except OSError as error:
-            raise UsageError(f"[[webhook]] {config.name!r}: cannot use {config.ca_file}: {error.strerror}") from None
+            raise UsageError(f"{config.label}: cannot use {config.ca_file}: {error.strerror}") from None
 
     @property
     def weakness(self) -> str | None:

@@ -1,15 +1,17 @@
-"""Keeping the record of each stream's air: monitored time, faults, silences, connections and titles.
+"""Keeping the record of each stream's air: monitored time, faults, silences, impairments, content and titles.
 
 Every call can be repeated without effect, as when a cluster delivers a message twice.
 """
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 from monitor.base.instants import rfc3339
 from store.journal import Journal
 from store.journal.air import NOT_RUNNING
-from store.journal.records import EventType, Fault, Monitored, Silence, Title
+from store.journal.records import EventType, Fault, Impaired, Impairment, Monitored, Silence, Stretch, Title
 
 
 class AirLog:
@@ -88,6 +90,28 @@ class AirLog:
             if last and last.end is None and at >= last.start:
                 self._air.save_silence(stream, Silence(last.start, at))
                 self._announce("silence.ended", stream, last.start, at)
+
+    def labelled(self, stream: str, stretches: Iterable[Stretch]) -> None:
+        """Air that has a label already keeps it."""
+        with self._journal.transaction():
+            self._journal.streams.ensure(stream)
+            for stretch in stretches:
+                self._air.add_stretch(stream, stretch)
+
+    def impairment(self, stream: str, impairment: Impairment, at: float, cause: str | None) -> None:
+        """An impairment has lasted since `at`, or without a `cause` has been absent. An outage does not end one."""
+        with self._journal.transaction():
+            last = self._journal.impairments.last(stream, impairment)
+            if cause and (last is None or (last.end is not None and at >= last.end)):
+                change, impaired = "started", Impaired(impairment, at, None, cause)
+            elif not cause and last and last.end is None and at > last.start:
+                change, impaired = "ended", replace(last, end=at)
+            else:
+                return
+            self._journal.streams.ensure(stream)
+            self._journal.impairments.save(stream, impaired)
+            type = cast("EventType", f"{impairment}.{change}")
+            self._announce(type, stream, impaired.start, impaired.end, cause=impaired.cause)
 
     def _announce(self, type: EventType, stream: str, start: float, end: float | None, **more: str) -> None:
         zone = self._journal.streams.zone(stream)

@@ -8,9 +8,11 @@ from typing import Protocol
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.ledger import Run
 from monitor.pipeline.anchors import Anchors
-from monitor.pipeline.messages import Message, Sighted
+from monitor.pipeline.content_tap import ContentTap
+from monitor.pipeline.messages import Labelled, Message, Sighted
 from monitor.recognition.recognizer import Recognizer
 from monitor.recognition.sighting import Sighting
+from store.journal.records import Stretch
 
 
 class Analyser(Protocol):
@@ -32,6 +34,12 @@ class Driver:
         self.run = Run(secrets.token_hex(6), stream, start)
         self.anchors = Anchors(start)
         self._analysers = analysers
+        self._content: ContentTap | None = None
+
+    def label_with(self, content: ContentTap) -> None:
+        """Also tell what the audio holds. Call it before any is fed."""
+        self._content = content
+        self.recognizer.taps.append(content.hear)
 
     @property
     def end(self) -> float:
@@ -45,11 +53,18 @@ class Driver:
             self.anchors.note(self.recognizer.consumed_s + seconds, end)
         at = self.end if end is None else end - seconds
         analysed = [message for analyser in self._analysers for message in analyser.feed(samples, at)]
-        return self._sighted(self.recognizer.feed(samples), None) + analysed
+        return self._sighted(self.recognizer.feed(samples), None) + analysed + self._labelled()
 
     def finish(self, stopped_at: float | None = None) -> list[Message]:
         """End every open airing. `stopped_at` says that the audio was lost then, so that the airings may go on."""
-        return self._sighted(self.recognizer.finish(), stopped_at)
+        sighted = self._sighted(self.recognizer.finish(), stopped_at)
+        if self._content:
+            self._content.finish(self.recognizer.consumed_s)
+        return sighted + self._labelled()
+
+    def _labelled(self) -> list[Message]:
+        stretches = self._content.take(self.anchors.instant_of) if self._content else ()
+        return [Labelled(self.run.stream, stretches)] if stretches else []
 
     def _sighted(self, sightings: list[Sighting], stopped_at: float | None) -> list[Message]:
         timed = tuple(dated(sighting, self.anchors.instant_of) for sighting in sightings)
@@ -64,3 +79,7 @@ def dated(sighting: Sighting, instant_of: Callable[[float], float]) -> Sighting:
 
 def sightings_in(messages: Iterable[Message]) -> list[Sighting]:
     return [sighting for message in messages if isinstance(message, Sighted) for sighting in message.sightings]
+
+
+def stretches_in(messages: Iterable[Message]) -> list[Stretch]:
+    return [stretch for message in messages if isinstance(message, Labelled) for stretch in message.stretches]

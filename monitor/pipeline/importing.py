@@ -14,7 +14,8 @@ from monitor.config import Config
 from monitor.ledger.joining import CLOCK_ERROR_S
 from monitor.pipeline.air_store import AirStore
 from monitor.pipeline.alignment import Aligner, FileClock, HeardFile
-from monitor.pipeline.driver import Driver, dated, sightings_in
+from monitor.pipeline.content_tap import ContentTap, placed
+from monitor.pipeline.driver import Driver, dated, sightings_in, stretches_in
 from monitor.pipeline.files import chunk_length_s
 from monitor.pipeline.look_back import Findings, enter
 from monitor.pipeline.onsets import LevelMeter
@@ -24,7 +25,7 @@ from store.errors import UsageError
 from store.index import Snapshot
 from store.intervals import SEAM_S, Interval
 from store.journal import Journal
-from store.journal.records import Monitored
+from store.journal.records import Monitored, Stretch
 
 _MOST_DAYS = 8  # The levels of a whole file are held in memory, and take 60 MB a day.
 
@@ -74,22 +75,28 @@ class FileImport:
         matcher = Matcher(self._snapshot)
         driver: Driver | None = None
         ended: list[Sighting] = []
+        labels: list[Stretch] = []
         for chunk in chunks:
             if chunk.end_s > _MOST_DAYS * DAY_S:
                 raise UsageError(f"the file spans more than {_MOST_DAYS} days: enter it in parts")
             if driver and chunk.start_s > driver.end + SEAM_S:
-                yield self._findings(driver, ended)
-                driver, ended = None, []
-            driver = driver or Driver(Recognizer(matcher, self._threshold), stream, chunk.start_s)
-            ended += [each for each in sightings_in(driver.feed(chunk.samples)) if each.state == "ended"]
+                yield self._findings(driver, ended, labels)
+                driver, ended, labels = None, [], []
+            if driver is None:
+                driver = Driver(Recognizer(matcher, self._threshold), stream, chunk.start_s)
+                driver.label_with(ContentTap())
+            messages = driver.feed(chunk.samples)
+            ended += [each for each in sightings_in(messages) if each.state == "ended"]
+            labels += stretches_in(messages)
             meter.feed(chunk.samples, chunk.start_s)
         if driver:
-            yield self._findings(driver, ended)
+            yield self._findings(driver, ended, labels)
 
-    def _findings(self, driver: Driver, ended: list[Sighting]) -> Findings:
-        last = [each for each in sightings_in(driver.finish()) if each.state == "ended"]
+    def _findings(self, driver: Driver, ended: list[Sighting], labels: list[Stretch]) -> Findings:
+        messages = driver.finish()
+        last = [each for each in sightings_in(messages) if each.state == "ended"]
         searched = Monitored(driver.run.start, driver.end, self._snapshot.next_number)
-        return Findings(driver.run, (*ended, *last), searched)
+        return Findings(driver.run, (*ended, *last), searched, (*labels, *stretches_in(messages)))
 
 
 def _shown_to(importer: AirImporter | None, pieces: Iterable[FileAudio]) -> Iterator[FileAudio]:
@@ -102,4 +109,5 @@ def _shown_to(importer: AirImporter | None, pieces: Iterable[FileAudio]) -> Iter
 def _on_air(found: Findings, clock: FileClock) -> Findings:
     start, end = clock.instant_of(found.searched.start), clock.instant_of(found.searched.end)
     sightings = tuple(dated(sighting, clock.instant_of) for sighting in found.sightings)
-    return Findings(replace(found.run, start=start), sightings, replace(found.searched, start=start, end=end))
+    searched = replace(found.searched, start=start, end=end)
+    return Findings(replace(found.run, start=start), sightings, searched, placed(found.stretches, clock.instant_of))

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from monitor.config.streams import StreamConfig
+from monitor.content.texture import Texture
+from monitor.pipeline.content_tap import ContentTap
 from monitor.pipeline.dead_air import DeadAirDetector
 from monitor.pipeline.driver import Driver
+from monitor.pipeline.impairments import ChannelDetector, HissDetector
 from monitor.pipeline.messages import Connected, Down, Heard, Message, Titled
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.sources import events
@@ -19,6 +22,8 @@ class _Session:
 
     driver: Driver
     dead_air: DeadAirDetector
+    channels: ChannelDetector
+    hiss: HissDetector
     reported_until: float
     end: float
 
@@ -84,6 +89,8 @@ class LiveStream:
         session.end = audio.end
         for message in session.driver.feed(audio.samples, audio.end):
             self._say(message)
+        for message in session.channels.feed(audio.balance, audio.start, audio.end):
+            self._say(message)
         if first:
             self.report()
 
@@ -91,7 +98,13 @@ class LiveStream:
         stream = self._stream
         dead_air = DeadAirDetector(stream.name, stream.silence_db, stream.silence_s)
         driver = Driver(Recognizer(self._matcher, self._threshold), stream.name, start, [dead_air])
-        return _Session(driver, dead_air, start, start)
+        driver.label_with(ContentTap(self._listen_for_hiss))
+        return _Session(driver, dead_air, ChannelDetector(stream), HissDetector(stream), start, start)
+
+    def _listen_for_hiss(self, texture: Texture) -> None:
+        if session := self._session:  # Otherwise it is the silence that flushes a session which has ended.
+            for message in session.hiss.feed(texture, session.end):
+                self._say(message)
 
     def _say(self, message: Message) -> None:
         self.report()

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise, starmap, takewhile
 
-from monitor.ledger import Ledger, Run
+from monitor.ledger import AirLog, Ledger, Run
 from monitor.recognition.sighting import Sighting
 from store.index import Snapshot
 from store.intervals import SEAM_S, Interval, gaps, within
 from store.journal import Journal
-from store.journal.records import Monitored, Play
+from store.journal.records import Monitored, Play, Stretch
 
 FRESH_S = 5.0
 """Air this recent is left to live monitoring."""
@@ -55,6 +55,8 @@ class Findings:
     """Their times are instants."""
     searched: Monitored
     """It is empty if its only air belongs to a play that is still sounding."""
+    stretches: tuple[Stretch, ...] = ()
+    """What the air holds, if it is new to the journal."""
 
 
 def plan(
@@ -89,6 +91,7 @@ def enter(journal: Journal, findings: Iterable[Findings], catalogue: Snapshot) -
         before = journal.events.last_number()
         for found in findings:
             Ledger(journal, catalogue=catalogue).look_back(found.run, found.sightings, found.searched)
+            AirLog(journal).labelled(found.run.stream, found.stretches)
         raised = journal.events.after(before, journal.events.last_number() - before)
         return [play for id in dict.fromkeys(event.subject for event in raised) if (play := journal.plays.get(id))]
 

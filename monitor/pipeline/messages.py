@@ -4,6 +4,7 @@ import msgspec
 
 from monitor.ledger import Run
 from monitor.recognition.sighting import Sighting
+from store.journal.records import Impairment, Stretch
 
 STOPPED = "the monitor was stopped"
 REMOVED = "it was removed"
@@ -64,4 +65,19 @@ class Titled(_Message, frozen=True, tag="Titled"):
     title: str
 
 
-Message = Heard | Sighted | Connected | Down | SilenceChanged | Titled
+class ImpairmentJudged(_Message, frozen=True, tag="Impairment"):
+    """The stream has had an impairment since `at`, or has been free of it. That may be no news."""
+
+    impairment: Impairment
+    at: float
+    cause: str | None
+    """None if it is free of it."""
+
+
+class Labelled(_Message, frozen=True, tag="Labelled"):
+    """What some air that was heard holds."""
+
+    stretches: tuple[Stretch, ...]
+
+
+Message = Heard | Sighted | Connected | Down | SilenceChanged | Titled | ImpairmentJudged | Labelled

@@ -10,7 +10,10 @@ from store.journal import Journal
 from store.journal.records import Event, EventType
 from store.journal.scope import Scope, shown_reason, standard_fields
 
-_OF_ONE_STREAM: tuple[EventType, ...] = ("stream.down", "stream.up", "silence.started", "silence.ended")
+_OF_ONE_STREAM: tuple[EventType, ...] = (
+    *("stream.down", "stream.up", "silence.started", "silence.ended", "hiss.started", "hiss.ended"),
+    *("dead_channel.started", "dead_channel.ended", "cancellation.started", "cancellation.ended"),
+)
 """Apart from those of plays, a scope shows only these types, since another may tell of other streams or references."""
 
 _Data = dict[str, Any]

@@ -1,6 +1,6 @@
 """Samples in, sightings out. It has no clock and does no I/O, so its result depends on the samples alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from monitor.base.samples import RATE_HZ, TICK_SAMPLES, Samples
 from monitor.recognition.decision.decider import Decider
@@ -33,6 +33,8 @@ class Recognizer:
         self._history = StreamHistory(matcher.methods)
         self._tracker = Tracker(self._history, scheduler(self._history), Decider(threshold))
         self._consumed = self._searched = 0
+        self.taps: list[Callable[[Block], None]] = []
+        """Each is shown every block once its spectrum and its words are computed, so that it need not repeat that."""
         self.use(matcher)
 
     @property
@@ -61,6 +63,8 @@ class Recognizer:
         sightings = []
         for block in blocks:
             self._history.feed(block)
+            for tap in self.taps:
+                tap(block)
             for _ in range(len(block) // TICK_SAMPLES):
                 self._history.now += TICK_SAMPLES
                 sightings += self._tick(self._history.now // TICK_SAMPLES)

@@ -7,6 +7,7 @@ from pathlib import Path
 from monitor.queries.columns import projected, resolve_columns
 from monitor.reports.airplay import airplay
 from monitor.reports.changes import changes
+from monitor.reports.content import content
 from monitor.reports.listings import cue_sheet, proof
 from monitor.reports.page import printable_page
 from monitor.reports.reconcile import reconcile
@@ -24,6 +25,7 @@ _MAKERS: dict[str, Callable[[Request], Report]] = {
     "reconcile": reconcile,
     "cue-sheet": cue_sheet,
     "uptime": uptime,
+    "content": content,
     "changes": changes,
 }
 KINDS = tuple(_MAKERS)

@@ -31,6 +31,12 @@ class Coverage:
         self._unmonitored_s = lru_cache(maxsize=len(self.spans))(self._sum_outages)  # The statement asks again.
         self._last_day: dict[str, tuple[Interval, float]] = {}
 
+    @property
+    def extent(self) -> Interval | None:
+        """From the earliest start of `spans` to their latest end."""
+        spans = self.spans.values()
+        return Interval(min(span.start for span in spans), max(span.end for span in spans)) if spans else None
+
     def outages(self, stream: str, window: Interval) -> list[Outage]:
         """The time in a window that was not monitored, including any before the stream's first record."""
         whole = self._windows[stream]

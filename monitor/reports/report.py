@@ -23,10 +23,10 @@ class Options:
     filter: Filter = field(default_factory=Filter)
     columns: tuple[str, ...] = ()
     by: By | None = None
-    """Default: `day` for airplay, and `total` for uptime."""
+    """Default: `day` for airplay, and `total` for uptime and content."""
     min_seconds: float = MIN_MUSIC_S
     detail: bool = False
-    """For uptime: a row for each outage and each stretch of dead air."""
+    """For uptime: a row for each outage and each stretch of dead air. For content: one for each stretch."""
     schedule: Path | None = None
     encoding: str | None = None
     """That of a schedule in CSV. By default it is guessed."""

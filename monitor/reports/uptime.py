@@ -44,9 +44,7 @@ class _Air:
         self._coverage = Coverage(selection)
 
     def summaries(self, by: By) -> Iterator[Row]:
-        spans = self._coverage.spans
-        extent = Interval(min(s.start for s in spans.values()), max(s.end for s in spans.values())) if spans else None
-        for period, stream, window in periods(self._selection, spans, by, extent):
+        for period, stream, window in periods(self._selection, self._coverage.spans, by, self._coverage.extent):
             outages, silences = self._coverage.outages(stream, window), self._silences(stream, window)
             whole_s, lost_s = window.end - window.start, self._coverage.unmonitored_s(stream, window)
             changes_of_cause = sum(earlier.end == later.start for earlier, later in pairwise(outages))

@@ -6,6 +6,7 @@ import msgspec
 import structlog
 
 from monitor.runtime.journal_thread import JournalThread
+from store.journal.records import RECOVERIES
 
 log = structlog.get_logger()
 
@@ -23,7 +24,7 @@ class EventLog:
             self._after = events[-1].number
             for event in events:
                 data = msgspec.json.decode(event.body)["data"]
-                say = log.warning if event.type in ("stream.down", "silence.started") else log.info
+                say = log.warning if event.type in RECOVERIES else log.info
                 say(event.type, **{key: data[key] for key in _SHOWN if data.get(key) is not None})
 
     async def prune(self) -> None:

@@ -9,7 +9,17 @@ import structlog
 
 from monitor.base.logs import Throttle
 from monitor.ledger import AirLog, Ledger
-from monitor.pipeline.messages import Connected, Down, Heard, Message, Sighted, SilenceChanged, Titled
+from monitor.pipeline.messages import (
+    Connected,
+    Down,
+    Heard,
+    ImpairmentJudged,
+    Labelled,
+    Message,
+    Sighted,
+    SilenceChanged,
+    Titled,
+)
 from monitor.runtime.journal_thread import JournalThread
 from monitor.runtime.message_buffer import MessageBuffer
 from store.journal import Journal, JournalError
@@ -98,6 +108,10 @@ def _enter_one(ledger: Ledger, air_log: AirLog, message: Message) -> None:
             air_log.down(stream, cause, announce=announce)
         case SilenceChanged(stream, at, silent):
             (air_log.silence_started if silent else air_log.silence_ended)(stream, at)
+        case ImpairmentJudged(stream, impairment, at, cause):
+            air_log.impairment(stream, impairment, at, cause)
+        case Labelled(stream, stretches):
+            air_log.labelled(stream, stretches)
         case Titled(stream, at, title):
             air_log.title(stream, at, title)
 

@@ -39,7 +39,7 @@ class WorkerPool:
     """Listens to the streams that it is given, and hands what it hears to `consume`. Leaving it stops the workers."""
 
     def __init__(self, config: Config, consume: Consumer) -> None:
-        self._config = msgspec.structs.replace(config, streams=(), webhooks=(), cluster=None)
+        self._config = msgspec.structs.replace(config, streams=(), webhooks=(), notify=(), cluster=None)
         self._consume = consume
         self._most_workers = config.workers or cores()
         self._enough_streams = 1 if config.workers else _STREAMS_BEFORE_ANOTHER_WORKER

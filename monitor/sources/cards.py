@@ -55,7 +55,9 @@ async def card_pieces(attempt: Attempt) -> Pieces:
                     held_s, rate_hz = held_s if unsent else converter.held_s, reads[0].rate_hz
                     unsent.append(np.concatenate([read.frames for read in reads]))
                     if len(samples := converter.feed(unsent[-1], rate_hz)):
-                        yield UndatedAudio(samples, Pcm(np.concatenate(unsent), rate_hz), held_s)
+                        yield UndatedAudio(
+                            samples, Pcm(np.concatenate(unsent), rate_hz), held_s, balance=converter.balance
+                        )
                         unsent = []
                 if tap.reads and not isinstance(fault := tap.reads[0], Pcm):
                     if isinstance(fault, SourceError):

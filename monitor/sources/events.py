@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from monitor.base.balance import Balance
     from monitor.base.codec import Codec
     from monitor.base.samples import Samples
 
@@ -44,6 +45,8 @@ class Audio:
     original: Packets | Pcm
     original_start: float
     """When `original` starts. That is a little after `start`, because resampling holds some audio back."""
+    balance: Balance | None = None
+    """How its channels compare, if it had several."""
 
 
 @dataclass(frozen=True, slots=True)

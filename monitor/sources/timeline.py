@@ -25,7 +25,7 @@ class Timeline:
     def add(self, dated: Dated, source: str, greets: bool) -> list[SourceEvent]:
         """The events for one block. `greets` says whether this source can send a new listener audio of its own."""
         block = dated.block
-        audio = Audio(dated.start, dated.end, block.samples, block.original, dated.start + block.held_s)
+        audio = Audio(dated.start, dated.end, block.samples, block.original, dated.start + block.held_s, block.balance)
         if self._connected_at is None:
             self._connected_at = audio.start
         if block.title is not None:
@@ -72,4 +72,4 @@ def _from(start: float, audio: Audio) -> Audio:
     else:
         original = replace(original, frames=original.frames[int(share * len(original.frames)) :])
     skipped = min(round((start - audio.start) * RATE_HZ), len(audio.samples) - 1)
-    return Audio(start, audio.end, audio.samples[skipped:], original, max(start, audio.original_start))
+    return Audio(start, audio.end, audio.samples[skipped:], original, max(start, audio.original_start), audio.balance)

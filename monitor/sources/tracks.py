@@ -15,6 +15,7 @@ from monitor.audio import mpegts
 from monitor.audio.containers import choose_track
 from monitor.audio.decoding import Decoder
 from monitor.audio.tags import tags_of
+from monitor.base.balance import Balance
 from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.sources.events import Packets, Pcm
@@ -84,14 +85,14 @@ class PacketDecoder:
             if 2 * (decoder.damaged_packets - damaged_before) >= len(packets):
                 self._unsent = []
             elif len(samples):
-                yield self._block(samples, track, more_came=at + size < len(run.packets))
+                yield self._block(samples, track, decoder.balance, more_came=at + size < len(run.packets))
 
-    def _block(self, samples: Samples, track: AudioTrack, more_came: bool) -> UndatedAudio:
+    def _block(self, samples: Samples, track: AudioTrack, balance: Balance | None, more_came: bool) -> UndatedAudio:
         codec = Codec(track.codec, track.context.sample_rate, track.context.channels, track.extradata)
         packets, title, self._unsent, self.title = self._unsent, self.title, [], None
         if codec.replayable:
-            return UndatedAudio(samples, Packets(codec, packets), self._held_s, title, more_came)
-        return UndatedAudio(samples, Pcm(samples[:, None], RATE_HZ, codec), 0, title, more_came)
+            return UndatedAudio(samples, Packets(codec, packets), self._held_s, title, more_came, balance=balance)
+        return UndatedAudio(samples, Pcm(samples[:, None], RATE_HZ, codec), 0, title, more_came, balance=balance)
 
     def _prepare(self, track: AudioTrack) -> tuple[Decoder, AudioTrack]:
         if track is not self._track and track.title is not None:

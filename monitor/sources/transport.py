@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from monitor.base.balance import Balance
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.base.secrets import Url
 from monitor.config.streams import StreamConfig
@@ -41,6 +42,8 @@ class UndatedAudio:
     """When it aired, if the source knows better than its arrival can tell."""
     replaced: str | None = None
     """Why listeners hear something else in its place, if they do. Its time then counts as not monitored."""
+    balance: Balance | None = None
+    """How its channels compare, if it had several."""
 
     @property
     def duration_s(self) -> float:

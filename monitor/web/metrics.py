@@ -55,6 +55,8 @@ class _Scrape:
         metric, plays = _Each("stream", self.live.streams).metric, self.journal.streams.plays_ended()
         yield metric("stream_up", "Whether audio arrives.", lambda s: s.state in ("up", "silent"))
         yield metric("stream_silent", "Whether that audio is dead air.", lambda s: s.state == "silent")
+        impaired = self.journal.impairments.lasting()
+        yield metric("stream_impaired", "Whether it hisses, lacks a channel or cancels.", lambda s: s.name in impaired)
         yield metric("stream_lag_seconds", "How far recognition is behind the audio.", lambda s: s.lag_s)
         yield metric("stream_level_dbfs", "The audio's level against full scale.", lambda s: s.level_db)
         yield metric("stream_plays_total", "Plays that have ended.", lambda s: plays.get(s.name, 0))
@@ -63,7 +65,7 @@ class _Scrape:
         yield hours.metric("archive_held_hours", "The recorded air that is really held.", float)
 
     def _outbox(self) -> Iterator[Metric]:
-        backlogs = {hook.name: self.journal.outbox.backlog(hook.name) for hook in self.live.config.webhooks}
+        backlogs = {hook.name: self.journal.outbox.backlog(hook.name) for hook in self.live.config.receivers}
         metric, now = _Each("webhook", backlogs).metric, time.time()
         yield metric("outbox_depth", "Events that wait to be delivered.", lambda b: b.pending)
         yield metric("outbox_age_seconds", "The age of the oldest of them.", lambda b: now - (b.oldest_at or now))

@@ -1,4 +1,4 @@
-"""What is known of each stream's air apart from plays: monitored time, outages, silences, connections and titles."""
+"""What is known of each stream's air apart from plays: monitored time, outages, silences, content and titles."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,11 +8,13 @@ from typing import Any
 
 from store.intervals import SEAM_S, gaps, within
 from store.journal.database import Database
-from store.journal.records import Fault, Monitored, Outage, Silence, Title
+from store.journal.records import Fault, Monitored, Outage, Silence, Stretch, Title
 from store.journal.streams import STREAM_NUMBER
 
 NOT_RUNNING = "the monitor was not running"
 NOT_YET_MONITORED = "monitoring had not begun"
+
+_STRETCH_SEAM_S = 0.25  # A stream's time is corrected in steps of 0.1 s, which may come between two stretches.
 
 
 class Air:
@@ -107,6 +109,20 @@ class Air:
     def last_silence(self, stream: str) -> Silence | None:
         row = self._latest("silences", "start, end", stream)
         return Silence(*row) if row else None
+
+    def add_stretch(self, stream: str, new: Stretch) -> None:
+        """Label what has no label yet. A stretch that it goes on from, with the same content, is made longer."""
+        start, end = round(new.start, 3), round(new.end, 3)
+        known = self.stretches(stream, start - _STRETCH_SEAM_S, end)
+        for low, high in gaps(((each.start, each.end) for each in known), start, end):
+            if before := next((each for each in known if 0 <= low - each.end <= _STRETCH_SEAM_S), None):
+                low = before.start if before.content == new.content else before.end
+            self._put("stretches", stream, low, high, new.content)
+
+    def stretches(self, stream: str, start: float, end: float) -> list[Stretch]:
+        """The labelled stretches that reach into a stretch of time, in order and not clipped to it."""
+        rows = self._from_last_before("stretches", "start, end, content", stream, start, end)
+        return [Stretch(*row) for row in rows if row[1] > start]
 
     def add_connection(self, stream: str, at: float) -> None:
         self._put("connections", stream, at)

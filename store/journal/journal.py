@@ -11,6 +11,7 @@ from store.journal.closings import Closings
 from store.journal.database import Database, create_private
 from store.journal.events import Events
 from store.journal.holds import Holds
+from store.journal.impairments import Impairments
 from store.journal.names import Names
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
@@ -38,6 +39,7 @@ class Journal:
         self.added_streams = AddedStreams(self.database)
         self.plays = Plays(self.database)
         self.air = Air(self.database)
+        self.impairments = Impairments(self.database)
         self.names = Names(self.database)
         self.closings = Closings(self.database)
         self.holds = Holds(self.database)

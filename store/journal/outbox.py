@@ -1,4 +1,4 @@
-"""What each webhook has yet to receive.
+"""What each webhook has yet to receive. Here a `[[notify]]` section counts as a webhook too.
 
 A webhook has a place in the event log, so whoever raises an event need not know the webhooks. `collect` turns the
 events past that place into deliveries. Of one subject's pending deliveries only the first is ever due.
@@ -12,7 +12,10 @@ from store.journal.database import Database
 from store.journal.events import Events
 from store.journal.records import Backlog, Delivery, Event
 
-_SELECT = "SELECT d.webhook, d.state, d.attempts, d.due, d.error, e.* FROM deliveries d JOIN events e ON number = event"
+_SELECT = (
+    "SELECT d.webhook, d.state, d.attempts, d.due, d.error, e.number, e.id, e.type, e.at, e.stream, e.kind, d.subject, "
+    "e.body FROM deliveries d JOIN events e ON number = event"
+)
 _PENDING = "webhook = ? AND state = 'pending' AND event = ?"
 _BY_SUBJECT = "deliveries INDEXED BY deliveries_by_subject"
 _OF_SUBJECT = "webhook = ?1 AND subject = ?2 AND state = 'pending'"
@@ -28,6 +31,7 @@ class Outbox:
         with self._database.transaction():
             listed = msgspec.json.encode(list(names)).decode()
             self._database.execute("DELETE FROM webhooks WHERE name NOT IN (SELECT value FROM json_each(?))", listed)
+            self._database.execute("DELETE FROM alarms WHERE webhook NOT IN (SELECT name FROM webhooks)")
             for name in names:
                 self._database.execute("INSERT OR IGNORE INTO webhooks VALUES (?, ?)", name, self._events.last_number())
 
@@ -43,21 +47,48 @@ class Outbox:
         sql = "SELECT name FROM webhooks UNION SELECT webhook FROM deliveries"
         return [name for (name,) in self._database.rows(sql)]
 
-    def collect(self, webhook: str, wants: Callable[[Event], bool]) -> int:
-        """Queue a batch of the new events that a webhook wants. Returns how many it looked at, 0 when none are left."""
+    def collect(self, webhook: str, wants: Callable[[Event], bool], take: Callable[[Event], None] | None = None) -> int:
+        """Queue a batch of the new events that a webhook wants, or else pass each to `take`, which may queue it.
+
+        Returns how many events it looked at, which is 0 when none are left.
+        """
         collected = self._database.value("SELECT collected FROM webhooks WHERE name = ?", webhook)
         events = [] if collected is None else self._events.after(collected)
         if events:
             with self._database.transaction():
                 for event in filter(wants, events):
-                    sql = "INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?, 'pending', 0, NULL, NULL)"
-                    self._database.execute(sql, webhook, event.number, event.subject)
-                    self._release(webhook, event.subject)
+                    if take:
+                        take(event)
+                    else:
+                        self.queue(webhook, event, event.subject)
                 self._database.execute("UPDATE webhooks SET collected = ? WHERE name = ?", events[-1].number, webhook)
         return len(events)
 
+    def queue(self, webhook: str, event: Event, subject: str, not_before: float = 0) -> None:
+        """It is delivered after the earlier events of `subject`, and its delivery's event has that subject."""
+        sql = "INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?, 'pending', 0, NULL, NULL, ?)"
+        self._database.execute(sql, webhook, event.number, subject, not_before)
+        self._release(webhook, subject)
+
+    def withdraw(self, webhook: str, event_number: int) -> bool:
+        """Discard a delivery if it was never tried, and say whether that was so."""
+        untried = list(self._select(f"{_PENDING} AND attempts = 0", webhook, event_number))
+        for delivery in untried:
+            self.discard(delivery)
+        return bool(untried)
+
+    def raise_alarm(self, webhook: str, subject: str, event: Event) -> None:
+        self._database.execute("REPLACE INTO alarms VALUES (?, ?, ?)", webhook, subject, event.number)
+
+    def clear_alarm(self, webhook: str, subject: str) -> int | None:
+        """Forget a subject's alarm, and return the number of its event, if there is one."""
+        alarm = "FROM alarms WHERE webhook = ? AND subject = ?"
+        number: int | None = self._database.value(f"SELECT event {alarm}", webhook, subject)
+        self._database.execute(f"DELETE {alarm}", webhook, subject)
+        return number
+
     def due(self, webhook: str, now: float, limit: int) -> list[Delivery]:
-        """Deliveries to try now, each of another subject. One that was never tried is due at 0."""
+        """Deliveries to try now, each of another subject. One that was never tried is due at 0, unless it is held."""
         return list(self._select("webhook = ? AND due <= ? ORDER BY due, event LIMIT ?", webhook, now, limit))
 
     def delivered(self, delivery: Delivery) -> None:
@@ -78,7 +109,7 @@ class Outbox:
 
     def resend(self, delivery: Delivery) -> None:
         """Make a failed or postponed delivery due at once, though still after earlier ones of its subject."""
-        sql = "UPDATE deliveries SET state = 'pending', attempts = 0 WHERE webhook = ? AND event = ?"
+        sql = "UPDATE deliveries SET state = 'pending', attempts = 0, not_before = 0 WHERE webhook = ? AND event = ?"
         key = (delivery.webhook, delivery.event.subject)
         with self._database.transaction():
             self._database.execute(sql, delivery.webhook, delivery.event.number)
@@ -109,7 +140,7 @@ class Outbox:
 
     def _release(self, webhook: str, subject: str) -> None:
         first = f"(SELECT min(event) FROM {_BY_SUBJECT} WHERE {_OF_SUBJECT})"
-        sql = f"UPDATE deliveries SET due = 0 WHERE webhook = ?1 AND state = 'pending' AND event = {first}"
+        sql = f"UPDATE deliveries SET due = not_before WHERE webhook = ?1 AND state = 'pending' AND event = {first}"
         self._database.execute(f"{sql} AND due IS NULL", webhook, subject)
 
     def _select(self, condition: str, *parameters: object) -> Iterator[Delivery]:

@@ -1,7 +1,7 @@
 """What the journal stores and hands out. Instants are seconds since 1970 in UTC."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from store.index.records import Kind, Reference
 
@@ -17,7 +17,22 @@ EventType = Literal[
     "stream.up",
     "silence.started",
     "silence.ended",
+    "hiss.started",
+    "hiss.ended",
+    "dead_channel.started",
+    "dead_channel.ended",
+    "cancellation.started",
+    "cancellation.ended",
 ]
+
+RECOVERIES: dict[EventType, EventType] = {
+    "stream.down": "stream.up",
+    "silence.started": "silence.ended",
+    "hiss.started": "hiss.ended",
+    "dead_channel.started": "dead_channel.ended",
+    "cancellation.started": "cancellation.ended",
+}
+"""Each alarm, and the event that ends its trouble. Both tell its `start`, and the latter its `seconds`."""
 
 Action = Literal["marked_false", "reassigned", "entered", "undone", "improved", "renamed"]
 """`improved` is the ledger's own, and `renamed` follows an edit of the catalogue. The others are corrections."""
@@ -118,6 +133,34 @@ class Fault:
 class Silence:
     start: float
     end: float | None
+
+
+Impairment = Literal["hiss", "dead_channel", "cancellation"]
+"""What can be wrong with a stream that has sound. With `cancellation`, its channels cancel in mono."""
+
+
+@dataclass(frozen=True, slots=True)
+class Impaired:
+    """It has no `end` until the stream is heard without the impairment."""
+
+    impairment: Impairment
+    start: float
+    end: float | None
+    cause: str
+
+
+AirContent = Literal["music", "speech", "both", "silence", "other"]
+"""What air holds. Singing is music, and `both` is speech over music."""
+CONTENTS: tuple[AirContent, ...] = get_args(AirContent)
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Air that holds one kind of sound."""
+
+    start: float
+    end: float
+    content: AirContent
 
 
 @dataclass(frozen=True, slots=True)

@@ -316,4 +316,47 @@ ALTER TABLE edition_words ADD COLUMN standard_words BLOB;
 UPDATE edition_words SET standard_words = (SELECT standard_words(id, metadata) FROM editions WHERE number = edition);
 """
 
-MIGRATIONS = (_FIRST, _HOLDS, _REDACTED_URLS, _AUTHORS, _CLOSINGS, _NAMES, _OVERLAPS, _TOKENS, _ADDED_STREAMS, _SCOPES)
+_SOUND = """
+ALTER TABLE deliveries ADD COLUMN not_before REAL NOT NULL DEFAULT 0;
+
+-- The alarms that were queued for people, and whose recovery has not come yet.
+CREATE TABLE alarms (
+    webhook TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    event INTEGER NOT NULL,
+    PRIMARY KEY (webhook, subject)
+) WITHOUT ROWID;
+
+CREATE TABLE impairments (
+    stream INTEGER NOT NULL REFERENCES streams,
+    impairment TEXT NOT NULL,
+    start REAL NOT NULL,
+    end REAL,
+    cause TEXT NOT NULL,
+    PRIMARY KEY (stream, impairment, start)
+) WITHOUT ROWID;
+CREATE INDEX impairments_lasting ON impairments (stream) WHERE end IS NULL;
+
+-- What the air held, by its sound. The stretches of a stream never overlap.
+CREATE TABLE stretches (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    content TEXT NOT NULL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (
+    _FIRST,
+    _HOLDS,
+    _REDACTED_URLS,
+    _AUTHORS,
+    _CLOSINGS,
+    _NAMES,
+    _OVERLAPS,
+    _TOKENS,
+    _ADDED_STREAMS,
+    _SCOPES,
+    _SOUND,
+)

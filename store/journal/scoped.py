@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 from store.index.records import STANDARD_METADATA, Kind, Reference
 from store.journal.air import Air
 from store.journal.database import Database
+from store.journal.impairments import Impairments
 from store.journal.journal import Journal
 from store.journal.plays import Plays
-from store.journal.records import LEDGER_AUTHOR, UNNAMED_AUTHOR, Amendment, Play, Title
+from store.journal.records import LEDGER_AUTHOR, UNNAMED_AUTHOR, Amendment, Impaired, Play, Stretch, Title
 from store.journal.scope import OutOfScopeError, Scope, shown_reason, standard_fields
 from store.journal.streams import Streams, Zone
 
@@ -34,6 +35,7 @@ class _ScopedJournal(Journal, Withholding):
         self.streams = _ScopedStreams(whole.database, scope)
         self.plays = _ScopedPlays(whole.database, scope)
         self.air = _ScopedAir(whole.database, scope)
+        self.impairments = _ScopedImpairments(whole.database, scope)
 
 
 class _ScopedStreams(Streams):
@@ -57,6 +59,19 @@ class _ScopedAir(Air):
     def titles(self, stream: str, start: float, end: float) -> list[Title]:
         """A station's own titles also name what aired before and after."""
         return [] if self._scope.owners else super().titles(stream, start, end)
+
+    def stretches(self, stream: str, start: float, end: float) -> list[Stretch]:
+        """The labels show where other advertisers' spots are."""
+        return [] if self._scope.owners else super().stretches(stream, start, end)
+
+
+class _ScopedImpairments(Impairments):
+    def __init__(self, database: Database, scope: Scope) -> None:
+        super().__init__(database)
+        self._scope = scope
+
+    def lasting(self) -> dict[str, list[Impaired]]:
+        return {name: found for name, found in super().lasting().items() if self._scope.holds_stream(name)}
 
 
 class _ScopedPlays(Plays):

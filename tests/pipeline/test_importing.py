@@ -185,3 +185,15 @@ def test_plays_after_a_hole_in_a_transport_stream_keep_their_times(data, air, tm
     assert len(Archive(data).spans("radio")) == 2
     shutil.rmtree(data / "air")
     assert enter(data, file, NOON, "--events").rows == []
+
+
+def test_a_file_and_live_air_are_labelled_alike(data, air, heard_live, tmp_path):
+    monitor(data, heard_live)
+    file, start = write_wav(tmp_path / "air.wav", air), datetime.fromtimestamp(NOON, UTC).isoformat()
+    assert airtally("scan", file, "--record", "--stream", "logger", "--start", start, "--data", data).status == 0
+    rows = airtally("report", "content", "--data", data, "--format", "jsonl").rows
+    for stream in "radio", "logger":
+        found = {row["content"]: row for row in rows if row["stream"] == stream}
+        assert sum(row["seconds"] for row in found.values()) == pytest.approx(len(air) / RATE_HZ, abs=0.5)
+        assert found["speech"]["unidentified_seconds"] == pytest.approx(66, abs=8)
+        assert found["both"]["identified_seconds"] > 15

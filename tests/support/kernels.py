@@ -4,11 +4,13 @@ import tempfile
 
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
+from monitor.pipeline.content_tap import warm_up_labelling
 from monitor.recognition.fingerprint.registry import METHODS
 from monitor.recognition.recognizer import Matcher
 from monitor.recognition.warm_up import warm_up
 
 if __name__ == "__main__":
+    warm_up_labelling()
     for method in METHODS:
         with tempfile.TemporaryDirectory() as folder:
             catalogue = Catalogue(folder, [method])

@@ -29,7 +29,8 @@ def received(content, start=NOON):
     demuxer, decoder, events = Demuxer(TrackChoice()), PacketDecoder(), []
     runs = [run for at in range(0, len(content), 4096) for run in demuxer.feed(content[at : at + 4096])]
     for block in (block for run in runs + demuxer.close() for block in decoder.blocks(run)):
-        events.append(Audio(start, start + block.duration_s, block.samples, block.original, start + block.held_s))
+        end = start + block.duration_s
+        events.append(Audio(start, end, block.samples, block.original, start + block.held_s, block.balance))
         start = events[-1].end
     return events
 

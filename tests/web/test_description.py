@@ -7,8 +7,9 @@ from hypothesis import Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from monitor.ledger import AirLog
 from monitor.web.api.index import routes
-from store.journal.records import EventType
+from store.journal.records import EventType, Impairment
 
 CHECKS = [
     not_a_server_error,
@@ -44,6 +45,9 @@ def test_the_running_server_keeps_to_its_description(own_site):
 
 def test_each_webhook_is_as_described(own_site):
     own_site.ask("POST", f"/api/v1/plays/{own_site.plays[0]}/corrections", json={"action": "mark_false", "reason": "x"})
+    for impairment in get_args(Impairment):
+        AirLog(own_site.journal).impairment("paris", impairment, 1_780_000_000, "a test")
+        AirLog(own_site.journal).impairment("paris", impairment, 1_780_000_100, None)
     document = own_site.get("/api/v1/openapi.json")
     assert tuple(document["webhooks"]) == get_args(EventType)
     events = own_site.journal.events.after(0)

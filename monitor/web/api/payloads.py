@@ -67,4 +67,10 @@ EVENTS: dict[EventType, tuple[str, Any]] = {
     "stream.up": ("A stream that was down gives audio again.", Downtime),
     "silence.started": ("A stream has dead air.", DeadAir),
     "silence.ended": ("The dead air is over.", DeadAir),
+    "hiss.started": ("A stream carries only steady noise.", Downtime),
+    "hiss.ended": ("The hiss is over.", Downtime),
+    "dead_channel.started": ("One of a stream's two channels has no sound.", Downtime),
+    "dead_channel.ended": ("The channel is no longer dead.", Downtime),
+    "cancellation.started": ("A stream's channels cancel in mono.", Downtime),
+    "cancellation.ended": ("They no longer cancel.", Downtime),
 }

@@ -30,6 +30,7 @@ SUMMARIES = {
     "reconcile": "A schedule of orders against what was on the air.",
     "cue-sheet": "The music of a stretch of time, in order.",
     "uptime": "Monitored time, outages and dead air for each stream.",
+    "content": "Music, speech and the rest of each stream's air, and how much of it is unidentified.",
     "changes": "The plays of closed days that were found, amended or withdrawn since.",
 }
 
@@ -65,11 +66,11 @@ class CommonQuery(BundleQuery, frozen=True, kw_only=True):
 
 
 class ReportQuery(CommonQuery, frozen=True, kw_only=True):
-    by: Annotated[By, Meta(description="By default `day` for airplay, and `total` for uptime.")] | None = None
+    by: Annotated[By, Meta(description="By default `day` for airplay, and otherwise `total`.")] | None = None
     min_seconds: Annotated[float, Meta(ge=0, le=86400, description="Shorter music is totalled apart.")] = (
         _USUAL.min_seconds
     )
-    detail: Annotated[bool, Meta(description="For uptime: a row for each outage and stretch of dead air.")] = False
+    detail: Annotated[bool, Meta(description="For uptime and content: a row for each stretch of time.")] = False
 
     def options(self) -> Options:
         columns = column_names(self.columns)
@@ -146,7 +147,7 @@ async def get_proof_bundle(backend: Backend, visitor: Visitor, query: BundleQuer
 async def get_report(
     request: web.Request,
     backend: Backend,
-    report: Literal["airplay", "proof", "cue-sheet", "uptime", "changes"],
+    report: Literal["airplay", "proof", "cue-sheet", "uptime", "content", "changes"],
     query: ReportQuery,
 ) -> web.StreamResponse:
     """Make a report.

@@ -16,6 +16,7 @@ from monitor.web.on_air import plays_on_air, state_since
 from monitor.web.problems import Problem
 from monitor.web.routing import Cursor, Input, Instant, Limit, Routes
 from store.journal import Journal
+from store.journal.records import Impairment
 from store.journal.streams import Zone
 
 routes = Routes()
@@ -51,6 +52,7 @@ class StreamData(Struct):
         list[PlayData], Meta(description="Its open plays, and interrupted ones that are heard again.")
     ]
     outages: Annotated[list[OutageData], Meta(description="Those of the last hour.")]
+    impairments: Annotated[list[Impairment], Meta(description="What was wrong with its sound when it was last heard.")]
 
 
 class StreamPage(Struct):
@@ -110,6 +112,7 @@ def known_zone(journal: Journal, name: str) -> Zone:
 def _data(journal: Journal, statuses: Sequence[StreamStatus]) -> list[StreamData]:
     zones, playing, now = journal.streams.zones(), plays_on_air(journal, statuses), time.time()
     tags = journal.streams.tags()
+    impaired = journal.impairments.lasting()
     return [
         StreamData(
             name=status.name,
@@ -125,6 +128,7 @@ def _data(journal: Journal, statuses: Sequence[StreamStatus]) -> list[StreamData
             node=status.node,
             now_playing=[play_data(play, zone) for play in playing.get(status.name, ())],
             outages=_outages(journal, status.name, zone, now - _HOUR_S, inf),
+            impairments=[each.impairment for each in impaired.get(status.name, ())],
         )
         for status in statuses
         for zone in [zones.get(status.name)]

@@ -11,6 +11,7 @@ from msgspec import Meta
 from monitor.added_streams.listing import settings_of
 from monitor.base.instants import day_of, instant_of, local
 from monitor.queries import Filter
+from monitor.queries.content import content_seconds, stretches_within
 from monitor.queries.timeline import clipped, seconds_of, timeline
 from monitor.runtime.status import DaemonSnapshot
 from monitor.web import recorded
@@ -64,6 +65,8 @@ def show_day(journal: Journal, live: DaemonSnapshot, name: str, query: DayQuery)
         listen=listen,
         clip=recorded.clip_of(live.air, name, listen, listen + 60 * query.minutes) if listen else None,
         hours={start: clipped(stretches, start, start + _HOUR_S) for start in hours},
+        sounds={start: stretches_within(journal, name, start, start + _HOUR_S) for start in hours},
+        sound_seconds=content_seconds(journal, name, *window),
         seconds=seconds_of(stretches),
         plays=[s.play for s in stretches if s.play and s.play.start in window],
         troubles=troubles[skipped : skipped + _TROUBLES_A_PAGE],

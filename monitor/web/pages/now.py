@@ -37,23 +37,27 @@ def show_start(references: References, journal: Journal, live: DaemonSnapshot, q
 @routes("GET", "/now", role="customer")
 def show_now(references: References, journal: Journal, live: DaemonSnapshot, query: NowQuery) -> web.Response:
     wanted = folded(query.search)
-    found = sorted((status for status in live.streams.values() if wanted in folded(status.name)), key=_urgency)
+    impaired = journal.impairments.lasting()
+    found = [status for status in live.streams.values() if wanted in folded(status.name)]
+    found.sort(key=lambda status: _urgency(status, status.name in impaired))
     return page(
         "now.html",
         live=live,
         search=query.search,
         streams=found[:_MOST_ROWS],
         since={status.name: state_since(journal, status) for status in found[:_MOST_ROWS]},
+        impaired=impaired,
         found=len(found),
         states=Counter(status.state for status in live.streams.values()),
         playing=plays_on_air(journal, live.streams.values()),
         latest=Selection(journal, Filter()).page(6, newest_first=True).plays,
-        backlogs={hook.name: journal.outbox.backlog(hook.name) for hook in live.config.webhooks},
+        backlogs={hook.name: journal.outbox.backlog(hook.name) for hook in live.config.receivers},
         references=None if journal.scope else references.count(),
         late_s=_LATE_S,
         now=time.time(),
     )
 
 
-def _urgency(status: StreamStatus) -> tuple[int, bool, str]:
-    return get_args(StreamState).index(status.state), (status.lag_s or 0) < _LATE_S, status.name.casefold()
+def _urgency(status: StreamStatus, impaired: bool) -> tuple[int, bool, str]:
+    is_well = not impaired and (status.lag_s or 0) < _LATE_S
+    return get_args(StreamState).index(status.state), is_well, status.name.casefold()

@@ -26,6 +26,7 @@ _IGNORED = {
     "proof": ("kind", "by", "min_seconds", "detail"),
     "cue-sheet": ("kind", "by", "detail"),
     "uptime": ("reference", "kind", "advertiser", "campaign", "search", "min_seconds"),
+    "content": ("reference", "kind", "advertiser", "campaign", "search", "min_seconds"),
 }
 """The parameters that a report accepts, and that change nothing in it."""
 
