@@ -1,9 +1,9 @@
 """Time every page and paged call on a large installation, and an event's way to a client while the server is busy.
 
-    python -m benchmarks.web DATA
+    python -m benchmarks.web DATA [--customers]
 
 What is missing in DATA is built, which takes 2.3 GB and about two minutes. The run adds a few plays and corrections.
-It fails if an answer takes 200 ms or more.
+With `--customers` it times the answers to tokens that have a scope instead. It fails if an answer takes 200 ms or more.
 """
 
 import argparse
@@ -39,6 +39,22 @@ _FILTERS = [
     "status=all",
 ]
 _SEARCHES = ["", "search=love+night", "search=absent", "kind=spot", "cursor=song-090000"]
+_SCOPES = {
+    "advertiser": {"advertisers": ["Advertiser 1"]},  # One of its spots is among the hits of every stream.
+    "agency": {"advertisers": [f"Advertiser {number}" for number in range(8, 58)]},
+    "label": {"labels": ["Label 1"]},
+    "station": {"streams": ["radio-001"]},
+    "group": {"streams": [f"radio-{number:03}" for number in range(1, 13)]},
+    "local advertiser": {"advertisers": ["Advertiser 500"], "streams": ["radio-001", "radio-002", "radio-003"]},
+}
+_CUSTOMERS_FILTERS = [
+    "",
+    "from=2026-12-15&to=2026-12-15",
+    "stream=radio-001",
+    "search=love",
+    "search=absent",
+    "status=all",
+]
 _LOADS = {
     "idle": [],
     "a month's report and an export": ["/api/v1/reports/airplay?format=csv", "/api/v1/plays/export"],
@@ -81,6 +97,36 @@ def _paths(client: _Client) -> list[str]:
         "/api/v1/streams/radio-001/outages?from=2026-12-01",
         "/metrics",
     ]
+
+
+def _customers_paths(client: _Client) -> list[str]:
+    first = client.ask("/api/v1/plays?to=2026-12-15&limit=1").json()
+    filters = [*_CUSTOMERS_FILTERS, *([f"cursor={first['next_cursor']}"] if first["next_cursor"] else [])]
+    return [
+        "/",
+        "/now",
+        "/campaigns?to=2026-12-31&day=2026-12-20&hour=8",
+        "/streams/radio-001?date=2026-12-15",
+        *(f"/plays?{query}" for query in filters),
+        *(path for play in first["items"] for path in (f"/plays/{play['id']}", f"/catalogue/{play['reference']}")),
+        "/catalogue",
+        "/catalogue?search=love",
+        "/api/v1/plays?limit=1000",
+        "/api/v1/references",
+        "/api/v1/streams",
+        "/api/v1/suggestions?field=advertiser",
+        "/api/v1/suggestions?field=reference&search=lo",
+    ]
+
+
+def _time_customers(admin: _Client, cpu_s: Callable[[], float]) -> Iterator[Row]:
+    for name, scope in _SCOPES.items():
+        token = admin.ask("/api/v1/tokens", {"name": name, "role": "viewer", **scope}).json()["token"]
+        try:
+            with _Client(admin.url, token) as client:
+                yield from ({"token": name, **_time(client, path, cpu_s)} for path in _customers_paths(client))
+        finally:
+            admin.delete(f"{admin.url}/api/v1/tokens/{name}")
 
 
 def _time(client: _Client, path: str, cpu_s: Callable[[], float]) -> Row:
@@ -131,7 +177,9 @@ def _time_events(client: _Client, load: str) -> Row:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the dashboard and the API on a large installation.")
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data.absolute()
+    parser.add_argument("--customers", action="store_true", help="ask with tokens that have a scope")
+    arguments = parser.parse_args()
+    data = arguments.data.absolute()
     installation.build(data)
     context = multiprocessing.get_context("spawn")
     server, theirs = context.Pipe()
@@ -144,10 +192,14 @@ def main() -> None:
 
     try:
         with _Client(*server.recv()) as client:
-            answers = [_time(client, path, cpu_s) for path in _paths(client)]
+            if arguments.customers:
+                answers = list(_time_customers(client, cpu_s))
+            else:
+                answers = [_time(client, path, cpu_s) for path in _paths(client)]
             print(*render(answers, list(answers[0]), "table"), flush=True)
-            events = [_time_events(client, load) for load in _LOADS]
-            print(*render(events, list(events[0]), "table"))
+            if not arguments.customers:
+                events = [_time_events(client, load) for load in _LOADS]
+                print(*render(events, list(events[0]), "table"))
     finally:
         server.send(None)
     if slow := [row["path"] for row in answers if row["median_ms"] >= _LIMIT_MS]:

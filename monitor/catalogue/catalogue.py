@@ -37,6 +37,12 @@ class CataloguePage:
     total: int
     """How many match, on all pages."""
 
+    @classmethod
+    def of(cls, snapshot: Snapshot, numbers: list[int], after: str | None, limit: int | None) -> CataloguePage:
+        """Of the references with these numbers, which are in the order of their ids, those after an id."""
+        first = 0 if after is None else bisect_right(numbers, after, key=lambda number: snapshot.reference(number).id)
+        return cls([snapshot.reference(number) for number in numbers[first:][:limit]], len(numbers))
+
 
 class Catalogue:
     """Any number of processes and threads may read and change one catalogue at once.
@@ -73,9 +79,7 @@ class Catalogue:
     ) -> CataloguePage:
         """The references whose id or metadata hold every word of `text`, in the order of their ids, after this id."""
         snapshot = self.index.snapshot()
-        numbers = snapshot.search(text, kind)
-        first = 0 if after is None else bisect_right(numbers, after, key=lambda number: snapshot.reference(number).id)
-        return CataloguePage([snapshot.reference(number) for number in numbers[first:][:limit]], len(numbers))
+        return CataloguePage.of(snapshot, snapshot.search(text, kind), after, limit)
 
     def update(
         self,

@@ -1,8 +1,6 @@
 """The catalogue's references, as far as a journal's scope holds them."""
 
-from bisect import bisect_right
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 
 from monitor.catalogue import Catalogue, UnknownReferenceError
@@ -49,13 +47,17 @@ class References:
             numbers = snapshot.search(text, kind, values=frozenset[bytes]().union(*owners.values()))
         else:
             numbers = snapshot.search(text, kind, ids=self._played)
-        found = [
-            reference
-            for reference in map(snapshot.reference, numbers)
-            if self._scope.holds_metadata(reference.metadata) and (not words or _shows(reference, words))
-        ]
-        first = 0 if after is None else bisect_right(found, after, key=attrgetter("id"))
-        return CataloguePage([standard_only(reference) for reference in found[first : first + limit]], len(found))
+        if owners or words:  # The index looks in all of the metadata.
+            numbers = [number for number in numbers if self._fits(snapshot.reference(number), words)]
+        page = CataloguePage.of(snapshot, numbers, after, limit)
+        return CataloguePage([standard_only(reference) for reference in page.references], page.total)
+
+    def _fits(self, reference: Reference, words: list[bytes]) -> bool:
+        """Whether the scope holds a reference that the index found, and shows the words that it was found by."""
+        shown = standard_only(reference)
+        if not self._scope.holds_metadata(shown.metadata):
+            return False
+        return len(shown.metadata) == len(reference.metadata) or all(word in searched_text(shown) for word in words)
 
     @cached_property
     def _played(self) -> set[str]:
@@ -67,9 +69,3 @@ class References:
         )
         ended = {id for (id,) in self._journal.database.rows(sql)}
         return ended | {play.reference.id for play in self._journal.plays.open()}
-
-
-def _shows(reference: Reference, words: list[bytes]) -> bool:
-    """Whether words that are all in a reference's id and metadata are also in its standard fields."""
-    shown = standard_only(reference)
-    return len(shown.metadata) == len(reference.metadata) or all(word in searched_text(shown) for word in words)
