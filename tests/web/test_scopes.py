@@ -20,8 +20,10 @@ from monitor.runtime.status import WorkerStatus
 from monitor.web.backend import Backend
 from monitor.web.scoped import backend_within
 from monitor.web.server import ROUTES
-from store.journal import Journal
+from store.journal import JOURNAL_FILE, Journal
+from store.journal.database import Database
 from store.journal.records import Title
+from store.journal.schema import MIGRATIONS
 from store.journal.scope import OutOfScopeError, Scope
 from store.journal.scoped import within
 from tests.support.encoding import live_mp3, sweep
@@ -130,6 +132,19 @@ def test_the_marked_words_are_there_for_a_viewer_to_see(service):
     assert [word for words in HIDDEN.values() for word in words if word not in text] == []
 
 
+@pytest.mark.parametrize("whose", ["advertiser", "station", "viewer", "operator"])
+def test_a_page_offers_only_what_the_role_may_use(service, whose):
+    bearer = service.bearers.get(whose) or service.add_token(whose)
+    pages = ["/", "/now", "/plays", f"/plays/{service.own}", "/catalogue", "/catalogue/spot-1", "/streams/paris"]
+    pages += ["/reports", "/integrate", *([] if whose in SCOPES else ["/billing"])]
+    answers = [service.ask("GET", path, bearer) for path in pages]
+    assert {answer.status_code for answer in answers} == {200}
+    text = " ".join(answer.text for answer in answers)
+    assert ("data-method=" in text) == (whose == "operator")
+    for link in set(re.findall(r'<a [^>]*href="(/(?!api/)[^"?#]*)', text)):
+        assert service.ask("GET", link, bearer).status_code != 403, link
+
+
 def test_a_customer_gets_all_of_its_own(service):
     site = service
     assert ids(site, "advertiser") == {site.own, site.far, site.lost}
@@ -217,6 +232,18 @@ def test_advertisers_and_labels_add_up_and_a_play_keeps_the_advertiser_that_it_a
         plays.append(air(journal, "one", replace(SONG, id="signed", metadata={"label": "Blue"}), 5000).id)
         selection = Selection(within(journal, Scope(("Acme",), ("blue",))), Filter())
         assert [play.id for play in selection] == [plays[0], plays[3]]
+
+
+def test_a_search_skips_the_own_columns_of_plays_from_before_there_were_scopes(tmp_path):
+    before = next(place for place, migration in enumerate(MIGRATIONS) if "standard_words" in migration)
+    database = Database(tmp_path / JOURNAL_FILE, MIGRATIONS[:before])
+    database.execute("INSERT INTO editions VALUES (1, 1, 'sale', 'spot', 30, ?, '')", '{"rate":"950","title":"Été"}')
+    database.execute("INSERT INTO edition_words VALUES (1, 1, ?)", b"sale 950 ete")
+    database.close()
+    with Journal(tmp_path) as journal:
+        views = journal, within(journal, Scope(streams=("one",)))
+        found = [[Selection(view, Filter(searches=(w,))).editions.count for w in ("950", "été")] for view in views]
+        assert found == [[1, 1], [0, 1]]
 
 
 def test_the_campaigns_page_counts_by_each_stations_clock(service):
