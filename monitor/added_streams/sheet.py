@@ -1,6 +1,7 @@
 """Adding and changing streams from a sheet that has a row for each."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cache
@@ -15,6 +16,7 @@ from monitor.added_streams.settings import KEYS, StreamChange
 from monitor.config.streams import TAG_PREFIX, tag_name
 from monitor.sheets import Sheet, SheetRow, column_key, listed_places, read_sheet
 from store.errors import AirtallyError, UsageError
+from store.redaction import redact
 
 _CONFIG_ONLY = ("device", "channels", "pipe", "raw", "ca_file", "sdp_file", "local_source")
 _ONLY_LISTED = ("origin", "changed_by", "changed_at")
@@ -30,7 +32,7 @@ _COLUMNS = dict.fromkeys((*KEYS, *_CONFIG_ONLY, *_ONLY_LISTED), tuple[str, ...](
 }
 _SECRET_HEADING = re.compile(r"passw|secret|token|apikey|accesskey|streamkey")
 _YES = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
-_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,9}(?:[.,][0-9]{1,15})?)")
+_NUMBER = re.compile(r"[-+]?[0-9]{0,9}[.,]?[0-9]{1,17}(?:[eE][-+]?[0-9]{1,2})?")
 _PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -55,7 +57,7 @@ def import_streams(editor: StreamEditor, sheet: Sheet) -> ImportedStreams:
     """Save each row's stream. An empty cell leaves its setting as it is. A bad row does not stop the others."""
     by_name: dict[str, list[SheetRow]] = defaultdict(list)
     for row in sheet.rows:
-        by_name[" ".join(row.cells.get("name", "").splitlines())].append(row)
+        by_name[re.sub(r"\s*[\t\r\n]\s*", " ", row.cells.get("name", ""))].append(row)
     outcomes, errors, notes = Counter[str](), [], _notes(sheet)
     for name, rows in by_name.items():
         try:
@@ -74,22 +76,22 @@ def import_streams(editor: StreamEditor, sheet: Sheet) -> ImportedStreams:
 
 
 def _notes(sheet: Sheet) -> list[str]:
-    others = dict.fromkeys(column for row in sheet.rows for column in row.cells if column not in _COLUMNS)
+    own = [(column, cell) for row in sheet.rows for column, cell in row.cells.items() if column not in _COLUMNS]
     notes = list(sheet.notes)
     if sheet.titles:
         notes.append(f"Not used: {listed_places(sheet.titles)}, above the header.")
-    if tags := [tag_name(column) for column in others if _is_tag(column)]:
-        notes.append(f"Taken as tags: {', '.join(dict.fromkeys(tags))}.")
+    if tags := dict.fromkeys(tag_name(column) for column, cell in own if _is_tag(column, cell)):
+        notes.append(f"Taken as tags: {', '.join(tags)}.")
     return notes + [
-        f"Not used: the column {column!r}, which may hold secrets. As {TAG_PREFIX + column!r} it would be a tag."
-        for column in others
-        if not _is_tag(column)
+        f"Not used: cells under {column!r}, which may hold secrets. Under {TAG_PREFIX + column!r} they would be tags."
+        for column in dict.fromkeys(column for column, cell in own if not _is_tag(column, cell))
     ]
 
 
-def _is_tag(column: str) -> bool:
-    """Tags are shown to every reader, so a column that sounds like a secret must be asked for."""
-    return column.casefold().startswith(TAG_PREFIX) or not _SECRET_HEADING.search(column_key(column))
+def _is_tag(column: str, cell: str) -> bool:
+    """Tags are shown as they are, so one that sounds like a secret, or is an address with a path, must be asked for."""
+    is_harmless = redact(cell) == cell and not _SECRET_HEADING.search(column_key(column))
+    return is_harmless or column.casefold().startswith(TAG_PREFIX)
 
 
 def _change(cells: dict[str, str]) -> StreamChange:
@@ -103,12 +105,14 @@ def _change(cells: dict[str, str]) -> StreamChange:
             except ValueError as error:
                 raise UsageError(f"{column}: {error}") from None
     tags = {column: " ".join(cell.split()) for column, cell in cells.items() if column not in _COLUMNS}
-    values["tags"] = values.get("tags", {}) | {column: value for column, value in tags.items() if _is_tag(column)}
+    values["tags"] = values.get("tags", {}) | {
+        column: value for column, value in tags.items() if _is_tag(column, value)
+    }
     return StreamChange(**values)
 
 
 def _number(cell: str) -> float:
-    text = cell.replace("−", "-").removeprefix("'")
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
     if not _NUMBER.fullmatch(text):
         raise ValueError(f"{cell!r} is not a plain number")
     if _PERHAPS_THOUSANDS.fullmatch(text):

@@ -10,6 +10,7 @@ from monitor.base.processes import in_order
 from monitor.catalogue.change import CatalogueChange
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.folding import CopyFinder
+from monitor.catalogue.isrcs import IsrcCheck
 from monitor.catalogue.methods import Models, schemes_of
 from monitor.catalogue.overlaps import Overlaps
 from monitor.catalogue.preparing import Prepared, Preparer
@@ -46,6 +47,7 @@ class Adding:
         self._sheet = sheet
         self._replace_audio = replace_audio
         self._added_s = 0.0
+        self._isrcs = IsrcCheck()
         # The journal may have outlived a catalogue that was deleted, or restored to an earlier state. Its air would
         # pass for searched if a new reference took one of the numbers that were given then.
         with Journal(data_dir, create=False) as journal:
@@ -114,10 +116,11 @@ class Adding:
             new = {added.reference.id: prepared for prepared, added in taken if added.change in ("added", "replaced")}
             notes = self._fold_and_note(writer, new)
             writer.merge()
-        noted = (
-            replace(added, notes=notes[added.reference.id]) if new.get(added.reference.id) is prepared else added
-            for prepared, added in taken
-        )
+            noted = []
+            for prepared, added in taken:
+                id = added.reference.id
+                of_isrc = self._isrcs.warnings(writer.snapshot, id) if added.change != "unchanged" else ()
+                noted.append(replace(added, notes=(*(notes[id] if new.get(id) is prepared else ()), *of_isrc)))
         return [*refused, *noted], stale
 
     def _fold_and_note(self, writer: Writer, new: Mapping[str, Prepared]) -> dict[str, tuple[str, ...]]:

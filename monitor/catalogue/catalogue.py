@@ -14,6 +14,7 @@ from monitor.base.samples import RATE_HZ
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.errors import UnknownReferenceError
 from monitor.catalogue.finding import Recording, printable
+from monitor.catalogue.isrcs import IsrcCheck
 from monitor.catalogue.metadata import checked_kind, cleaned, makes_a_spot
 from monitor.catalogue.past_plays import update_past_plays
 from monitor.catalogue.records import Added, Filing, Source
@@ -115,12 +116,15 @@ class Catalogue:
             usual = "spot" if makes_a_spot(dict(metadata.items() - known.metadata.items())) else known.kind
             reference = replace(known, kind=checked_kind(kind or usual), metadata=metadata)
             writer.change(update=[replace(entry, reference=reference)])
+            notes = IsrcCheck().warnings(writer.snapshot, reference_id) if "isrc" in values else ()
         filing = Filing(
             entry, reference, entry.origin.audio_digest, [*(values or metadata), *(["kind"] if kind else [])]
         )
         with self._journal(since) as journal:
             amended = update_past_plays(journal, filing, since, self._author)
-        return Added(reference, "unchanged" if reference == entry.reference else "updated", amended_plays=amended)
+        return Added(
+            reference, "unchanged" if reference == entry.reference else "updated", notes, amended_plays=amended
+        )
 
     def apply_sheet(
         self,
@@ -139,6 +143,9 @@ class Catalogue:
             changed = [edit for edit in edits if edit.reference != edit.entry.reference]
             if changed:
                 writer.change(update=[replace(edit.entry, reference=edit.reference) for edit in changed])
+            isrcs = IsrcCheck()
+            for id in (edit.reference.id for edit in changed):
+                sheet.result.notes += (f"{id} {note}" for note in isrcs.warnings(writer.snapshot, id))
         sheet.result.updated, sheet.result.unchanged = len(changed), len(edits) - len(changed)
         with self._journal(since) as journal:
             for edit in edits:

@@ -1,6 +1,7 @@
 """`airtally edit`: a reference's kind and metadata."""
 
 import argparse
+import sys
 
 from monitor.base.instants import parse_moment
 from monitor.catalogue import Catalogue
@@ -40,5 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     catalogue = Catalogue(load_config(arguments.config, arguments.data).data, author=chosen_author(arguments))
     since = parse_moment(arguments.since) if arguments.since else None
     edited = catalogue.edit(arguments.id, kind=arguments.kind, values=values, since=since)
+    for note in edited.notes:
+        print(f"airtally: warning: {edited.reference.id} {note}", file=sys.stderr)
     print(f"{edited.change}; past plays amended: {edited.amended_plays:,}")
     return 0

@@ -44,6 +44,7 @@ def add_filter_options(parser: argparse.ArgumentParser) -> None:
         ("--advertiser", "NAME", None),
         ("--campaign", "NAME", None),
         ("--search", "WORDS", "words in the reference's id or metadata"),
+        ("--where", "FIELD=VALUE", "any field of the metadata, or a stream's tag, as in label=ECM or market=Paris"),
     ):
         group.add_argument(option, action="append", default=[], type=printable, metavar=metavar, help=help)
     late = "give closed days with what was found, amended or withdrawn after they were closed"
@@ -73,6 +74,7 @@ def chosen_filter(arguments: argparse.Namespace) -> Filter:
         advertisers=not_blank(arguments.advertiser),
         campaigns=not_blank(arguments.campaign),
         searches=not_blank(arguments.search),
+        where=not_blank(arguments.where),
         include_changes=arguments.include_changes,
     )
 

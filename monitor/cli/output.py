@@ -16,13 +16,15 @@ def add_format_option(
     parser.add_argument("--format", choices=FORMATS, default=default, help=help)
 
 
-def print_rows(rows: Iterable[Row], columns: Sequence[str], format: Format, *, live: bool = False) -> None:
+def print_rows(
+    rows: Iterable[Row], columns: Sequence[str], format: Format, *, live: bool = False, separator: str = ","
+) -> None:
     """Print rows as they are made. With `live`, each JSON line is flushed without waiting for further rows."""
     use_utf8()
     if format == "csv" and _starts_a_file():
         sys.stdout.write(BYTE_ORDER_MARK)
     for group in ([row] for row in rows) if live and format == "jsonl" else [rows]:
-        sys.stdout.writelines(render(group, columns, format))
+        sys.stdout.writelines(render(group, columns, format, separator))
         sys.stdout.flush()
 
 

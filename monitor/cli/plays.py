@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"airtally: warning: {caution}", file=sys.stderr)
         rows: Iterable[Row] = map(selection.data, selection)
         if columns := resolve_columns(journal, chosen_columns(arguments), PLAY_COLUMNS):
-            rows = projected(rows, columns)
+            rows = projected(rows, columns, journal.streams.tags())
         elif arguments.format == "table":
             columns = (*_TABLE_COLUMNS, "status") if len(statuses) > 1 else _TABLE_COLUMNS
         print_rows(rows, columns or PLAY_COLUMNS, arguments.format)

@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 from typing import get_args
 
+from monitor.catalogue.finding import printable
 from monitor.cli.author import add_author_option, chosen_author
 from monitor.cli.data import data_to_read
 from monitor.cli.encoding import add_encoding_option
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter
 from monitor.cli.output import print_rows, use_utf8
+from monitor.config import load_config
+from monitor.config.reports import dayparts_of
 from monitor.reports import KINDS, Options, Report, make_report, printable_page
 from monitor.reports.dates import DateOrder
 from monitor.reports.evidence import hold_evidence, unheld_windows
@@ -21,6 +24,7 @@ from store.journal import Journal
 
 _ONLY_FOR = {
     "by": ("airplay", "uptime", "content"),
+    "top": ("airplay",),
     "detail": ("uptime", "content"),
     "bundle": ("proof",),
     "schedule": ("reconcile",),
@@ -38,7 +42,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("report", choices=KINDS, metavar="KIND", help=", ".join(KINDS))
     add_filter_options(parser)
     parser.add_argument("--format", choices=[*FORMATS, "html"], default="table", help="html is a printable page")
-    parser.add_argument("--by", choices=get_args(By), help="default: day for airplay, else total")
+    parser.add_argument("--by", choices=get_args(By), help="default: day for airplay without --group, else total")
+    grouped = "make airplay a chart of these fields or tags, such as isrc or artist,market; other reports take tags"
+    parser.add_argument("--group", action="append", default=[], type=printable, metavar="A,B", help=grouped)
+    parser.add_argument("--top", type=int, metavar="N", help="only so many rows of a chart, for each period")
+    parser.add_argument("--layout", metavar="NAME", help="give it the columns of a [[layout]] in the config")
     shorter = "shorter music is totalled apart (default: %(default)g)"
     parser.add_argument("--min-seconds", type=float, default=usual.min_seconds, metavar="S", help=shorter)
     parser.add_argument("--detail", action="store_true", help="uptime, content: list each outage or stretch of air")
@@ -65,10 +73,17 @@ def run(arguments: argparse.Namespace) -> int:
     filter = chosen_filter(arguments)
     if filter.kind and filter.kind != (listed := _LISTS.get(arguments.report, filter.kind)):
         raise UsageError(f"{arguments.report} lists only the kind {listed}, not {filter.kind}")
+    if arguments.bundle and (arguments.layout or arguments.group):
+        raise UsageError("--bundle goes with neither --layout nor --group")
+    config = load_config(arguments.config, arguments.data)
     options = Options(
         filter=filter,
         columns=chosen_columns(arguments),
         by=arguments.by,
+        dayparts=dayparts_of(config.dayparts),
+        group=tuple(name.strip() for names in arguments.group for name in names.split(",") if name.strip()),
+        top=arguments.top,
+        layout=config.layout(arguments.layout) if arguments.layout else None,
         min_seconds=arguments.min_seconds,
         detail=arguments.detail,
         schedule=arguments.schedule,
@@ -91,9 +106,8 @@ def run(arguments: argparse.Namespace) -> int:
             sys.stdout.writelines(printable_page(report))
             sentences = report.advice()
         else:
-            print_rows(
-                report.rows, report.brief_columns if arguments.format == "table" else report.columns, arguments.format
-            )
+            columns = report.brief_columns if arguments.format == "table" else report.columns
+            print_rows(report.rows, columns, arguments.format, separator=report.separator)
             sentences = [*report.statement(), *report.advice()]
         sentences += _hold_or_offer(journal, report, chosen_author(arguments) if arguments.hold else None)
     if arguments.format == "table":

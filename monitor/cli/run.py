@@ -21,7 +21,9 @@ from store.journal.reserve import Reserve
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--listen", metavar="HOST:PORT", help="where to serve HTTP, overriding the config's")
-    parser.epilog = "SIGHUP reloads the streams, webhooks and notifications. SIGTERM or Ctrl-C stops."
+    parser.epilog = (
+        "SIGHUP reloads the streams, webhooks, notifications, layouts and dayparts. SIGTERM or Ctrl-C stops."
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -12,6 +12,7 @@ from monitor.config.cluster import ClusterConfig
 from monitor.config.http import Http
 from monitor.config.notify import NotifyConfig
 from monitor.config.receivers import ReceiverConfig
+from monitor.config.reports import LayoutConfig, dayparts_of
 from monitor.config.section import Section, suggestion
 from monitor.config.streams import StreamConfig
 from monitor.config.webhooks import WebhookConfig
@@ -33,6 +34,9 @@ class Config(Section, frozen=True, kw_only=True):
     streams: tuple[StreamConfig, ...] = field(default=(), name="stream")
     webhooks: tuple[WebhookConfig, ...] = field(default=(), name="webhook")
     notify: tuple[NotifyConfig, ...] = ()
+    layouts: tuple[LayoutConfig, ...] = field(default=(), name="layout")
+    dayparts: dict[str, str] = field(default_factory=dict)
+    """When each part of the day begins, by its name. Default: the standard ones."""
 
     @property
     def receivers(self) -> tuple[ReceiverConfig, ...]:
@@ -40,6 +44,9 @@ class Config(Section, frozen=True, kw_only=True):
         return *self.webhooks, *self.notify
 
     def __post_init__(self) -> None:
+        dayparts_of(self.dayparts)
+        if len({layout.name for layout in self.layouts}) < len(self.layouts):
+            raise ValueError("two [[layout]] sections have one name: give each a name of its own")
         streams = Counter(stream.name for stream in self.streams)
         for section, names in ("stream", streams), ("webhook", Counter(hook.name for hook in self.webhooks)):
             for name, count in names.items():
@@ -54,6 +61,12 @@ class Config(Section, frozen=True, kw_only=True):
                 raise ValueError(
                     f'[[stream]] {stream.name!r}: say which node has this sound card or pipe, as in node = "studio"'
                 )
+
+    def layout(self, name: str) -> LayoutConfig:
+        by_name = {layout.name: layout for layout in self.layouts}
+        if name not in by_name:
+            raise UsageError(f"the config has no [[layout]] named {name!r}{suggestion(name, by_name)}")
+        return by_name[name]
 
     def check_named_streams(self, on_record: Iterable[str]) -> None:
         """Refuse a filter that names a stream which neither the config nor the journal knows."""

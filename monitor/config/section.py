@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 
@@ -12,6 +13,14 @@ class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     A field may be a `Path`, a `Secret` or a `Url`. A `ValueError` from `__post_init__` reaches the user as one line
     that names the table.
     """
+
+
+def check_timezone(name: str | None) -> None:
+    try:
+        if name is not None:
+            ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"unknown timezone {name!r}; write it like 'Europe/Paris'") from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

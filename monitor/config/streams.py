@@ -4,14 +4,13 @@ import re
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, field
 from msgspec.structs import force_setattr, replace
 
 from monitor.base.secrets import Secret, Url
 from monitor.config.archive import AirDays, ClipDays
-from monitor.config.section import Section
+from monitor.config.section import Section, check_timezone
 
 TAG_PREFIX = "tag:"
 """Before a name, it says that a stream's tag is meant, and not a field of a reference."""
@@ -112,11 +111,7 @@ class StreamConfig(Section, frozen=True, kw_only=True):
         self._check_choices()
         self._check_request()
         self._tidy_tags()
-        if self.timezone is not None:
-            try:
-                ZoneInfo(self.timezone)
-            except (ZoneInfoNotFoundError, ValueError, OSError):
-                raise ValueError(f"unknown timezone {self.timezone!r}; write it like 'Europe/Paris'") from None
+        check_timezone(self.timezone)
 
     def _tidy_tags(self) -> None:
         tags = {tag_name(name): " ".join(value.split()) for name, value in self.tags.items()}

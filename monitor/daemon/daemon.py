@@ -42,6 +42,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
+_RELOADED = ("streams", "webhooks", "notify", "layouts", "dayparts")
 _BEAT_S = 0.25
 _PRUNE_EVERY_BEATS = 2400
 _REFILL_EVERY_BEATS = 40
@@ -193,9 +194,7 @@ class Daemon:
     async def _reload(self) -> None:
         try:
             wanted = await asyncio.to_thread(self._load)
-            await self._apply(
-                replace(self.config, streams=wanted.streams, webhooks=wanted.webhooks, notify=wanted.notify)
-            )
+            await self._apply(replace(self.config, **{key: getattr(wanted, key) for key in _RELOADED}))
         except AirtallyError as error:
             self.config_problem = f"the new config was rejected, and the old one stays: {error}"
             log.error("config rejected; the old one stays", cause=error)

@@ -6,7 +6,7 @@ from itertools import islice
 
 import msgspec
 
-from monitor.queries.filter import Filter
+from monitor.queries.filter import Filter, has_values
 from store.errors import UsageError
 from store.index.manifest import folded
 from store.journal.database import Database
@@ -87,15 +87,21 @@ def _rows(database: Database, filter: Filter, key: str, keys: Sequence[object]) 
         owned = (f"{_indexed(field)} IN (SELECT value FROM json_each(?))" for field in owners)
         condition += f" AND ({' OR '.join(owned)})"
         parameters += (msgspec.json.encode(_spellings(database, field, names[field])).decode() for field in owners)
+    for _, wanted in filter.metadata:  # The words rule out most editions before their metadata is read.
+        condition += f" AND ({' OR '.join(['instr(words, ?)'] * len(wanted))})"
+        parameters += (max(folded(value).split(), key=len, default=b"") for value in wanted)
     tables = "edition_words w"
     if choices or owners:
         tables = "editions e CROSS JOIN edition_words w ON w.edition = e.number"
-    elif filter.kind:
+    elif filter.kind or filter.metadata:
         tables += " CROSS JOIN editions e ON e.number = w.edition"
     if filter.kind:
         condition += " AND e.kind = ?"
         parameters.append(filter.kind)
-    return database.rows(f"SELECT w.edition, w.reference FROM {tables} WHERE {condition}", *parameters)
+    if not filter.metadata:
+        return database.rows(f"SELECT w.edition, w.reference FROM {tables} WHERE {condition}", *parameters)
+    rows = database.rows(f"SELECT w.edition, w.reference, e.metadata FROM {tables} WHERE {condition}", *parameters)
+    return (row[:2] for row in rows if has_values(msgspec.json.decode(row[2]), filter.metadata))
 
 
 def metadata_values(database: Database, name: str, *conditions: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Which plays are wanted, and what that means in each stream's time zone."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from math import inf
@@ -14,6 +14,9 @@ from store.journal.plays import searched_text
 from store.journal.records import PlayStatus
 from store.journal.scope import EVERYTHING, Scope, name_key
 from store.journal.streams import Zone
+
+Wanted = tuple[tuple[str, tuple[str, ...]], ...]
+"""Fields' names, each with the values of which it must have one. The empty value stands for none."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +37,10 @@ class Filter:
     """All the words of one of these must be in the reference's id or metadata, whatever their case and accents."""
     advertisers: tuple[str, ...] = ()
     campaigns: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
+    """Conditions such as `market=Paris`, on any field. `fields.resolved` moves them to where they apply."""
+    tags: Wanted = ()
+    metadata: Wanted = ()
     statuses: tuple[PlayStatus, ...] = ("final",)
     present_recordings: bool = False
     """Leave out the plays of recordings that had one of the ids in `references` before it was given to other audio."""
@@ -52,7 +59,9 @@ class Filter:
     @property
     def names_references(self) -> bool:
         """Whether it chooses plays by their reference's id or metadata."""
-        return bool(self.references or self.searches or self.advertisers or self.campaigns or self.scope.owners)
+        return bool(
+            self.references or self.searches or self.advertisers or self.campaigns or self.metadata or self.scope.owners
+        )
 
     def admits(self, reference: Reference) -> bool:
         """Whether a reference has the id and the metadata that are asked for."""
@@ -65,7 +74,12 @@ class Filter:
             and any(all(word in text for word in folded(search).split()) for search in self.searches or [""])
             and (not self.advertisers or is_among(reference.metadata.get("advertiser", ""), self.advertisers))
             and (not self.campaigns or is_among(reference.metadata.get("campaign", ""), self.campaigns))
+            and has_values(reference.metadata, self.metadata)
         )
+
+    def admits_stream(self, name: str, tags: Mapping[str, Mapping[str, str]]) -> bool:
+        """`tags` are those of all streams."""
+        return (not self.streams or name in self.streams) and has_values(tags.get(name, {}), self.tags)
 
     def window(self, zone: Zone) -> Interval:
         """The chosen time on a stream in this zone."""
@@ -79,6 +93,10 @@ class Filter:
 def is_among(name: str, names: Iterable[str]) -> bool:
     """Whether a name differs from one of these at most in case, accents and spacing."""
     return name_key(name) in map(name_key, names)
+
+
+def has_values(fields: Mapping[str, str], wanted: Wanted) -> bool:
+    return all(is_among(fields.get(name, ""), values) for name, values in wanted)
 
 
 def not_blank(values: Iterable[str]) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ import msgspec
 from monitor.ledger.play_data import PlayData, play_data
 from monitor.queries import editions
 from monitor.queries.editions import Editions, listed
+from monitor.queries.fields import resolved
 from monitor.queries.filter import Filter
 from store.errors import UsageError
 from store.intervals import Interval
@@ -49,10 +50,11 @@ class Selection:
     """The plays of a journal that a filter lets through."""
 
     def __init__(self, journal: Journal, filter: Filter) -> None:
+        filter = resolved(journal, filter)
         self.journal = journal if filter.include_changes else journal.as_closed()
         self.filter = replace(filter, scope=journal.scope)
-        zones = journal.streams.zones()
-        self.zones = {name: zone for name, zone in zones.items() if not filter.streams or name in filter.streams}
+        zones, tags = journal.streams.zones(), journal.streams.tags() if filter.tags else {}
+        self.zones = {name: zone for name, zone in zones.items() if filter.admits_stream(name, tags)}
         """The chosen streams that the journal knows."""
         self.unknown_streams = [name for name in filter.streams if name not in zones]
         window_of = {zone: filter.window(zone) for zone in set(self.zones.values())}
@@ -96,7 +98,7 @@ class Selection:
     def values(self, field: str) -> list[str]:
         """Each advertiser, or each campaign, of the chosen references that have ever played on the chosen streams."""
         conditions = [self.editions.of_edition] if self.editions else []
-        if self.filter.streams or self.filter.scope.streams:
+        if self.filter.streams or self.filter.tags or self.filter.scope.streams:
             streams = listed(self.stream_numbers[name] for name in self.windows)
             conditions.append(f"p.edition IN (SELECT edition FROM tallies WHERE stream IN {streams} AND plays > 0)")
         return editions.metadata_values(self.journal.database, field, *conditions)
@@ -104,9 +106,11 @@ class Selection:
     def cautions(self) -> list[str]:
         """Sentences on what may surprise in the result, such as a mistyped name, or plays under an earlier one."""
         chosen, filter = self.editions, self.filter
+        if filter.tags and not self.zones:
+            return ["No stream fits the filter's tags."]
         if chosen is None or filter.scope:  # They speak of plays that the scope may not hold.
             return []
-        by_metadata = filter.advertisers or filter.campaigns or filter.searches
+        by_metadata = filter.advertisers or filter.campaigns or filter.searches or filter.metadata
         kept = "A changed value applies only from its date: choose earlier plays by reference."
         if not chosen.count:
             return [f"No reference that has ever played fits the filter. {kept if by_metadata else ''}".strip()]

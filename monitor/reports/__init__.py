@@ -5,9 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from monitor.queries.columns import projected, resolve_columns
+from monitor.queries.fields import resolved
 from monitor.reports.airplay import airplay
 from monitor.reports.changes import changes
 from monitor.reports.content import content
+from monitor.reports.grouping import listed_by_group
+from monitor.reports.layout import laid_out
 from monitor.reports.listings import cue_sheet, proof
 from monitor.reports.page import printable_page
 from monitor.reports.reconcile import reconcile
@@ -40,9 +43,21 @@ def make_report(data_dir: Path, journal: Journal, kind: str, options: Options) -
     if journal.scope and kind not in CUSTOMERS_KINDS:
         raise OutOfScopeError
     view = journal if options.filter.include_changes else journal.as_closed()
-    report = _MAKERS[kind](Request(data_dir, view, options))
+    if options.top and kind != "airplay":
+        raise UsageError(f"top is for airplay, not {kind}")
+    request = Request(data_dir, view, replace(options, filter=resolved(journal, options.filter)))
+    report = _MAKERS[kind](request)
+    sums_its_groups = kind == "airplay" or (kind in ("uptime", "content") and not options.detail)
+    if options.group and not sums_its_groups:
+        report = listed_by_group(request, report)
+    if options.layout:
+        return laid_out(journal, report, options.layout)
     if columns := resolve_columns(journal, options.columns, [*report.columns, *report.further_columns]):
         return replace(
-            report, columns=columns, brief_columns=columns, printed_columns=(), rows=projected(report.rows, columns)
+            report,
+            columns=columns,
+            brief_columns=columns,
+            printed_columns=(),
+            rows=projected(report.rows, columns, journal.streams.tags()),
         )
     return report

@@ -1,4 +1,4 @@
-"""Plays and seconds for each reference and stream, by day, week or month."""
+"""Plays and seconds for each reference, stream and period."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.queries import Selection
+from monitor.reports.chart import chart
 from monitor.reports.coverage import Coverage
 from monitor.reports.periods import periods
 from monitor.reports.report import Report, Request
@@ -23,6 +24,8 @@ _WHAT = ("period", "stream", "reference", "kind", *_METADATA)
 
 def airplay(request: Request) -> Report:
     options = request.options
+    if options.group:
+        return chart(request)
     selection = Selection(request.journal, options.filter)
     coverage = Coverage(selection)
     totals = Totals(options.min_seconds)
@@ -31,7 +34,7 @@ def airplay(request: Request) -> Report:
     def batches() -> Iterator[Batch]:
         conditions = selection.editions_by_stream()
         windows = {stream: selection.windows[stream] for stream in conditions}
-        for period, stream, window in periods(selection, windows, by, selection.extent()):
+        for period, stream, window in periods(selection, windows, by, selection.extent(), options.dayparts):
             if found := _by_reference(selection, stream, window, options.min_seconds, conditions[stream]):
                 for category, (plays, seconds) in zip(CATEGORIES, _COUNTS, strict=True):
                     totals.add(category, sum(found[plays]), sum(found[seconds]))

@@ -85,7 +85,7 @@ def _clip(data_dir: Path, row: Row, folder: Path) -> str | None:
 
 def _spooled(spool: Path, columns: Sequence[str]) -> Iterator[Row]:
     with spool.open("rb") as file:
-        yield from projected(map(msgspec.json.decode, file), columns)
+        yield from projected(map(msgspec.json.decode, file), columns, {})
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:

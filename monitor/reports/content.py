@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from monitor.base.instants import rfc3339
+from monitor.config.reports import Dayparts
 from monitor.queries import Selection
 from monitor.queries.content import ContentItem, content_items, unlabelled
+from monitor.queries.fields import Field
 from monitor.reports.coverage import Coverage
+from monitor.reports.grouping import GroupValues, StreamGroups
 from monitor.reports.periods import periods
 from monitor.reports.report import By, Report, Request
 from monitor.reports.wording import length
@@ -23,8 +28,13 @@ _Seconds = dict[tuple[AirContent, bool], float]
 
 def content(request: Request) -> Report:
     air, by = _Air(Selection(request.journal, request.options.filter)), request.options.by or "total"
-    columns: tuple[str, ...] = ("stream", *_AMOUNTS) if by == "total" else ("period", "stream", *_AMOUNTS)
-    title, rows = "Content" if by == "total" else f"Content by {by}", air.summaries(by)
+    by_stream = StreamGroups(request.journal, {"stream": Field("own", "stream")})
+    groups = StreamGroups.alone(request, ("period", *_AMOUNTS)) if request.options.group else by_stream
+    columns = (*(["period"] if by != "total" else []), *groups.fields, *_AMOUNTS)
+    title, rows = (
+        "Content" if by == "total" else f"Content by {by}",
+        air.summaries(by, request.options.dayparts, groups),
+    )
     if request.options.detail:
         title, columns, rows = "Stretches of air", _DETAIL_COLUMNS, air.details()
     return Report(title=title, columns=columns, brief_columns=columns, rows=rows, statement=air.statement)
@@ -37,16 +47,13 @@ class _Air:
         self._totals: _Seconds = defaultdict(float)
         self._unlabelled_s = 0.0
 
-    def summaries(self, by: By) -> Iterator[Row]:
-        for period, stream, window in periods(self._selection, self._coverage.spans, by, self._coverage.extent):
-            sums: _Seconds = defaultdict(float)
-            for item in self._items(stream, window):
-                sums[item.content, item.identified] += item.end - item.start
+    def summaries(self, by: By, dayparts: Dayparts, groups: StreamGroups) -> Iterator[Row]:
+        for period, values, sums in self._sums(by, dayparts, groups):
             for kind in CONTENTS if (labelled_s := sum(sums.values())) else ():
                 known_s, unknown_s = sums[kind, True], sums[kind, False]
                 yield {
                     "period": period,
-                    "stream": stream,
+                    **dict(zip(groups.fields, values, strict=True)),
                     "content": kind,
                     "seconds": round(known_s + unknown_s, 3),
                     "percent": round(100 * (known_s + unknown_s) / labelled_s, 1),
@@ -81,6 +88,18 @@ class _Air:
             *([f"Monitored, but not labelled: {length(self._unlabelled_s)}."] if self._unlabelled_s else []),
             *self._coverage.statement(),
         ]
+
+    def _sums(
+        self, by: By, dayparts: Dayparts, groups: StreamGroups
+    ) -> Iterator[tuple[str | None, GroupValues, _Seconds]]:
+        slices = periods(self._selection, self._coverage.spans, by, self._coverage.extent, dayparts)
+        for period, its_slices in groupby(slices, itemgetter(0)):
+            sums: dict[GroupValues, _Seconds] = {}
+            for _, stream, window in its_slices:
+                its_sums = sums.setdefault(groups.of(stream), defaultdict(float))
+                for item in self._items(stream, window):
+                    its_sums[item.content, item.identified] += item.end - item.start
+            yield from ((period, values, its_sums) for values, its_sums in sums.items())
 
     def _items(self, stream: str, window: Interval) -> Iterator[ContentItem]:
         journal = self._selection.journal

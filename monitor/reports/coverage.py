@@ -89,6 +89,10 @@ class Coverage:
             "advertiser": " or ".join(filter.advertisers),
             "campaign": " or ".join(filter.campaigns),
             "search": " or ".join(filter.searches),
+            **{
+                name: " or ".join(each or "none" for each in values)
+                for name, values in (*filter.metadata, *filter.tags)
+            },
         }
         owners = [*filter.scope.advertisers, *filter.scope.labels]
         chosen["only those of"] = " or ".join(owners)

@@ -15,6 +15,7 @@ _INSTANT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?([+-]\d\d:\d
 _HEADINGS = {
     "ad_id": "Ad-ID",
     "isrc": "ISRC",
+    "share_of_seconds": "Share of time",
     "stream": "Station",
     "aired_reference": "Aired",
     "coverage": "Heard",
@@ -66,10 +67,12 @@ def _cell(column: str, value: object) -> str:
     if isinstance(value, bool) and column == "clip":
         return "<td>held</td>" if value else "<td></td>"
     if type(value) is int or type(value) is float:
-        if column.endswith("_seconds"):
-            return f"<td>{length(value)}</td>"
+        if column in ("share", "share_of_seconds"):
+            return f"<td>{value:.1%}</td>"
         if column == "coverage":
             return f"<td>{round(value * 100)}%</td>"
+        if column.endswith("_seconds"):
+            return f"<td>{length(value)}</td>"
         return f"<td>{round(value, 1) if column == 'seconds' else value}</td>"
     return f"<td>{escape(cell_text(value))}</td>"
 

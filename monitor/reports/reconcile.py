@@ -80,14 +80,14 @@ class _Reconciliation:
         self.names_worksheets = len({line.place.worksheet for line in schedule.lines}) > 1
         self._zones = request.journal.streams.zones()
         spots = Spots(Index(request.data_dir).snapshot(), request.journal)
-        stream_named = cache(self._stream_named)
+        stream_named, tags = cache(self._stream_named), request.journal.streams.tags()
         self._orders: dict[str, list[Order]] = defaultdict(list)
         self._hidden: dict[Place, None] = {}
         """The lines of which the filter leaves out some verdicts, or all."""
         windows: dict[tuple[int, Zone], tuple[Interval, ...]] = {}
         for line in schedule.lines:
             stream = stream_named(line.stream)
-            if self._filter.streams and stream not in self._filter.streams:
+            if not self._filter.admits_stream(stream, tags):
                 self._hidden[line.place] = None
                 continue
             for booking in line.bookings:

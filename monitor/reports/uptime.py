@@ -1,11 +1,15 @@
 """Monitored time, outages and dead air for each stream."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 from monitor.base.instants import rfc3339
+from monitor.config.reports import Dayparts
 from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
+from monitor.reports.grouping import StreamGroups, in_order
 from monitor.reports.periods import periods
 from monitor.reports.report import By, Report, Request
 from monitor.reports.wording import length
@@ -19,7 +23,7 @@ _AMOUNTS = ("monitored_seconds", "monitored_percent", "outages", "outage_seconds
 def uptime(request: Request) -> Report:
     selection = Selection(request.journal, request.options.filter)
     air = _Air(selection)
-    by = request.options.by or "total"
+    by, dayparts = request.options.by or "total", request.options.dayparts
     if request.options.detail:
         return Report(
             title="Outages and dead air",
@@ -28,14 +32,42 @@ def uptime(request: Request) -> Report:
             rows=air.details(),
             statement=air.statement,
         )
+    if request.options.group:
+        groups = StreamGroups.alone(request, ("period", "stations", "seconds", *_AMOUNTS))
+        columns = (*(["period"] if by != "total" else []), *groups.fields, "stations", "seconds", *_AMOUNTS)
+        rows = _summed(air.summaries(by, dayparts), groups)
+        title = f"Uptime by {', '.join([*groups.fields, *([by] if by != 'total' else [])])}"
+        return Report(title=title, columns=columns, brief_columns=columns, rows=rows, statement=air.statement)
     which = ("stream",) if by == "total" else ("period", "stream")
     return Report(
         title="Uptime" if by == "total" else f"Uptime by {by}",
         columns=(*which, "start", "end", *_AMOUNTS, "causes"),
         brief_columns=(*which, *_AMOUNTS, "causes"),
-        rows=air.summaries(by),
+        rows=air.summaries(by, dayparts),
         statement=air.statement,
     )
+
+
+def _summed(summaries: Iterator[Row], groups: StreamGroups) -> Iterator[Row]:
+    for period, its_rows in groupby(summaries, itemgetter("period")):
+        by_group = defaultdict(list)
+        for row in its_rows:
+            by_group[groups.of(row["stream"])].append(row)
+        for values in sorted(by_group, key=in_order):
+            summed = (name for name in ("seconds", *_AMOUNTS) if name != "monitored_percent")
+            sums = {name: round(sum(row[name] for row in by_group[values]), 3) for name in summed}
+            yield {
+                "period": period,
+                **dict(zip(groups.fields, values, strict=True)),
+                "stations": len(by_group[values]),
+                **sums,
+                "monitored_percent": _monitored_percent(sums["outage_seconds"], sums["seconds"]),
+            }
+
+
+def _monitored_percent(lost_s: float, whole_s: float) -> float | None:
+    """Rounded down, so that 100 means that nothing was lost."""
+    return int(max(0.0, 1 - lost_s / whole_s) * 100_000) / 1000 if whole_s else None
 
 
 class _Air:
@@ -43,8 +75,9 @@ class _Air:
         self._selection = selection
         self._coverage = Coverage(selection)
 
-    def summaries(self, by: By) -> Iterator[Row]:
-        for period, stream, window in periods(self._selection, self._coverage.spans, by, self._coverage.extent):
+    def summaries(self, by: By, dayparts: Dayparts) -> Iterator[Row]:
+        spans, extent = self._coverage.spans, self._coverage.extent
+        for period, stream, window in periods(self._selection, spans, by, extent, dayparts):
             outages, silences = self._coverage.outages(stream, window), self._silences(stream, window)
             whole_s, lost_s = window.end - window.start, self._coverage.unmonitored_s(stream, window)
             changes_of_cause = sum(earlier.end == later.start for earlier, later in pairwise(outages))
@@ -53,8 +86,7 @@ class _Air:
                 "stream": stream,
                 **self._times(stream, window.start, window.end),
                 "monitored_seconds": round(max(0.0, whole_s - lost_s), 3),
-                # Rounded down, so that 100 means that nothing was lost.
-                "monitored_percent": int(max(0.0, 1 - lost_s / whole_s) * 100_000) / 1000 if whole_s else None,
+                "monitored_percent": _monitored_percent(lost_s, whole_s),
                 "outages": len(outages) - changes_of_cause,
                 "outage_seconds": lost_s,
                 "silences": len(silences),

@@ -52,7 +52,7 @@ class ByColumn(Iterator[Row]):
             yield values
 
 
-def render(rows: Iterable[Row], columns: Sequence[str], format: Format) -> Iterator[str]:
+def render(rows: Iterable[Row], columns: Sequence[str], format: Format, separator: str = ",") -> Iterator[str]:
     """The text in pieces of whole lines, in constant memory. JSON Lines hold whole rows, the others `columns`."""
     remaining = iter(rows)
     groups = iter(lambda: list(islice(remaining, _BATCH_ROWS)), [])
@@ -63,7 +63,7 @@ def render(rows: Iterable[Row], columns: Sequence[str], format: Format) -> Itera
         batches = rows.picked(columns)
     else:
         batches = ([[row.get(column) for row in group] for column in columns] for group in groups)
-    return _csv(batches, columns) if format == "csv" else _table(batches, columns)
+    return _csv(batches, columns, separator) if format == "csv" else _table(batches, columns)
 
 
 def cell_text(value: object) -> str:
@@ -90,11 +90,11 @@ def _texts(values: list[Any], types: set[type]) -> list[str]:
     return list(map(cell_text, values))
 
 
-def _csv(batches: Iterable[list[list[Any]]], columns: Sequence[str]) -> Iterator[str]:
+def _csv(batches: Iterable[list[list[Any]]], columns: Sequence[str], separator: str) -> Iterator[str]:
     """RFC 4180. The `csv` module would look at every character, and take a fifth of a large report's time."""
     for batch in chain([[[column] for column in columns]], batches):
         lines = zip(*map(_csv_cells, batch), strict=True)
-        yield "".join([(",".join(line) or '""') + "\r\n" for line in lines])
+        yield "".join([(separator.join(line) or '""') + "\r\n" for line in lines])
 
 
 def _csv_cells(values: list[Any]) -> list[str]:

@@ -34,8 +34,8 @@ _UNCHECKED_BYTES = 1 << 20  # A small report is still sent when the temporary fo
 _STALLED_S = 60.0  # A client that takes no chunk for this long is cut off, which frees its file.
 
 
-def encoded(rows: Iterable[Row], columns: Sequence[str], format: Format) -> Iterator[bytes]:
-    pieces = render(rows, columns, format)
+def encoded(rows: Iterable[Row], columns: Sequence[str], format: Format, separator: str = ",") -> Iterator[bytes]:
+    pieces = render(rows, columns, format, separator)
     first = (BYTE_ORDER_MARK if format == "csv" else "") + next(pieces, "")
     return map(str.encode, chain([first], pieces))
 

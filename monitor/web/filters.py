@@ -37,6 +37,7 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
     advertiser: tuple[str, ...] = ()
     campaign: tuple[str, ...] = ()
     search: Annotated[tuple[str, ...], Meta(description="Words that are all in the reference's id or metadata.")] = ()
+    where: Annotated[tuple[str, ...], Meta(description="`FIELD=VALUE`, for any metadata or a stream's tag.")] = ()
     present_recording: Annotated[bool, Meta(description="Leave out other audio that once had a `reference`'s id.")] = (
         False
     )
@@ -55,6 +56,7 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
             advertisers=not_blank(self.advertiser),
             campaigns=not_blank(self.campaign),
             searches=not_blank(self.search),
+            where=not_blank(self.where),
             statuses=statuses,
             present_recordings=self.present_recording,
             include_changes=self.include_changes,
@@ -62,7 +64,7 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
 
     def named(self) -> list[str]:
         """The values of the filters that say whose plays these are, the most telling first."""
-        values = (self.advertiser, self.campaign, self.reference, self.stream, self.kind, self.search)
+        values = (self.advertiser, self.campaign, self.reference, self.stream, self.kind, self.search, self.where)
         return [each for value in values for each in ([value] if isinstance(value, str) else value or ())]
 
 

@@ -36,7 +36,9 @@ def snapshot_within(backend: Backend, scope: Scope) -> DaemonSnapshot:
     if not scope:
         return whole
     streams = {name: _shown(status, scope) for name, status in whole.streams.items() if scope.holds_stream(name)}
-    config = Config(data=Path(), http=Http(max_upload_mb=whole.config.http.max_upload_mb))
+    config = Config(
+        data=Path(), dayparts=whole.config.dayparts, http=Http(max_upload_mb=whole.config.http.max_upload_mb)
+    )
     return DaemonSnapshot(config, backend_within(backend, scope).air, streams, (), (), (), None)
 
 

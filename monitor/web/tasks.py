@@ -73,7 +73,9 @@ def export_plays(data: DataFolder, filter: Filter, chosen: tuple[str, ...], form
         selection = Selection(journal, filter)
         rows: Iterable[Row] = map(selection.data, selection)
         columns = resolve_columns(journal, chosen, PLAY_COLUMNS)
-        yield from encoded(projected(rows, columns) if columns else rows, columns or PLAY_COLUMNS, format)
+        yield from encoded(
+            projected(rows, columns, journal.streams.tags()) if columns else rows, columns or PLAY_COLUMNS, format
+        )
 
 
 def export_report(data: DataFolder, kind: str, options: Options, format: ReportFormat) -> Iterator[bytes]:
@@ -89,7 +91,7 @@ def export_report(data: DataFolder, kind: str, options: Options, format: ReportF
                 f"\n{plain_line(sentence)}" for sentence in [*report.statement(), *report.advice(), ""]
             ).encode()
         else:
-            yield from encoded(report.rows, report.columns, format)
+            yield from encoded(report.rows, report.columns, format, report.separator)
 
 
 def bundle_proof(data: DataFolder, options: Options, folder: Path) -> Path:
@@ -116,6 +118,16 @@ def preview_report(data: DataFolder, kind: str, options: Options, may_hold: bool
             columns=columns,
             unheld=unheld,
             may_hold=may_hold,
+        )
+
+
+def draw_chart(data: DataFolder, options: Options, filters: Mapping[str, object]) -> str:
+    """`filters` are those that its links to the plays carry."""
+    with data.journal() as journal:
+        report = make_report(data.path, journal, "airplay", options)
+        rows = list(report.rows)
+        return fragment(
+            "chart.html", rows=rows, statement=report.statement(), kind=options.filter.kind, filters=filters
         )
 
 

@@ -75,6 +75,8 @@ def packed(number: int) -> bytes:
 
 def folded(text: str) -> bytes:
     """Text as a search compares it: without case or accents."""
+    if text.isascii():
+        return text.lower().encode()
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter)).encode(errors="replace")
 

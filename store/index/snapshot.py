@@ -138,6 +138,11 @@ class Snapshot:
             found = [value for value in found if value.find(word, manifest.NUMBER_BYTES + 1) >= 0]
         return [int.from_bytes(value[: manifest.NUMBER_BYTES]) for value in found]
 
+    def searched_texts(self) -> list[tuple[int, bytes]]:
+        """Each reference's number, and its id and its metadata's values as `search` sees them, each on a line."""
+        size = manifest.NUMBER_BYTES
+        return [(int.from_bytes(value[:size]), bytes(value[size + 1 :])) for _, value in self._under(manifest.ID)]
+
     def entries(self) -> Iterator[IndexEntry]:
         """All living references, in the order of their ids."""
         return map(self.entry, self.search())

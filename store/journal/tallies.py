@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from store.index.records import Kind
 from store.journal.database import Database
 from store.journal.records import Play
 
@@ -20,6 +21,7 @@ _PLACES = {name: str(place) for place, name in enumerate(CATEGORIES)}
 _NAMES = {name: f"'{name}'" for name in CATEGORIES}
 _STORED_PLACE = f"CASE p.category {' '.join(f'WHEN {_NAMES[name]} THEN {_PLACES[name]}' for name in CATEGORIES)} END"
 _FAR = 1e10
+_LONGEST_MS = 1 << 32  # Seven weeks, which no play lasts.
 _MILLISECONDS = "CAST(round((p.end - p.start) * 1000) AS INTEGER)"
 
 
@@ -71,30 +73,39 @@ def sums_by_edition(
     *,
     as_closed: bool,
     by_edition: bool,
+    kind: Kind | None = None,
+    timed: bool = True,
 ) -> tuple[list[int], NDArray[np.int64]]:
     """The editions with final plays that start in a stretch of time, oldest first, and their sums.
 
     The sums have the shape (editions, `CATEGORIES`, 2): plays and milliseconds. `condition` is SQL on the plays `p`,
     and `by_edition` says that it uses only `p.edition`. With `as_closed`, closed days count as they were closed.
+    A `kind` leaves out the other. Without `timed` the milliseconds are 0, which is quicker.
     """
     start, end = max(start, 0.0), min(end, _FAR)
     first, last = _nearest_month(start), _nearest_month(end)
     of_stream = f"p.stream = ?1 AND +{condition}"
+    of_kind = f"+p.kind = '{kind}'" if kind else "1"
     place = _category_sql(min_music_s, _PLACES)
+    # A play's key and length are fetched as one number, which is a third quicker than as two.
+    column = f"({_key(place)}) * {_LONGEST_MS} + {_MILLISECONDS}" if timed else _key(place)
 
     def played(low: float, high: float, only: str = "1", table: str = "plays p") -> NDArray[np.int64]:
         """Rows of keys, plays and milliseconds. With `low` after `high` they are negative, to take those plays out."""
-        source = f"{table} WHERE {of_stream} AND {only} AND +p.status = 'final' AND p.start >= ?2 AND p.start < ?3"
-        keys, milliseconds = integer_columns(
-            database, [_key(place), _MILLISECONDS], source, stream, *sorted([low, high])
-        )
+        wanted = f"{of_kind} AND {of_stream} AND {only} AND +p.status = 'final'"
+        source = f"{table} WHERE {wanted} AND p.start >= ?2 AND p.start < ?3"
+        (fetched,) = integer_columns(database, [column], source, stream, *sorted([low, high]))
+        keys, milliseconds = np.divmod(fetched, _LONGEST_MS if timed else 1)
         sign = 1 if low < high else -1
         return np.array([keys, np.full(len(keys), sign), sign * milliseconds])
 
     # The monthly sums pay where correcting them at the edges reads clearly fewer plays than the whole stretch has.
     if by_edition and abs(first - start) + abs(last - end) < (end - start) * 0.75:
         source = f"tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
-        stored = integer_columns(database, [_key(_STORED_PLACE), "plays", "milliseconds"], source, stream, first, last)
+        source += f" AND (SELECT kind FROM editions WHERE number = p.edition) = '{kind}'" if kind else ""
+        stored = integer_columns(
+            database, [_key(_STORED_PLACE), "plays", f"milliseconds * {timed:d}"], source, stream, first, last
+        )
         parts = [np.array(stored), played(start, first), played(last, end)]
         if min_music_s != MIN_MUSIC_S:
             # Music with a length between the two minimums is summed in the wrong category, so it is read and moved.

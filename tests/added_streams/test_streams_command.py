@@ -7,8 +7,8 @@ from monitor.added_streams.settings import StreamChange, changed
 from store.journal import Journal
 from tests.support.cli import airtally
 
-SHEET = """Station;Stream URL;Time Zone;Market;Sales House;Retention;User;Password;API key
-Radio Ü;https://one.invalid/live?key=hunter1;europe/paris;Paris;Régie 1;0,5;ann;hunter2;hunter3
+SHEET = """Station;Stream URL;Time Zone;Market;Sales House;Retention;User;Password;API key;URL 2
+Radio Ü;https://one.invalid/live?key=hunter1;europe/paris;Paris;Régie 1;5,0E-01;ann;hunter2;hunter3;http://b.invalid/hunter4
 two;https://two.invalid/;;Lyon;;;;;
 """
 

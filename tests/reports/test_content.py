@@ -64,3 +64,12 @@ def test_labels_that_come_twice_or_overlap_never_count_a_second_twice(told):
             assert [each.content for each in journal.air.stretches("radio", at, at)] == first
         stored = [(each.start, each.end) for each in journal.air.stretches("radio", T, T + 99)]
         assert seconds(stored) == seconds(merged(stored))
+
+
+def test_streams_that_share_a_tag_are_summed(labelled):
+    for name in "radio", "other":
+        labelled.journal.streams.declare(name, "UTC", {"market": "Paris"})
+    monitor(labelled.journal, "other", T, T + 100)
+    AirLog(labelled.journal).labelled("other", [Stretch(T, T + 100, "speech")])
+    rows = labelled.report("content", "--group", "market").rows
+    assert [(row["market"], row["seconds"]) for row in rows if row["content"] == "speech"] == [("Paris", 119)]

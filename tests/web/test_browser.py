@@ -448,3 +448,11 @@ def test_an_admin_imports_stations_and_lets_a_customer_in_who_sees_only_its_own(
         dialog_of(page).get_by_role("button", name="Remove").click()
         expect(page.locator("#tokens")).to_contain_text("There is no named token yet.")
         assert customer.goto(own_site.url).status == 401
+
+
+def test_the_charts_draw_a_week_and_lead_to_the_whole_chart(page, site):
+    visit(page, site, "/charts?week=2026-03-23")
+    expect(page.locator("#songs li").first).to_contain_text("Song")
+    expect(page.locator("#advertisers li")).to_contain_text(["100.0%"])
+    page.locator("#advertisers").get_by_role("link", name="The whole chart").click()
+    expect(page.locator("#result tbody tr")).to_contain_text(["100.0%"])

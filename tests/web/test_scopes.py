@@ -99,6 +99,7 @@ def addresses(site):
     for route in (route for route in ROUTES if route.role == "customer"):
         assert route.method == "GET"
         known = {"id": plays if "/plays/" in route.path else references, "name": ["paris", "xfar"], "report": KINDS}
+        known["picture"] = ["songs", "advertisers"]
         steps = re.findall(r"{(\w+)}", route.path)
         fields = getattr(route.hints.get("query"), "__struct_fields__", ())
         query = {name: value for name, value in queries.items() if name in fields}

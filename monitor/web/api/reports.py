@@ -1,5 +1,6 @@
 """The reports, in the command line's formats and as one JSON document."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,9 +9,12 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from monitor.base.text import checked_encoding
+from monitor.config import Config
+from monitor.config.reports import dayparts_of
 from monitor.reports import CUSTOMERS_KINDS, Options
 from monitor.reports.dates import DateOrder
 from monitor.reports.report import By
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web import tasks
 from monitor.web.backend import Backend
 from monitor.web.downloads import MEDIA_TYPES, download
@@ -63,20 +67,34 @@ class BundleQuery(Filters, frozen=True, kw_only=True):
 
 class CommonQuery(BundleQuery, frozen=True, kw_only=True):
     format: Annotated[ReportFormat, Meta(description="`html` is a printable page.")] = "json"
+    group: Annotated[
+        tuple[str, ...], Meta(description="Fields or tags, which make airplay a chart. Other reports take only tags.")
+    ] = ()
+    layout: Annotated[str, Meta(description="The name of a `[[layout]]` in the config.")] = ""
+
+    def common_options(self, config: Config) -> Options:
+        return Options(
+            filter=self.filter(),
+            columns=column_names(self.columns),
+            group=column_names(",".join(self.group)),
+            layout=config.layout(self.layout) if self.layout else None,
+            dayparts=dayparts_of(config.dayparts),
+        )
 
 
 class ReportQuery(CommonQuery, frozen=True, kw_only=True):
-    by: Annotated[By, Meta(description="By default `day` for airplay, and otherwise `total`.")] | None = None
+    by: (
+        Annotated[By, Meta(description="By default `day` for airplay without `group`, and otherwise `total`.")] | None
+    ) = None
     min_seconds: Annotated[float, Meta(ge=0, le=86400, description="Shorter music is totalled apart.")] = (
         _USUAL.min_seconds
     )
     detail: Annotated[bool, Meta(description="For uptime and content: a row for each stretch of time.")] = False
+    top: Annotated[int, Meta(ge=1, description="The most rows of a chart for each period.")] | None = None
 
-    def options(self) -> Options:
-        columns = column_names(self.columns)
-        return Options(
-            filter=self.filter(), columns=columns, by=self.by, min_seconds=self.min_seconds, detail=self.detail
-        )
+    def options(self, config: Config) -> Options:
+        common = self.common_options(config)
+        return replace(common, by=self.by, min_seconds=self.min_seconds, detail=self.detail, top=self.top)
 
 
 class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
@@ -87,10 +105,9 @@ class ReconcileQuery(CommonQuery, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1440, description="Minutes that a spot may be from a time that has no window.")
     ] = _USUAL.tolerance_minutes
 
-    def options(self, schedule: Path) -> Options:
-        return Options(
-            filter=self.filter(),
-            columns=column_names(self.columns),
+    def options(self, config: Config, schedule: Path) -> Options:
+        return replace(
+            self.common_options(config),
             schedule=schedule,
             encoding=checked_encoding(self.encoding) if self.encoding else None,
             date_order=self.date_order,
@@ -111,19 +128,23 @@ async def list_reports(visitor: Visitor) -> ReportKinds:
     "POST", "/api/v1/reports/reconcile", role="viewer", answers=_FORMS, upload="The schedule, as CSV, xlsx, xls or ods."
 )
 async def reconcile(
-    request: web.Request, backend: Backend, upload: Upload, query: ReconcileQuery
+    request: web.Request, backend: Backend, upload: Upload, live: DaemonSnapshot, query: ReconcileQuery
 ) -> web.StreamResponse:
     """Compare a schedule of orders with the air.
 
     The schedule is not stored.
     """
-    return await _send(request, backend, "reconcile", query.options(upload.path), query, Path(upload.name).stem)
+    return await _send(
+        request, backend, "reconcile", query.options(live.config, upload.path), query, Path(upload.name).stem
+    )
 
 
 @routes("POST", "/api/v1/reports/reconcile/hold", role="operator", upload="The schedule, as CSV, xlsx, xls or ods.")
-async def hold_missed_orders(backend: Backend, author: str, upload: Upload, query: ReconcileQuery) -> EvidenceHeld:
+async def hold_missed_orders(
+    backend: Backend, author: str, upload: Upload, live: DaemonSnapshot, query: ReconcileQuery
+) -> EvidenceHeld:
     """Keep the air in the windows of a schedule's missed orders past its expiry, as evidence."""
-    job = partial(tasks.hold_missed_orders, backend.data_dir, query.options(upload.path), author)
+    job = partial(tasks.hold_missed_orders, backend.data_dir, query.options(live.config, upload.path), author)
     return EvidenceHeld(await backend.jobs.run(job))
 
 
@@ -148,6 +169,7 @@ async def get_report(
     request: web.Request,
     backend: Backend,
     report: Literal["airplay", "proof", "cue-sheet", "uptime", "content", "changes"],
+    live: DaemonSnapshot,
     query: ReportQuery,
 ) -> web.StreamResponse:
     """Make a report.
@@ -157,7 +179,7 @@ async def get_report(
     """
     if known_report(report) == "reconcile":
         raise Problem(405, "reconcile needs a schedule: send it with POST", {"Allow": "POST"})
-    return await _send(request, backend, report, query.options(), query)
+    return await _send(request, backend, report, query.options(live.config), query)
 
 
 def summaries_for(visitor: Visitor) -> dict[str, str]:

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from monitor.base.instants import day_of
 from monitor.reports import Options
+from monitor.runtime.status import DaemonSnapshot
 from monitor.web import tasks
 from monitor.web.api.reports import ReconcileQuery, ReportQuery, known_report, summaries_for
 from monitor.web.backend import Backend
@@ -32,24 +33,28 @@ _IGNORED = {
 
 
 @routes("GET", "/reports", role="customer")
-def show_first_report(journal: Journal, visitor: Visitor, parameters: Parameters) -> web.Response:
-    return show_report(journal, visitor, "airplay", parameters)
+def show_first_report(journal: Journal, live: DaemonSnapshot, visitor: Visitor, parameters: Parameters) -> web.Response:
+    return show_report(journal, live, visitor, "airplay", parameters)
 
 
 @routes("GET", "/reports/{report}/preview", role="customer")
-async def preview_report(backend: Backend, visitor: Visitor, report: str, query: ReportQuery) -> web.Response:
-    return await _preview(backend, visitor, known_report(report), query.options())
+async def preview_report(
+    backend: Backend, visitor: Visitor, report: str, live: DaemonSnapshot, query: ReportQuery
+) -> web.Response:
+    return await _preview(backend, visitor, known_report(report), query.options(live.config))
 
 
 @routes("POST", "/reports/reconcile/preview", role="viewer", upload="The schedule.")
 async def preview_reconciliation(
-    backend: Backend, visitor: Visitor, upload: Upload, query: ReconcileQuery
+    backend: Backend, visitor: Visitor, upload: Upload, live: DaemonSnapshot, query: ReconcileQuery
 ) -> web.Response:
-    return await _preview(backend, visitor, "reconcile", query.options(upload.path))
+    return await _preview(backend, visitor, "reconcile", query.options(live.config, upload.path))
 
 
 @routes("GET", "/reports/{report}", role="customer")
-def show_report(journal: Journal, visitor: Visitor, report: str, parameters: Parameters) -> web.Response:
+def show_report(
+    journal: Journal, live: DaemonSnapshot, visitor: Visitor, report: str, parameters: Parameters
+) -> web.Response:
     """The filters are checked by the preview, so that a wrong one can be mended in the form."""
     kind, zones = known_report(report), journal.streams.zones()
     if kind not in (summaries := summaries_for(visitor)):
@@ -66,6 +71,8 @@ def show_report(journal: Journal, visitor: Visitor, report: str, parameters: Par
         search=f"?{urlencode(parameters)}" if parameters else "",
         usual=Options(),
         zones=zones,
+        tags=sorted({name for tags in journal.streams.tags().values() for name in tags}),
+        layouts=[layout.name for layout in live.config.layouts],
     )
 
 
@@ -73,7 +80,7 @@ def _unused_by(kind: str) -> set[str]:
     """The parameters that only other reports heed."""
     own = parameter_names(ReconcileQuery if kind == "reconcile" else ReportQuery)
     others = {*parameter_names(ReconcileQuery), *parameter_names(ReportQuery)} - {*own}
-    return {"format", *others, *_IGNORED.get(kind, ())}
+    return {"format", *others, *_IGNORED.get(kind, ()), *(["top"] if kind != "airplay" else [])}
 
 
 async def _preview(backend: Backend, visitor: Visitor, kind: str, options: Options) -> web.Response:
