@@ -18,6 +18,8 @@ import msgspec
 from monitor.base.codec import Codec
 from store.errors import AirtallyError
 
+LARGEST_FILE_BYTES = 32 << 20  # A file is dropped as a whole, and a clip of it is copied through memory.
+
 _MAGIC = b"airtally air"
 _VERSION = 1
 _FRAME = struct.Struct("<ddII")

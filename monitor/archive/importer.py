@@ -12,9 +12,8 @@ import msgspec
 import numpy as np
 
 from monitor.archive.archive import Archive
-from monitor.archive.format import AirBlock, Head, block_bytes, head_bytes
+from monitor.archive.format import LARGEST_FILE_BYTES, AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
-from monitor.archive.recorder import LARGEST_FILE_BYTES
 from monitor.audio.files import FileAudio
 from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ

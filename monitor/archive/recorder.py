@@ -14,7 +14,7 @@ import structlog
 
 from monitor.archive.air_files import air_file_name
 from monitor.archive.folders import AirFolder, stream_folder
-from monitor.archive.format import AirBlock, Head, block_bytes, head_bytes
+from monitor.archive.format import LARGEST_FILE_BYTES, AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
 from monitor.archive.room import why_recording_pauses
 from monitor.base.codec import Codec
@@ -27,7 +27,6 @@ log = structlog.get_logger()
 
 _WRITE_EVERY_S = 1.0  # A kill -9 loses at most this much.
 _MOST_WAITING_BYTES = 128 << 20  # Half a minute of 300 streams at 128 kb/s.
-LARGEST_FILE_BYTES = 32 << 20  # A file is dropped as a whole, and a clip of it is copied through memory.
 _CLOSING_S = 5.0
 
 
