@@ -173,6 +173,17 @@ def test_no_filter_widens_a_scope_or_finds_what_it_hides(service):
         assert get(service, "advertiser", path, columns="xprivate-rate").status_code == 400
 
 
+def test_a_chart_is_of_the_scope_alone_and_knows_neither_own_columns_nor_tags(service):
+    path = "/api/v1/reports/airplay"
+    rows = get(service, "advertiser", path, group="advertiser").json()["items"]
+    assert [(row["advertiser"], row["plays"]) for row in rows] == [("Café Ümit", 3)]
+    assert get(service, "advertiser", path, where="advertiser=xrival").json()["items"] == []
+    for query in {"group": "xprivate-rate"}, {"where": "xprivate-rate=xprivate 950"}, {"where": "fee=xprivate"}:
+        assert service.get(path, **query)["items"]
+        assert [get(service, whose, path, **query).status_code for whose in ("advertiser", "station")] == [400, 400]
+    assert "xprivate" not in get(service, "station", path, group="rate").text
+
+
 def test_a_play_that_changes_hands_after_the_closing_is_withdrawn_from_one_and_found_for_the_other(service):
     rows = get(service, "advertiser", "/api/v1/reports/changes").json()["items"]
     assert [(row["id"], row["change"], row["reference"], row["reason"]) for row in rows] == [
