@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from monitor.base.samples import RATE_HZ, TICK_SAMPLES
 from monitor.content.texture import HIGHEST, LEVEL, LOWEST, MEASURES, WHOLE, Texture
-from monitor.kernels.jit import kernel
+from monitor.kernels.jit import kernel, lean_kernel
 
 STEP_TICKS = 2
 STEP_S = STEP_TICKS * TICK_SAMPLES / RATE_HZ
@@ -46,7 +46,7 @@ def features(texture: Texture) -> NDArray[np.float32]:
     return pooled.reshape(steps, FEATURES)
 
 
-@kernel
+@lean_kernel
 def _make_relative(pooled: NDArray[np.float32], region: int, lowest: float, highest: float) -> None:
     """Turn the mean and the lowest level into depths under the highest, so that a stream's own level plays no part."""
     pooled[LEVEL, region] = min(highest - pooled[LEVEL, region], _RANGE_DB) / _LEVEL_DB

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.base.samples import TICK_SAMPLES
 from monitor.kernels.fourier import Spectra
-from monitor.kernels.jit import kernel
+from monitor.kernels.jit import kernel, lean_kernel
 from monitor.kernels.lanes import LANES, filled, load, roots, store, total
 from monitor.recognition.fingerprint.block import SPECTRUM_HOP_SAMPLES, SPECTRUM_WINDOW_SAMPLES, Block
 
@@ -70,7 +70,7 @@ def _measure(spectrum: Spectra, first: int, ripples: NDArray[np.float32], levels
     return texture
 
 
-@kernel
+@lean_kernel
 def _amplitudes(spectrum: Spectra, row: int, amplitudes: NDArray[np.float32], levels: NDArray[np.float32]) -> None:
     whole = np.float32(0)
     for region in range(WHOLE):
@@ -89,7 +89,7 @@ def _amplitudes(spectrum: Spectra, row: int, amplitudes: NDArray[np.float32], le
         amplitudes[k], amplitudes[-1 - k] = amplitudes[2 * _REACH - k], amplitudes[-1 - 2 * _REACH + k]
 
 
-@kernel
+@lean_kernel
 def _compare_ripples(
     amplitudes: NDArray[np.float32], frame: int, ripples: NDArray[np.float32], sums: NDArray[np.float32]
 ) -> None:
@@ -120,7 +120,7 @@ def _compare_ripples(
             sums[measure, WHOLE] += sums[measure, region] / np.float32(WHOLE)
 
 
-@kernel
+@lean_kernel
 def _add_frame(sums: NDArray[np.float32], levels: NDArray[np.float32], frame: int, tick: NDArray[np.float32]) -> None:
     now, last, begins = frame % _RING, (frame - 1) % _RING, frame % _TICK_FRAMES == 0
     share, most_db, zero = np.float32(1 / _TICK_FRAMES), np.float32(15), np.float32(0)
