@@ -12,9 +12,8 @@ from monitor.cli.output import add_format_option, print_rows
 from monitor.config import load_config
 from monitor.queries import Filter
 from monitor.queries.billing import HoldData, chosen_holds, hold_data, place_holds
-from monitor.reports.wording import length
+from monitor.reports.wording import hold_shortfall
 from store.errors import AirtallyError, UsageError
-from store.intervals import seconds
 from store.journal import Journal
 from store.journal.holds import Hold
 
@@ -67,7 +66,5 @@ def _tell_of_missing_air(arguments: argparse.Namespace, holds: list[Hold]) -> No
 
     air = air_store_of(load_config(arguments.config, arguments.data))
     for hold in holds:
-        recorded_s, whole_s = seconds(air.held(hold.stream, hold.start, hold.end)), hold.end - hold.start
-        if recorded_s < whole_s - 1:
-            share = f"{length(recorded_s)} of {length(whole_s)}"
-            print(f"airtally: warning: the recorded air of {hold.stream} has only {share}", file=sys.stderr)
+        if warning := hold_shortfall(hold, air.held(hold.stream, hold.start, hold.end)):
+            print(f"airtally: warning: {warning}", file=sys.stderr)
