@@ -57,7 +57,7 @@ class Url(Secret):
         except ValueError:  # Its message may quote the password.
             raise ValueError("not a valid URL: check the port, and percent-encode / ? # in a password") from None
         if not parts.scheme or not parts.netloc:
-            raise ValueError("not a URL: it should look like https://host/path")
+            raise ValueError("not a URL: it needs a scheme, such as https, and a host")
         self.scheme = parts.scheme
 
     def __str__(self) -> str:

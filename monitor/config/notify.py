@@ -46,5 +46,5 @@ class NotifyConfig(ReceiverConfig, frozen=True, kw_only=True):
 
 def _scheme(url: Secret) -> str:
     if not (match := re.match(r"([a-z0-9]{1,32})://", url.reveal(), re.IGNORECASE)):
-        raise ValueError("the url should look like mailto://user:password@example.org or slack://token/channel")
+        raise ValueError("the url should look like mailto:// or slack:// and then the address")
     return match[1].lower()

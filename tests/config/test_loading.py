@@ -63,7 +63,7 @@ def test_the_shipped_config_is_valid_also_with_every_example_switched_on(tmp_pat
         (HOOK + 'events = ["play.end"]', "unknown value 'play.end'; did you mean 'play.ended'?"),
         (HOOK + 'secret_file = "x"', "give either secret or secret_file"),
         (HOOK.replace("127.0.0.1", "joe:hunter2/x@127.0.0.1"), "not a valid URL"),
-        (HOOK.replace("http://", ""), "not a URL"),
+        (HOOK.replace("http://", ""), "not a URL: it needs a scheme, such as https, and a host"),
         ("data = data", "not valid TOML: Invalid value (at line 1, column 8)"),
         ("data = “here”", "(at line 1, column 8); there is a left double quotation mark there"),
         ('data =\N{NO-BREAK SPACE}"here"', "there is a no-break space there"),
