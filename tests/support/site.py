@@ -16,6 +16,7 @@ from monitor.ledger import Ledger, Run
 from monitor.runtime.journal_thread import JournalThread
 from monitor.runtime.status import StreamStatus
 from monitor.web.server import serve
+from monitor.web.token import load_token
 from store.journal import Journal
 from tests.support.journal import sighting
 
@@ -64,7 +65,7 @@ class Site:
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(started)), daemon=True)
         self._thread.start()
         self.url = started.result(60)
-        self.token = (self.config.http.token_file or self.config.data / "token").read_text().strip()
+        self.token = load_token(self.config).reveal()
         return self
 
     def __exit__(self, *_):

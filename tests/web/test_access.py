@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from monitor.config import load_config
 from monitor.config.http import Http
 from monitor.web.api.index import routes
 from store.errors import AirtallyError, UsageError
@@ -98,6 +99,22 @@ def test_a_token_file_is_used_and_must_not_be_empty(tmp_path):
     with Site(tmp_path, {}, http=http) as site:
         assert site.ask("GET", "/api/v1/plays", {"Authorization": "bearer open-sesame"}).status_code == 200
     assert not (tmp_path / "token").exists()
+
+
+def test_the_token_can_come_from_the_environment(tmp_path, monkeypatch):
+    def http_with(token, more=""):
+        monkeypatch.setenv("MAIN_TOKEN", token)
+        file = tmp_path / "config.toml"
+        file.write_text('[http]\nlisten = "127.0.0.1:0"\ntoken = { env = "MAIN_TOKEN" }\n' + more)
+        return load_config(file).http
+
+    with Site(tmp_path, {}, http=http_with("open-sesame\n")) as site:
+        assert site.ask("GET", "/api/v1/plays", {"Authorization": "Bearer open-sesame"}).status_code == 200
+    assert not (tmp_path / "token").exists() and "sesame" not in repr(site.config)
+    with pytest.raises(UsageError, match="must hold one line"), Site(tmp_path, {}, http=http_with(" ")):
+        pass
+    with pytest.raises(UsageError, match="not both"):
+        http_with("open-sesame", 'token_file = "mine"')
 
 
 def test_a_request_that_is_not_http_leaves_no_token_in_the_log(site, caplog):
