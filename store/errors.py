@@ -7,3 +7,7 @@ class AirtallyError(Exception):
 
 class UsageError(AirtallyError):
     """The command line or the config is wrong."""
+
+
+class StorageError(AirtallyError):
+    """The data folder cannot be read or written. Nothing is wrong with what was asked."""

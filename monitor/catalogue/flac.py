@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.kernels.jit import kernel
-from store.errors import AirtallyError
+from store.errors import StorageError
 from store.index.environment import flush
 
 _BLOCK_SAMPLES = 2048
@@ -36,7 +36,7 @@ def copied(pieces: Iterable[Samples], path: Path) -> Iterator[Samples]:
             container.mux(track.encode(None))
         flush(path)
     except OSError as error:
-        raise AirtallyError(f"cannot write to {path.parent}: {error.strerror}") from error
+        raise StorageError(f"cannot write to {path.parent}: {error.strerror}") from error
 
 
 def _evenly(pieces: Iterable[Samples]) -> Iterator[Samples]:

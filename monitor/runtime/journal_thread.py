@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from store.journal import Journal
-from store.journal.database import JournalFullError
 from store.journal.reserve import Reserve
 
 T = TypeVar("T")
@@ -25,7 +24,7 @@ class JournalThread:
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown()
         if self._reserve:
-            self._reserve.remove()
+            self._reserve.shrink()
 
     async def call(self, work: Callable[[Journal], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
@@ -35,9 +34,4 @@ class JournalThread:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._reserve.refill)
 
     def _run(self, work: Callable[[Journal], T]) -> T:
-        while True:
-            try:
-                return work(self._journal)
-            except JournalFullError:
-                if not (self._reserve and self._reserve.release_some()):
-                    raise
+        return self._reserve.drawing(lambda: work(self._journal)) if self._reserve else work(self._journal)

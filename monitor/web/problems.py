@@ -15,8 +15,7 @@ from monitor.catalogue import IdTakenError, UnknownReferenceError
 from monitor.ledger import CorrectionError, UnknownPlayError
 from monitor.web.rendering import page
 from monitor.web.wording import for_programs
-from store.errors import AirtallyError, UsageError
-from store.journal import JournalError
+from store.errors import AirtallyError, StorageError, UsageError
 from store.journal.scope import OutOfScopeError
 from store.journal.tokens import TokenTakenError, UnknownTokenError
 
@@ -37,7 +36,7 @@ _STATUSES = {
     CorrectionError: 409,
     IdTakenError: 409,
     AirtallyError: 422,
-    JournalError: 503,
+    StorageError: 503,
     ProcessKilledError: 503,
     OSError: 503,
 }

@@ -15,7 +15,7 @@ import lmdb
 import numpy as np
 from numpy.typing import NDArray
 
-from store.errors import AirtallyError
+from store.errors import StorageError
 
 _GROWTH_BYTES = 32 << 30
 """How far a file can grow while one process has it open: the waveforms of 17,000 hours. It costs only addresses, of
@@ -36,9 +36,9 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (lmdb.MapFullError, lmdb.MapResizedError) as error:
         advice = "start this program again, and raise `ulimit -v` if it is set"
-        raise AirtallyError(f"the index at {path} has outgrown its memory map: {advice}") from error
+        raise StorageError(f"the index at {path} has outgrown its memory map: {advice}") from error
     except lmdb.Error as error:
-        raise AirtallyError(f"the index at {path} cannot be used: {error}") from error
+        raise StorageError(f"the index at {path} cannot be used: {error}") from error
 
 
 class Handle:

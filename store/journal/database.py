@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from store.errors import AirtallyError
+from store.errors import StorageError
 from store.journal.schema import MIGRATIONS
 from store.journal.scope import standard_words
 from store.redaction import redact
@@ -22,7 +22,7 @@ _WAL_KEPT_BYTES = 64 << 20
 _STATEMENT_FAULTS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
 
 
-class JournalError(AirtallyError):
+class JournalError(StorageError):
     """The journal could not be read or written. The transaction was rolled back and can be tried again."""
 
 
@@ -65,6 +65,13 @@ class Database:
             )
         except sqlite3.Error as error:
             raise self._failure(error) from error
+        try:
+            self._prepare()
+        except JournalError:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
         self.execute("SELECT json(1)")  # Before 3.38, SQLite can be built without the JSON functions.
         self.execute(f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}")
         self.execute(f"PRAGMA cache_size = {-_CACHE_KB}")
@@ -146,8 +153,9 @@ class Database:
             self.execute("ROLLBACK")
 
     def _failure(self, error: sqlite3.Error) -> JournalError:
-        message = f"{self.path or 'temporary journal'}: {error}"
+        name = self.path or "temporary journal"
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)  # Python's own refusals have none.
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE):
-            return JournalFullError(message)
+            return JournalFullError(f"{name}: the disk is full")
+        message = f"{name}: {error}"
         return StatementError(message) if (code & 0xFF) in _STATEMENT_FAULTS else JournalError(message)

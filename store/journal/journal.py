@@ -8,7 +8,7 @@ from typing import Self
 from store.journal.added_streams import AddedStreams
 from store.journal.air import Air
 from store.journal.closings import Closings
-from store.journal.database import Database, create_private
+from store.journal.database import Database, JournalFullError, create_private
 from store.journal.events import Events
 from store.journal.holds import Holds
 from store.journal.impairments import Impairments
@@ -16,6 +16,7 @@ from store.journal.names import Names
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
 from store.journal.receipts import Receipts
+from store.journal.reserve import Reserve
 from store.journal.scope import EVERYTHING
 from store.journal.streams import Streams
 from store.journal.tokens import Tokens
@@ -32,7 +33,11 @@ class Journal:
 
     def __init__(self, data_dir: Path | None, *, create: bool = True) -> None:
         path = data_dir / JOURNAL_FILE if data_dir else None
-        self.database = Database(path if path and (create or path.exists()) else None)
+        if path and (create or path.exists()):
+            # Even a reader needs room for SQLite's shared memory, unless another process has the journal open.
+            self.database = Reserve(path.parent).drawing(lambda: Database(path))
+        else:
+            self.database = Database(None)
         self.scope = EVERYTHING
         """Any other is that of a view, which `scoped.within` makes."""
         self.streams = Streams(self.database)
@@ -62,7 +67,10 @@ class Journal:
     def back_up(self, data_dir: Path) -> None:
         """Write a consistent copy into another folder, while others go on writing."""
         create_private(data_dir / JOURNAL_FILE)
-        self.database.execute("VACUUM INTO ?", str(data_dir / JOURNAL_FILE))
+        try:
+            self.database.execute("VACUUM INTO ?", str(data_dir / JOURNAL_FILE))
+        except JournalFullError as error:  # It names this journal, though it is the copy that has no room.
+            raise JournalFullError(f"{data_dir}: the disk is full") from error
 
     def close(self) -> None:
         self.database.close()

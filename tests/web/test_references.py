@@ -62,6 +62,14 @@ def test_a_reference_is_uploaded_identified_edited_and_removed(own_site, catalog
     assert not list(uploads.glob("airtally-*"))
 
 
+def test_a_catalogue_that_cannot_be_written_is_not_blamed_on_the_request(own_site, tmp_path):
+    index = own_site.config.data / "index"
+    (index / "references.mdb").rename(index / "gone")
+    (index / "references.mdb").write_bytes(b"damaged" * 4096)
+    answer = own_site.ask("POST", f"{REFERENCES}?id=new", data=wav(tmp_path, synth.song(100, 6)))
+    assert answer.status_code == 503 and "cannot be used" in answer.json()["detail"]
+
+
 def test_an_upload_past_the_limit_is_refused_however_it_is_sent(tmp_path):
     with Site(tmp_path, {}, http=Http(listen="127.0.0.1:0", max_upload_mb=1)) as site:
         large = bytes(1_100_000)
