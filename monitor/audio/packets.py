@@ -31,8 +31,12 @@ class PacketBatches:
         self._batch_s = batch_s
         packets = self._until_damage(packets_of(container, *tracks))
         timed = len(tracks) == 1 and container.format.name.partition(",")[0] in _TIMED_FORMATS
-        self._packets = _marking_jumps(packets) if timed else ((packet, False) for packet in packets)
-        self._advance()
+        self._jumps = False
+        self._packets = self._noting_jumps(packets) if timed else packets
+        try:
+            self._next = next(self._packets)
+        except StopIteration:
+            self.ended = True
 
     @property
     def jumped_to_s(self) -> float | None:
@@ -41,21 +45,24 @@ class PacketBatches:
 
     def batch(self) -> Iterator[av.Packet[Any]]:
         """Each packet is read only once the one before is decoded, so that their memory is reused. That saves 5%."""
-        length_s = 0.0
-        for _ in range(_BATCH_PACKETS):
-            yield (packet := self._next)
-            if self._batch_s < math.inf:  # Asking a packet for its time base is slow.
+        length_s, batch_s, packet = 0.0, self._batch_s, self._next
+        measured = batch_s < math.inf  # Asking a packet for its time base is slow.
+        yield packet
+        for count, following in enumerate(self._packets, 1):
+            if measured:
                 length_s += _length_s(packet)
-            self._advance()
-            if self.ended or self._jumps or length_s >= self._batch_s:
+            if self._jumps or count == _BATCH_PACKETS or length_s >= batch_s:
+                self._next = following
                 break
+            yield (packet := following)
+        else:
+            self.ended = True
         self.last_s = max(self.last_s, _time_s(packet) or 0)
 
-    def _advance(self) -> None:
-        try:
-            self._next, self._jumps = next(self._packets)
-        except StopIteration:
-            self.ended = True
+    def _noting_jumps(self, packets: Iterator[av.Packet[Any]]) -> Iterator[av.Packet[Any]]:
+        for packet, jumps in _marking_jumps(packets):
+            self._jumps = jumps
+            yield packet
 
     def _until_damage(self, packets: Iterator[av.Packet[Any]]) -> Iterator[av.Packet[Any]]:
         try:
