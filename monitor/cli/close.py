@@ -5,7 +5,8 @@ import sys
 
 from monitor.catalogue.finding import printable
 from monitor.cli.author import add_author_option, chosen_author
-from monitor.cli.data import data_to_read, journal_to_change
+from monitor.cli.data import data_to_read
+from monitor.cli.entering import journal_for_deciding
 from monitor.cli.filters import add_day_start_option, chosen_day_start
 from monitor.cli.output import add_format_option, print_rows
 from monitor.ledger.closing import close_days, parse_last_day, reopen_days
@@ -32,10 +33,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.day_start and (arguments.reopen or day is None):
         raise UsageError("--day-start is only for closing a DATE")
     if arguments.reopen:
-        with journal_to_change(arguments) as journal:
+        with journal_for_deciding(arguments) as journal:
             closings = reopen_days(journal, day, streams, reason, author)
     elif day:
-        with journal_to_change(arguments) as journal:
+        with journal_for_deciding(arguments) as journal:
             closings = close_days(journal, day, chosen_day_start(arguments), streams, reason, author)
             _warn_of_open_plays(journal)
         if not closings:

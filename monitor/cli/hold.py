@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from monitor.catalogue.finding import printable
 from monitor.cli.author import add_author_option, chosen_author
-from monitor.cli.data import data_to_read, journal_to_change
+from monitor.cli.data import data_to_read
+from monitor.cli.entering import journal_for_deciding
 from monitor.cli.filters import add_time_options, chosen_times
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import load_config
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     filter = replace(chosen_times(arguments), streams=tuple(arguments.stream))
     placing = arguments.release is None and bool(filter.start or filter.end or arguments.reason)
     listing = arguments.release is None and not placing
-    with Journal(data_to_read(arguments), create=False) if listing else journal_to_change(arguments) as journal:
+    with Journal(data_to_read(arguments), create=False) if listing else journal_for_deciding(arguments) as journal:
         if listing:
             holds = chosen_holds(journal, filter)
         elif placing:

@@ -17,6 +17,13 @@ _KEY = re.compile(r"(?<![\w%~+-])(?=[\w%~+-]*(?:\d|[a-z][A-Z]))(?=[\w%~+-]*[A-Za
 
 
 def declare_queues(journal: Journal, receivers: Sequence[ReceiverConfig]) -> None:
+    """These are all the receivers: any other gets no more events."""
+    with journal.transaction():
+        add_queues(journal, receivers)
+        journal.outbox.set_webhooks([receiver.name for receiver in receivers])
+
+
+def add_queues(journal: Journal, receivers: Sequence[ReceiverConfig]) -> None:
     names = [receiver.name for receiver in receivers]
     with journal.transaction():
         for webhook in (receiver for receiver in receivers if isinstance(receiver, WebhookConfig)):
@@ -24,7 +31,7 @@ def declare_queues(journal: Journal, receivers: Sequence[ReceiverConfig]) -> Non
             stored = former if "***" in former else redact(former)  # As the journal's migration left it.
             if stored not in names:
                 journal.outbox.rename(stored, webhook.name)
-        journal.outbox.set_webhooks(names)
+        journal.outbox.add_webhooks(names)
 
 
 def _name_in_version_1(webhook: WebhookConfig) -> str:

@@ -46,17 +46,19 @@ class Closings:
         self._database = database
         self._streams = Streams(database)
 
-    def add(self, stream: str | None, day: date, day_start: time_of_day, reason: str, author: str) -> Closing:
+    def add(
+        self, stream: str | None, day: date, day_start: time_of_day, reason: str, author: str, at: float | None = None
+    ) -> Closing:
         columns = "stream, day, day_start, at, author, reason"
-        values = (stream, day.isoformat(), f"{day_start:%H:%M}", time.time(), author, reason)
+        values = (stream, day.isoformat(), f"{day_start:%H:%M}", at or time.time(), author, reason)
         sql = f"INSERT INTO closings ({columns}) VALUES ({STREAM_NUMBER}, ?, ?, ?, ?, ?)"
         return self._get(self._database.execute(sql, *values).lastrowid)
 
-    def take_back(self, closing: Closing, reason: str, author: str) -> Closing:
+    def take_back(self, closing: Closing, reason: str, author: str, at: float | None = None) -> Closing:
         """Reopen the days that no other closing covers. Their changes then count like any other play."""
         sql = "UPDATE closings SET reopened_at = ?, reopened_by = ?, reopened_for = ? WHERE number = ?"
         with self._database.transaction():
-            self._database.execute(sql, time.time(), author, reason, closing.number)
+            self._database.execute(sql, at or time.time(), author, reason, closing.number)
             for stream in self._streams.numbers():
                 self._forget_open_changes(self.closed_until(stream), f"stream = {STREAM_NUMBER}", stream)
         return self._get(closing.number)
@@ -82,12 +84,25 @@ class Closings:
         until, database = self.closed_until(stream), self._database
         if until == -inf:
             return
-        if not database.value("SELECT 1 FROM changes WHERE play = ?", key):
+        if not self.is_change(key):
             if min(start, inf if stored_start is None else stored_start) >= until:
                 return
             database.execute("INSERT INTO closed_plays SELECT * FROM plays WHERE id = ? AND status != 'open'", key)
         database.execute(f"REPLACE INTO changes VALUES (?, {STREAM_NUMBER}, ?)", key, stream, start)
         self._forget_open_changes(until, "play = ?", key)
+
+    def is_change(self, key: int) -> bool:
+        """Whether a play was written after its day was closed."""
+        return bool(self._database.value("SELECT 1 FROM changes WHERE play = ?", key))
+
+    def forget_change(self, key: int) -> None:
+        """Take a play, as it now stands, for what was billed."""
+        self.forget_closed_state(key)
+        self._database.execute("DELETE FROM changes WHERE play = ?", key)
+
+    def forget_closed_state(self, key: int) -> None:
+        """Take a changed play for one that was not on record when its day was closed."""
+        self._database.execute("DELETE FROM closed_plays WHERE id = ?", key)
 
     def _forget_open_changes(self, until: float, condition: str, parameter: object) -> None:
         """A play is no change if it lies in open time, both as it stands and as it was closed."""

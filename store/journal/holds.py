@@ -13,6 +13,7 @@ from store.journal.streams import STREAM_NUMBER
 LONGEST_HOLD_DAYS = 400
 
 _SELECT = "SELECT h.number, name, start, end, reason, author, at FROM holds h JOIN streams s ON s.number = h.stream"
+_INSERT = f"INSERT INTO holds (stream, start, end, reason, author, at) VALUES ({STREAM_NUMBER}, ?, ?, ?, ?, ?)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,12 @@ class Holds:
             for number in numbers:
                 self._database.execute(sql, time.time(), author, number)
 
+    def restore(self, hold: Hold) -> None:
+        """Take in a hold from another journal, unless this one has it, in force or released."""
+        same = f"SELECT 1 FROM holds WHERE stream = {STREAM_NUMBER} AND start = ? AND at = ?"
+        if not self._database.value(same, hold.stream, hold.start, hold.at):
+            self._database.execute(_INSERT, hold.stream, hold.start, hold.end, hold.reason, hold.author, hold.at)
+
     def in_force(self) -> list[Hold]:
         """The holds that have not been released, by stream and then by time."""
         return [Hold(*row) for row in self._database.rows(f"{_SELECT} WHERE released_at IS NULL ORDER BY name, start")]
@@ -66,7 +73,6 @@ class Holds:
         if row := self._database.execute(covering, stream, *window).fetchone():
             return Hold(*row)
         values = (stream, *window, reason, author, time.time())
-        sql = f"INSERT INTO holds (stream, start, end, reason, author, at) VALUES ({STREAM_NUMBER}, ?, ?, ?, ?, ?)"
-        number = self._database.execute(sql, *values).lastrowid
+        number = self._database.execute(_INSERT, *values).lastrowid
         assert number
         return Hold(number, *values)

@@ -32,8 +32,12 @@ class Outbox:
             listed = msgspec.json.encode(list(names)).decode()
             self._database.execute("DELETE FROM webhooks WHERE name NOT IN (SELECT value FROM json_each(?))", listed)
             self._database.execute("DELETE FROM alarms WHERE webhook NOT IN (SELECT name FROM webhooks)")
-            for name in names:
-                self._database.execute("INSERT OR IGNORE INTO webhooks VALUES (?, ?)", name, self._events.last_number())
+            self.add_webhooks(names)
+
+    def add_webhooks(self, names: Collection[str]) -> None:
+        """Those that are new get the events from now on."""
+        for name in names:
+            self._database.execute("INSERT OR IGNORE INTO webhooks VALUES (?, ?)", name, self._events.last_number())
 
     def rename(self, old: str, new: str) -> None:
         """Give a webhook's place in the event log and its deliveries to another name, unless that is in force."""
