@@ -18,6 +18,7 @@ from monitor.sheets.tabular import Row, render
 from store.journal import JOURNAL_FILE
 
 _ORDERED_STREAMS = 10
+_WEEK = ("--from", "2026-12-14", "--to", "2026-12-20")
 _BARE_PASS = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('SELECT sum(end - start) FROM plays'))"
 
 
@@ -44,7 +45,7 @@ def main() -> None:
         subprocess.run([sys.executable, *builder], check=True)
 
     bare_s, _, _ = measure(sys.executable, "-c", _BARE_PASS, data / JOURNAL_FILE)
-    month = ("--data", data, "--from", str(FIRST_DAY), "--to", str(LAST_DAY), "--format", "csv")
+    common, month = ("--data", data, "--format", "csv"), ("--from", str(FIRST_DAY), "--to", str(LAST_DAY))
     rows: list[Row] = [{"report": "(SQLite sums one column of every play)", "cpu_s": round(bare_s, 2), "ratio": 1.0}]
     with tempfile.TemporaryDirectory() as folder:
         _write_schedule(schedule := Path(folder, "orders.csv"))
@@ -59,6 +60,7 @@ def main() -> None:
             ("airplay", "--by", "day", "--reference", "spot-000005"),
             ("airplay", "--by", "day", "--stream", stream_name(1)),
             ("airplay", "--by", "day", "--advertiser", "Advertiser 1234"),
+            *(("airplay", *_WEEK, "--group", field) for field in ("isrc", "artist", "advertiser", "reference")),
             ("proof", "--advertiser", "Advertiser 1234"),
             ("reconcile", "--schedule", str(schedule)),
             ("cue-sheet", "--stream", stream_name(1)),
@@ -69,7 +71,8 @@ def main() -> None:
             ("proof",),
             ("cue-sheet",),
         ]:
-            cpu_s, peak_mb, lines = measure(sys.executable, "-m", "monitor", "report", *month, *report)
+            dates = () if "--from" in report else month  # A second --from would be refused.
+            cpu_s, peak_mb, lines = measure(sys.executable, "-m", "monitor", "report", *common, *dates, *report)
             name = " ".join(report).replace(f"{folder}/", "")
             figures = {"cpu_s": round(cpu_s, 2), "ratio": round(cpu_s / bare_s, 1), "peak_mb": round(peak_mb)}
             rows.append({"report": name, "lines": lines, **figures})
