@@ -79,6 +79,12 @@ class StreamEditor:
                 self._journal.added_streams.remove(name)
         self._added.difference_update(names)
 
+    def check_spelling(self, name: str) -> None:
+        """Refuse a new name that is another spelling of a known one, since it would split a stream's plays."""
+        known = self._spellings.get(_spelling(name), name)
+        if known != name and name not in self._journal.streams.numbers():
+            raise StreamNameTakenError(f"{name!r} differs only in case or spacing from the stream {known!r}")
+
     def _check_added(self, name: str) -> None:
         if name not in self._added:
             self._check_not_configured(name)
@@ -91,9 +97,7 @@ class StreamEditor:
     def _check_new(self, name: str) -> None:
         if name != name.strip() or not name.strip(".") or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
             raise UsageError("a stream's name is one line of text, without spaces around it, and not only dots")
-        known = self._spellings.get(_spelling(name), name)
-        if known != name and name not in self._journal.streams.numbers():  # Its plays would be split over two names.
-            raise StreamNameTakenError(f"{name!r} differs only in case or spacing from the stream {known!r}")
+        self.check_spelling(name)
         if len(self._added) >= MOST_STREAMS:
             raise UsageError(f"at most {MOST_STREAMS:,} streams can be added")
 

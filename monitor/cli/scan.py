@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from monitor.added_streams.editor import StreamEditor
 from monitor.base.instants import parse_moment, rfc3339, sole_instant_of
 from monitor.base.processes import cores, in_order
 from monitor.catalogue.finding import find_recordings, printable
@@ -143,6 +144,7 @@ def _record(arguments: argparse.Namespace, config: Config, threshold: float) -> 
         raise UsageError(f"--start needs a time of day too, as in {moment}T06:00:00")
     snapshot = catalogue_snapshot(config.data)
     with journal_for_entering(config) as journal:
+        StreamEditor(journal, config.streams, author="").check_spelling(stream)
         is_new = stream not in journal.streams.zones()
         start = sole_instant_of(moment, journal.streams.zone(stream))
         if start > time.time() + 60:

@@ -209,6 +209,14 @@ class Ledger:
             return not all(map(self._journal.names.is_vacant, ids))
         return any(map(self._catalogue.find, ids))
 
+    def _is_renamed(self, known: Play, heard: Play) -> bool:
+        """Whether the very audio that a play was billed for has left its id, and is now heard under another."""
+        digest = known.recording or self._journal.names.vacated_by(known.reference.id)
+        if not digest or self._catalogue is None or known.reference.kind != heard.reference.kind:
+            return False
+        entries = filter(None, map(self._catalogue.find, (heard.reference.id, *heard.copies)))
+        return any(entry.origin.audio_digest == digest for entry in entries)
+
     def _continue(self, id: str, piece: Piece) -> None:
         self._plays.save_piece(replace(piece, heard=replace(piece.heard, id=id)), self._clock() + self._hold_s)
         self._review(self._plays.pieces(id))
@@ -269,6 +277,8 @@ class Ledger:
             return
         known, *others = matches
         heard = as_part_of(piece.heard, known) or piece.heard
+        if self._is_renamed(known, heard):
+            heard = replace(heard, copies=(*heard.copies, known.reference.id))
         joined_because = self._verdict(known, piece).reason
         if same_recording(known, heard):
             mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)

@@ -31,7 +31,6 @@ class _Listing:
         self._selection = Selection(request.journal, replace(request.options.filter, kind=kind, statuses=("final",)))
         self._coverage = Coverage(self._selection)
         self._totals = Totals(self._min_seconds)
-        self._interrupted_plays, self._interrupted_s = 0, 0.0
         self._by_ear = 0
         self.advice = self._selection.cautions
 
@@ -39,26 +38,18 @@ class _Listing:
         """The plays of the other categories are only totalled."""
         for play in self._selection:
             counts_as = category(play, self._min_seconds)
-            our_fault = counts_as == "cut_short" and play.interrupted  # The station may well have aired all of it.
-            if our_fault:
-                self._interrupted_plays += 1
-                self._interrupted_s += play.end - play.start
-            else:
-                self._totals.add(counts_as, 1, play.end - play.start)
+            self._totals.add(counts_as, 1, play.end - play.start)
             if counts_as not in shown:
                 continue
             self._by_ear += play.manual
             row = cast("dict[str, Any]", self._selection.data(play))
-            row["category"] = "interrupted" if our_fault else counts_as
+            row["category"] = counts_as
             row["unmonitored_seconds"] = self._coverage.unmonitored_that_day_s(play.stream, play.start)
             row["remarks"] = BY_EAR if play.manual else _INTERRUPTED if play.interrupted else None
             yield play, row
 
     def statement(self, *apart: Category) -> list[str]:
         sentences = [self._coverage.scope(), *self._totals.statement(apart)]
-        if plays := self._interrupted_plays:
-            amount = f"{counted(plays, 'play')} ({length(self._interrupted_s)})"
-            sentences.append(f"Also totalled apart: spots {_INTERRUPTED}, which may have aired whole, {amount}.")
         if self._by_ear:
             sentences.append(f"Entered by ear by an operator, and not recognised: {counted(self._by_ear, 'play')}.")
         return [*sentences, *self._coverage.statement()]
@@ -106,7 +97,7 @@ def proof(request: Request) -> Report:
         further_columns=PLAY_COLUMNS,
         advice=listing.advice,
         rows=_with_clips(listing, Archive(request.data_dir)),
-        statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates", "overlapped"),
+        statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates", "overlapped", "interrupted"),
     )
 
 

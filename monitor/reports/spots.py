@@ -55,6 +55,9 @@ class Spots:
             for name in *_ANY_NAME, "advertiser":
                 if key := column_key(values.get(name, "")):
                     self._by[name][key].append(spot)
+            codes = {column_key(values.get(name, "")) for name in ("ad_id", "file", "cart")}
+            for number in {code.lstrip("0") for code in codes if code.isdigit()} - {""}:
+                self._by["number"][number].append(spot)
         for spot in reversed(editions):  # An Ad-ID still names what aired under it, after its id was given another.
             if key := _key(spot, "ad_id"):
                 self._by["ad_id"].setdefault(key, [spot])
@@ -113,7 +116,9 @@ class Spots:
         entry = self._snapshot.find(name)
         if exact := entry.reference if entry else self._spots.get(name):
             return [exact]
-        return next((spots for by in _ANY_NAME if (spots := self._by[by].get(column_key(name)))), [])
+        key = column_key(name)
+        numbered = self._by["number"].get(key.lstrip("0"), [])  # A spreadsheet drops the zeros before a number.
+        return next((spots for by in _ANY_NAME if (spots := self._by[by].get(key))), numbered)
 
 
 def _key(reference: Reference, name: str) -> str:

@@ -15,6 +15,7 @@ class Totals:
             "at_connect": "spots heard just after connecting",
             "outside_dates": "spots outside their valid days",
             "overlapped": "spots with another on top",
+            "interrupted": "spots interrupted by an outage of the monitoring",
             "within_spot": "music within a spot",
             "too_short": f"music under {min_music_s:g} s",
         }

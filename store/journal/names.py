@@ -52,14 +52,19 @@ class Names:
 
     def is_vacant(self, id: str) -> bool:
         """Whether the recording with this id has left the catalogue, and no other has taken its place."""
-        return bool(self._database.value("SELECT 1 FROM vacated_ids WHERE id = ?", id))
+        return self.vacated_by(id) is not None
+
+    def vacated_by(self, id: str) -> str | None:
+        """The digest of the audio that has left this id vacant."""
+        digest: str | None = self._database.value("SELECT audio_digest FROM vacated_ids WHERE id = ?", id)
+        return digest
 
     def occupy(self, reference: Reference, audio_digest: str) -> None:
         """Note that a recording takes an id. Its own earlier plays come back to it, and those of others do not."""
         database, id = self._database, reference.id
         retire = "UPDATE editions SET recording = ? WHERE id = ? AND recording = ''"
         with database.transaction():
-            previous = database.value("SELECT audio_digest FROM vacated_ids WHERE id = ?", id)
+            previous = self.vacated_by(id)
             if previous is None:  # The catalogue was lost or is older than this table, so only the length can tell.
                 database.execute(f"{retire} AND duration_s != ?", "unknown", id, reference.duration_s)
             elif previous != audio_digest:

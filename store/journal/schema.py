@@ -347,6 +347,16 @@ CREATE TABLE stretches (
 ) WITHOUT ROWID;
 """
 
+# Incomplete spots are summed anew, so that those which an outage interrupted are no longer among the ones cut short.
+_INTERRUPTED_SPOTS = """
+DELETE FROM tallies WHERE category = 'cut_short';
+INSERT INTO tallies
+SELECT stream, CAST(strftime('%s', CAST(start AS INTEGER), 'unixepoch', 'start of month') AS REAL), reference, edition,
+    iif(interrupted, 'interrupted', 'cut_short'), count(*), sum(CAST(round((end - start) * 1000) AS INTEGER))
+FROM plays WHERE status = 'final' AND kind = 'spot' AND NOT (complete OR at_connect OR outside_dates)
+GROUP BY 1, 2, 3, 4, 5;
+"""
+
 MIGRATIONS = (
     _FIRST,
     _HOLDS,
@@ -359,4 +369,5 @@ MIGRATIONS = (
     _ADDED_STREAMS,
     _SCOPES,
     _SOUND,
+    _INTERRUPTED_SPOTS,
 )

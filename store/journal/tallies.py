@@ -10,7 +10,9 @@ from store.index.records import Kind
 from store.journal.database import Database
 from store.journal.records import Play
 
-Category = Literal["counted", "cut_short", "at_connect", "within_spot", "too_short", "outside_dates", "overlapped"]
+Category = Literal[
+    "counted", "cut_short", "at_connect", "within_spot", "too_short", "outside_dates", "overlapped", "interrupted"
+]
 """Whether a final play is billed, or why it is totalled apart."""
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
@@ -32,7 +34,9 @@ def category(play: Play, min_music_s: float) -> Category:
             return "at_connect"
         if play.outside_dates:
             return "outside_dates"
-        return "cut_short" if not play.complete else "overlapped" if play.overlapped else "counted"
+        if not play.complete:  # After an outage of the monitoring, the station may well have aired all of it.
+            return "interrupted" if play.interrupted else "cut_short"
+        return "overlapped" if play.overlapped else "counted"
     if play.within is not None and not play.within_music:
         return "within_spot"
     return "too_short" if round((play.end - play.start) * 1000) < min_music_s * 1000 else "counted"
@@ -43,7 +47,7 @@ def _category_sql(min_music_s: float, labels: dict[Category, str]) -> str:
         WHEN p.kind = 'spot' THEN CASE
             WHEN p.at_connect THEN {labels["at_connect"]}
             WHEN p.outside_dates THEN {labels["outside_dates"]}
-            WHEN NOT p.complete THEN {labels["cut_short"]}
+            WHEN NOT p.complete THEN iif(p.interrupted, {labels["interrupted"]}, {labels["cut_short"]})
             ELSE iif(p.overlapped, {labels["overlapped"]}, {labels["counted"]}) END
         WHEN p.within IS NOT NULL AND NOT p.within_music THEN {labels["within_spot"]}
         ELSE iif({_MILLISECONDS} < {min_music_s * 1000:f}, {labels["too_short"]}, {labels["counted"]}) END"""

@@ -123,3 +123,24 @@ def test_wrong_usage_enters_nothing(catalogue, recording, tmp_path, options, mes
         journal.streams.declare("radio", "Europe/Paris")
         outcome = airtally("scan", recording, "--data", tmp_path, *options)
         assert (outcome.status, message in outcome.stderr, journal.air.monitored("radio")) == (2, True, [])
+
+
+def test_another_spelling_of_a_stream_is_refused(catalogue, recording, tmp_path):
+    with Journal(catalogue.copy(tmp_path)) as journal:
+        journal.streams.declare("WXYZ-FM", "America/New_York")
+        options = "--record", "--stream", "wxyz-fm", "--start", "2026-03-02T12:00"
+        assert "from the stream 'WXYZ-FM'" in airtally("scan", recording, "--data", tmp_path, *options).stderr
+        assert list(journal.streams.zones()) == ["WXYZ-FM"]
+
+
+def test_a_spot_that_is_added_again_under_another_id_finds_its_plays(catalogue, recording, tmp_path):
+    data = catalogue.copy(tmp_path)
+    airtally("scan", recording, "--data", data, "--record", "--stream", "radio", "--start", "2026-03-02T12:00Z")
+    Catalogue(data).remove("spot-1")
+    Catalogue(data).add_samples(catalogue.audio["spot-1"], "renamed", kind="spot")
+    for _ in range(2):
+        airtally("rescan", "--again", "--data", data)
+        plays = airtally("plays", "--reference", "renamed", "--data", data, "--format", "jsonl").rows
+        assert [(play["reference"], play["copies"], play["revision"]) for play in plays] == [
+            ("spot-1", ["renamed"], 2)
+        ] * 2

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -95,7 +96,7 @@ class Monitoring(RuleBasedStateMachine):
 
     def find(self, id):
         """As the catalogue's snapshot does."""
-        return self.catalogue.get(id)
+        return SimpleNamespace(origin=SimpleNamespace(audio_digest=id)) if id in self.catalogue else None
 
     def set_in_catalogue(self, reference, present):
         if present:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from monitor.ledger import AirLog, Corrections
 from monitor.queries import Filter
 from monitor.reports import Options, make_report
-from store.journal import Journal
+from store.journal import Journal, schema
 from store.journal.tallies import CATEGORIES, category
 from tests.support.journal import OTHER_VERSION, SONG, SPOT, air, monitor
 
@@ -40,10 +40,10 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     outcome = site.report("airplay", "--from", "2026-03-02", "--to", "2026-03-03")
     names = ("period", "title", "plays", "seconds", *CATEGORIES[1:], "unmonitored_seconds")
     assert [tuple(row[name] for name in names) for row in outcome.rows] == [
-        ("2026-03-02", "A Song", 1, 200, 0, 0, 1, 1, 0, 0, 600),
-        ("2026-03-02", "Renamed", 1, 30, 0, 0, 0, 0, 0, 0, 600),
-        ("2026-03-02", "Sale", 1, 30, 1, 1, 0, 0, 0, 0, 600),
-        ("2026-03-03", "Sale", 1, 30, 0, 0, 0, 0, 0, 0, 0),
+        ("2026-03-02", "A Song", 1, 200, 0, 0, 1, 1, 0, 0, 0, 600),
+        ("2026-03-02", "Renamed", 1, 30, 0, 0, 0, 0, 0, 0, 0, 600),
+        ("2026-03-02", "Sale", 1, 30, 1, 1, 0, 0, 0, 0, 0, 600),
+        ("2026-03-03", "Sale", 1, 30, 0, 0, 0, 0, 0, 0, 0, 0),
     ]
     assert "Counted: 4 final plays (4 min 50 s)." in outcome.stderr
     assert "spots cut short, 1 play (12 s)" in outcome.stderr
@@ -52,6 +52,28 @@ def test_it_counts_final_plays_and_totals_the_rest_apart(site):
     chosen = site.report("airplay", "--by", "total", "--kind", "music", "--min-seconds", "10", "--columns", "plays")
     assert [row["plays"] for row in site.report("airplay", "--advertiser", "acme").rows] == [1, 1]
     assert chosen.rows == [{"plays": 2}, {"plays": 1}]
+
+
+def test_a_spot_that_an_outage_interrupted_is_not_held_against_the_station(site):
+    journal = site.journal
+    journal.streams.declare("radio", "Europe/Paris")
+    air(journal, "radio", SPOT, at("03-02T11:00"), 12)
+    journal.plays.save(replace(air(journal, "radio", SPOT, at("03-02T12:00"), 5), interrupted=True))
+    for by in "day", "month":
+        (row,) = site.report("airplay", "--by", by).rows
+        assert (row["cut_short"], row["cut_short_seconds"], row["interrupted"], row["interrupted_seconds"]) == (
+            1,
+            12,
+            1,
+            5,
+        )
+
+    sums = journal.database.execute("SELECT * FROM tallies WHERE plays").fetchall()
+    journal.database.execute("DELETE FROM tallies WHERE category = 'interrupted'")
+    journal.database.execute("UPDATE tallies SET plays = 2, milliseconds = 17000")
+    for statement in schema._INTERRUPTED_SPOTS.split(";\n"):
+        journal.database.execute(statement)
+    assert journal.database.execute("SELECT * FROM tallies WHERE plays").fetchall() == sums
 
 
 airings = st.tuples(

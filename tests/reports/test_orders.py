@@ -148,3 +148,11 @@ def test_many_single_lines_over_one_flight(monday):
     lines = [f"{ORDER},2026-12-{20 + number % 7}" for number in range(400)]
     outcome = monday.reconcile("\n".join(["Station,Ad-ID,Start Date,End Date", *lines]))
     assert Counter(results(outcome)) == {"as_ordered": 302, "missed": 98}
+
+
+def test_a_cart_is_found_without_the_zeros_that_a_spreadsheet_drops(monday):
+    spot = Reference("shop", "spot", 20.0, {"cart": "0042"})
+    monday.catalogue(spot)
+    air(monday.journal, "radio-1", spot, MONDAY + 3600)
+    schedule = "Station,Cart,Date\nradio-1,42,2026-12-14\nradio-1,0401,2026-12-14\nradio-1,420,2026-12-14"
+    assert results(monday.reconcile(schedule)) == ["as_ordered", "as_ordered", "unknown"]
