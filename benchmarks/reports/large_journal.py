@@ -33,8 +33,11 @@ _OUTAGES_A_STREAM = 30
 _WORDS = ("amber", "blue", "city", "dance", "echo", "fire", "glass", "heart", "iron", "june", "kite", "love", "night")
 
 _INSERT = """
-    INSERT INTO plays VALUES (?1, ?2, ?3, 'final', iif(?4 % 5 = 0, 'spot', 'music'), ?4, ?4, ?2 + ?5, ?6, 0, NULL,
-        0, 0, 0, 0, ?2 + 2, 0, ?5, iif(?6, 1, 0.5), 1, 1, 0.999, 1, '5f3a9c01b2de', ?7, NULL, 0, 0)"""
+    INSERT INTO plays (stream, start, id, status, kind, reference, edition, end, complete, at_connect, interrupted,
+        found_later, manual, corrected, alerted_at, reference_start, reference_end, coverage, speed, pitch, confidence,
+        revision, run, sighting)
+    VALUES (?1, ?2, ?3, 'final', iif(?4 % 5 = 0, 'spot', 'music'), ?4, ?4, ?2 + ?5, ?6, 0,
+        0, 0, 0, 0, ?2 + 2, 0, ?5, iif(?6, 1, 0.5), 1, 1, 0.999, 1, '5f3a9c01b2de', ?7)"""
 
 
 def stream_name(number: int) -> str:
