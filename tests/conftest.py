@@ -9,8 +9,9 @@ from hypothesis.internal.conjecture import providers
 
 from tests.support.catalogue import catalogue
 from tests.support.certificate import certificate
+from tests.support.discovered import discovered
 
-__all__ = ["catalogue", "certificate"]
+__all__ = ["catalogue", "certificate", "discovered"]
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)

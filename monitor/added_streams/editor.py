@@ -62,6 +62,8 @@ class StreamEditor:
                 self._check_new(name)
             after, dropped = changed(before, change)
             stream = as_stream(name, after)
+            if stream.same_as and stream.same_as not in self._spellings.values():
+                raise UsageError(f"same_as: there is no stream {stream.same_as!r}; add that one first")
             with suppress(UsageError):  # A new stream has no valid settings to compare with.
                 if stream == as_stream(name, before):
                     return SavedStream(stream, "unchanged", [])

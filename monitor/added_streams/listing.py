@@ -38,6 +38,7 @@ class StreamSettings(Struct, kw_only=True):
     silence_db: float
     silence_s: float
     impairment_s: float
+    same_as: str | None
     node: str | None
     changed_by: str | None
     changed_at: str | None

@@ -51,6 +51,7 @@ class StreamChange(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     silence_db: float | UnsetType | None = UNSET
     silence_s: float | UnsetType | None = UNSET
     impairment_s: float | UnsetType | None = UNSET
+    same_as: str | UnsetType | None = UNSET
     node: str | UnsetType | None = UNSET
 
 

@@ -73,12 +73,15 @@ class Archive:
             merged((air_file.start, air_file.end) for air_file in self._air_files(stream, start, end)), start, end
         )
 
-    def rolling_spans(self, stream: str) -> list[Interval]:
-        """All that is held apart from clips."""
-        days = self._folders(stream)[0].days()
+    def rolling_spans(self, stream: str, start: float = -inf, end: float = inf) -> list[Interval]:
+        """What is held of a stretch of time, apart from clips."""
+        return within(self.spans_in(self._folders(stream)[0], start, end), start, end)
+
+    def spans_in(self, folder: AirFolder, start: float = -inf, end: float = inf) -> list[Interval]:
+        """The air of a folder, on the days that may reach into a stretch of time."""
         return merged(
             (air_file.start, air_file.end)
-            for day in days
+            for day in folder.days(start, end)
             for air_file in self._listed(day)
             if air_file.end > air_file.start
         )

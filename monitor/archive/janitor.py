@@ -21,6 +21,7 @@ import structlog
 from monitor.archive.air_files import AirFile, air_file_name
 from monitor.archive.archive import DRAFT_SUFFIX, Archive, excerpt
 from monitor.archive.folders import BY_AGE, DAY_S, AirFolder, archive_folder, remove, stream_folder, stream_folders
+from monitor.archive.words import prune_words
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
 from monitor.sources.timebase import Timebase
@@ -48,6 +49,7 @@ CLIP_MARGIN_S = 3.0
 _ROUND_S = 20.0
 _AIR_SHARE = 0.25  # When room is short, the rolling air gives way to clips down to this share of it.
 _ABANDONED_S = 60.0
+_PRUNE_EVERY_S = 3600.0  # For air that was deleted by hand. The words of air that is dropped go at once.
 
 
 class Janitor:
@@ -68,6 +70,8 @@ class Janitor:
         self._stopping = False
         self._size_with_room = inf
         """The archive's size when the disk last had `min_free_gb` free, or else when it was first seen."""
+        self._words: dict[Path, tuple[float, int]] = {}
+        """By stream's folder: when its words are next pruned, and their size."""
 
     async def run(self) -> None:
         """Tidy at intervals, until this is cancelled."""
@@ -104,12 +108,23 @@ class Janitor:
             for air_file in self._oldest([its_clips], now - self._config.clip_days_of(own) * DAY_S):
                 with self._failure_logged():
                     remove(air_file)
+        self._prune_words(folders, now)
         self._keep_within_budget(rolling, clips, now)
         self._stop_growing_on_a_tight_disk(rolling, clips, now)
+        self._prune_words(folders, now)
+
+    def _prune_words(self, folders: list[Path], now: float) -> None:
+        """Delete the words of air that is gone."""
+        for folder in folders:
+            if not self._stopping and self._words.get(folder, (-inf, 0))[0] <= now:
+                with self._failure_logged():
+                    air = Archive(self._data_dir).spans_in(AirFolder(folder, clips=False))
+                    self._words[folder] = now + _PRUNE_EVERY_S, prune_words(folder, air)
 
     def _keep_within_budget(self, rolling: list[AirFolder], clips: list[AirFolder], now: float) -> None:
         air_size, clips_size = _size_on(rolling), _size_on(clips)
-        budget = self._config.budget_bytes(shutil.disk_usage(self._folder).total)
+        words_size = sum(size for _, size in self._words.values())
+        budget = self._config.budget_bytes(shutil.disk_usage(self._folder).total) - words_size
         oldest_air, oldest_clips = self._oldest(rolling, inf), self._oldest(clips, inf)
         while air_size + clips_size > budget:
             air_file = next(oldest_air, None) if air_size > _AIR_SHARE * budget else None
@@ -147,6 +162,7 @@ class Janitor:
             if air_file.end >= now - self._config.clip_days_of(_of_its_stream(air_file, self._own_retention)) * DAY_S:
                 kept = sum(map(Archive(self._data_dir).keep, spot_clips(air_file, self._spots)))
             remove(air_file)
+            self._words.pop(air_file.path.parent.parent, None)
         return kept
 
     def _oldest(self, folders: list[AirFolder], before: float) -> Iterator[AirFile]:

@@ -17,6 +17,7 @@ from monitor.archive.folders import AirFolder, stream_folder
 from monitor.archive.format import LARGEST_FILE_BYTES, AirBlock, Head, block_bytes, head_bytes
 from monitor.archive.opus import OpusEncoder
 from monitor.archive.room import why_recording_pauses
+from monitor.archive.words import WordFiles, Words
 from monitor.base.codec import Codec
 from monitor.base.logs import Throttle
 from monitor.config.archive import ArchiveConfig
@@ -43,7 +44,7 @@ class Recorder:
 
     def __init__(self, data_dir: Path, config: ArchiveConfig) -> None:
         self._data_dir, self._config = data_dir, config
-        self._waiting: deque[tuple[str, _Packed | Audio | None]] = deque()
+        self._waiting: deque[tuple[str, _Packed | Audio | Words | None]] = deque()
         self._queued_bytes = self._done_bytes = 0  # Each is written by one thread only.
         self._writers: dict[str, _StreamWriter] = {}
         self._throttle = Throttle()
@@ -56,12 +57,17 @@ class Recorder:
         if isinstance(event, SourceDown | Gap):
             self.stop(stream)
         elif isinstance(event, Audio) and self._config.enabled:
-            if self._queued_bytes - self._done_bytes > _MOST_WAITING_BYTES:
-                self._complain("the disk does not keep up")
-                return
-            item = _as_received(event, event.original) if isinstance(event.original, Packets) else event
-            self._queued_bytes += _weight(item)
-            self._waiting.append((stream, item))
+            self._queue(stream, _as_received(event, event.original) if isinstance(event.original, Packets) else event)
+
+    def take_words(self, stream: str, words: Words) -> None:
+        self._queue(stream, words)
+
+    def _queue(self, stream: str, item: _Packed | Audio | Words) -> None:
+        if self._queued_bytes - self._done_bytes > _MOST_WAITING_BYTES:
+            self._complain("the disk does not keep up")
+            return
+        self._queued_bytes += _weight(item)
+        self._waiting.append((stream, item))
 
     def stop(self, stream: str) -> None:
         """End a stream's current file. Later audio starts a new one."""
@@ -94,10 +100,13 @@ class Recorder:
                 self._write(stream, None)
             self._done_bytes += _weight(item) if item else 0
 
-    def _write(self, stream: str, item: _Packed | Audio | None) -> None:
+    def _write(self, stream: str, item: _Packed | Audio | Words | None) -> None:
         if item is None:
             if writer := self._writers.pop(stream, None):
                 writer.close()
+            return
+        if isinstance(item, Words):
+            WordFiles(self._data_dir, stream, item.model).add(item.first, item.codes)
             return
         if stream not in self._writers:
             self._writers[stream] = _StreamWriter(self._data_dir, stream, self._config.file_s)
@@ -159,7 +168,9 @@ def _packed(codec: Codec, block: AirBlock) -> _Packed:
     return _Packed(codec, block.start, block.end, block_bytes(block))
 
 
-def _weight(item: _Packed | Audio) -> int:
+def _weight(item: _Packed | Audio | Words) -> int:
+    if isinstance(item, Words):
+        return item.codes.nbytes
     if isinstance(item, _Packed):
         return len(item.content)
     assert isinstance(item.original, Pcm)

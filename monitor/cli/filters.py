@@ -29,6 +29,12 @@ def add_time_options(parser: argparse.ArgumentParser) -> None:
     add_day_start_option(parser)
 
 
+def add_air_options(parser: argparse.ArgumentParser) -> None:
+    """The options that choose air, rather than plays."""
+    parser.add_argument("--stream", action="append", default=[], type=printable, metavar="NAME", help="can be repeated")
+    add_time_options(parser)
+
+
 def add_day_start_option(parser: argparse.ArgumentParser) -> None:
     begins = "when the broadcast day begins (default: midnight)"
     parser.add_argument("--day-start", action=Once, metavar="HH:MM", help=begins)
@@ -63,6 +69,11 @@ def chosen_times(arguments: argparse.Namespace) -> Filter:
         end=parse_moment(arguments.end) if arguments.end else None,
         day_start=chosen_day_start(arguments),
     )
+
+
+def chosen_air(arguments: argparse.Namespace) -> Filter:
+    """The filter that the options of `add_air_options` make."""
+    return replace(chosen_times(arguments), streams=tuple(arguments.stream))
 
 
 def chosen_filter(arguments: argparse.Namespace) -> Filter:

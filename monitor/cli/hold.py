@@ -2,13 +2,12 @@
 
 import argparse
 import sys
-from dataclasses import replace
 
 from monitor.catalogue.finding import printable
 from monitor.cli.author import add_author_option, chosen_author
 from monitor.cli.data import data_to_read
 from monitor.cli.entering import journal_for_deciding
-from monitor.cli.filters import add_time_options, chosen_times
+from monitor.cli.filters import add_air_options, chosen_air
 from monitor.cli.output import add_format_option, print_rows
 from monitor.config import load_config
 from monitor.queries import Filter
@@ -20,8 +19,7 @@ from store.journal.holds import Hold
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--stream", action="append", default=[], type=printable, metavar="NAME", help="can be repeated")
-    add_time_options(parser)
+    add_air_options(parser)
     release = "release the holds with these ids, or those within --stream, --from and --to, or else the only hold"
     parser.add_argument("--release", nargs="*", metavar="ID", help=release)
     parser.add_argument("--reason", default="", type=printable, metavar="TEXT", help="it stays in the journal")
@@ -30,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    filter = replace(chosen_times(arguments), streams=tuple(arguments.stream))
+    filter = chosen_air(arguments)
     placing = arguments.release is None and bool(filter.start or filter.end or arguments.reason)
     listing = arguments.release is None and not placing
     with Journal(data_to_read(arguments), create=False) if listing else journal_for_deciding(arguments) as journal:

@@ -34,6 +34,8 @@ _COMMANDS = {
     "hold": "keep recorded air past its expiry, for a dispute",
     "clip": "save a play or a stretch of the recorded air",
     "rescan": "search the recorded air for references that are new to it",
+    "find": "list every airing of a clip in the recorded air",
+    "discover": "list the unknown things that repeat on the air, and accept or dismiss them",
     "deliveries": "list pending and failed webhook deliveries, and send them again",
     "token": "make, list and remove the named tokens of the API and the dashboard",
     "backup": "copy the catalogue, the journal, clips and holds, also while the daemon runs",
@@ -62,19 +64,22 @@ def _command_module(name: str) -> ModuleType:
         gc.enable()
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def _parsed(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="airtally", description="Tally the known songs and spots on the air.")
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if name == chosen:
+        if [name] == words[:1]:
             module = _command_module(name)
             module.configure(command)
             command.add_argument("--config", type=Path, metavar="FILE", help="default: ./config.toml, if there is one")
             command.add_argument("--data", type=Path, metavar="DIR", help="the data folder, overriding the config's")
             command.set_defaults(run=module.run)
-    return parser
+    arguments, unused = parser.parse_known_args(words)
+    if unused and words[0] == arguments.command:  # An option may stand between an action and its ids.
+        return commands.choices[words[0]].parse_intermixed_args(words[1:])
+    return parser.parse_args(words) if unused else arguments
 
 
 def _command_first(words: list[str]) -> list[str]:
@@ -91,8 +96,7 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Titles may hold any letter, whatever the locale has.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
-        words = _command_first(sys.argv[1:])
-        arguments = _parser(words[0] if words else None).parse_args(words)
+        arguments = _parsed(_command_first(sys.argv[1:]))
         status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has all it wants, as with `| head`.

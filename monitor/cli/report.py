@@ -7,6 +7,7 @@ from typing import get_args
 
 from monitor.catalogue.finding import printable
 from monitor.cli.author import add_author_option, chosen_author
+from monitor.cli.catching_up import catch_up_now
 from monitor.cli.data import data_to_read
 from monitor.cli.encoding import add_encoding_option
 from monitor.cli.filters import add_filter_options, chosen_columns, chosen_filter
@@ -92,6 +93,8 @@ def run(arguments: argparse.Namespace) -> int:
         tolerance_minutes=Options().tolerance_minutes if arguments.tolerance is None else arguments.tolerance,
     )
     data = data_to_read(arguments)
+    if arguments.report == "relays":
+        catch_up_now(arguments)
     with Journal(data, create=False) as journal:
         if arguments.bundle:
             from monitor.reports.bundle import write_bundle  # It loads the audio codecs.

@@ -3,13 +3,15 @@
 import asyncio
 import contextlib
 import math
+import secrets
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from nats.aio.client import Client
 
@@ -18,19 +20,21 @@ from monitor.archive.archive import RUN_UP_S, check_clip_length
 from monitor.base.jobs import Jobs
 from monitor.cluster.calls import call
 from monitor.cluster.link import FAILURES, Link
-from monitor.cluster.protocol import AIR_SUBJECT, Timing
+from monitor.cluster.protocol import AIR_SUBJECT, MOST_BYTES, Timing, encode
 from monitor.cluster.questions import (
     ExportQuestion,
     HeldQuestion,
     HoursQuestion,
     InventoryQuestion,
+    PartQuestion,
     Question,
     SearchQuestion,
 )
 from monitor.cluster.roster import live_nodes
 from monitor.config.cluster import ClusterConfig
+from monitor.pipeline.air_questions import AirQuestion
 from monitor.pipeline.air_store import LocalAir
-from monitor.pipeline.look_back import Findings, Job
+from monitor.pipeline.look_back import Findings, Job, NewReferences
 from store.errors import AirtallyError
 from store.index import Index
 from store.intervals import Interval, gaps, merged, within
@@ -40,14 +44,21 @@ T = TypeVar("T")
 _EXPORT_S = 120.0  # Even of lossless audio, NATS can buffer this much for a slow reader.
 _BRIEF_WAIT_S = 5.0  # A page or a scrape waits no longer for a node.
 _CACHED_S = 5.0
+_PART_BYTES = MOST_BYTES // 2
 
 _cached: dict[object, tuple[float, Any]] = {}
 
 
 async def ask(client: Client, node: tuple[str, str], question: Question, kind: Any) -> Any:
     """`node` is its id and its name."""
+    subject, content, id = f"{AIR_SUBJECT}.{node[0]}", await asyncio.to_thread(encode, question), secrets.token_hex(8)
     try:
-        return await call(client, f"{AIR_SUBJECT}.{node[0]}", question, kind)
+        if len(content) <= _PART_BYTES:
+            return await call(client, subject, question, kind)
+        *others, last = (content[start : start + _PART_BYTES] for start in range(0, len(content), _PART_BYTES))
+        for part in others:
+            await call(client, subject, PartQuestion(id, part, last=False), None)
+        return await call(client, subject, PartQuestion(id, last, last=True), kind)
     except AirtallyError as error:
         raise AirtallyError(f"node {node[1]}: {error}") from None
 
@@ -97,20 +108,28 @@ class ClusterAir:
 
     def search(self, job: Job) -> list[Findings]:
         here = self._on_hub.search(job) if self._is_on_hub(job) else []
-        return here + asyncio.run(self._search_nodes(job))
+        return here + asyncio.run(self._search_nodes(job, self._on_hub.new_references(job)))
 
     async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
         on_hub = await asyncio.to_thread(self._is_on_hub, job)
         here = await self._on_hub.search_in_background(job, processes) if on_hub else []
-        return here + await self._search_nodes(job)
+        return here + await self._search_nodes(job, await processes.run(partial(self._on_hub.new_references, job)))
+
+    def ask(self, question: AirQuestion[T]) -> list[T]:
+        answers = asyncio.run(self._ask_all(cast(Question, question), question.answer_type))
+        return [*self._on_hub.ask(question), *(item for answer in answers for item in answer)]
 
     def _is_on_hub(self, job: Job) -> bool:
         return bool(within(self._on_hub.spans(job.stream), job.start, job.end))
 
-    async def _search_nodes(self, job: Job) -> list[Findings]:
-        """Each node searches what it holds."""
-        question = SearchQuestion(job, Index(self.data_dir).snapshot().next_number)
-        return [found for findings in await self._ask_all(question, list[Findings]) for found in findings]
+    async def _search_nodes(self, job: Job, new: NewReferences | None) -> list[Findings]:
+        """Each node searches what it holds. The question can be large, so one that holds nothing is not sent it."""
+        question, findings = SearchQuestion(job, Index(self.data_dir).snapshot().next_number, new), []
+        async with self._link().connection() as client:
+            for node in (await self._nodes(client)).items():
+                if await ask(client, node, HeldQuestion(job.stream, job.start, job.end), list[Interval]):
+                    findings += await ask(client, node, question, list[Findings])
+        return findings
 
     def held(self, stream: str, start: float, end: float) -> list[Interval]:
         here = Archive(self.data_dir).spans(stream, start, end)

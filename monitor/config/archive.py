@@ -28,6 +28,9 @@ class ArchiveConfig(Section, frozen=True, kw_only=True):
     """With less than this free, the archive stops growing. Default: a tenth of the disk, but at most 2 GB."""
     look_back: bool = True
     """Whether the daemon searches the recorded air for each new spot."""
+    discover: bool = True
+    """Whether the daemon compares the air with itself as it goes: for discoveries, relays, `same_as` and loops."""
+    discover_every_s: Annotated[float, Meta(ge=1, le=86_400)] = 60
     file_s: Annotated[float, Meta(ge=1, le=LONGEST_FILE_S)] = 600
     """The length of a file, which is the step in which air is dropped."""
 

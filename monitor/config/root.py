@@ -71,6 +71,10 @@ class Config(Section, frozen=True, kw_only=True):
     def check_named_streams(self, on_record: Iterable[str]) -> None:
         """Refuse a filter that names a stream which neither the config nor the journal knows."""
         streams = {*on_record, *(stream.name for stream in self.streams)}
+        for stream in self.streams:
+            if stream.same_as and stream.same_as not in streams:
+                hint = suggestion(stream.same_as, streams)
+                raise UsageError(f"[[stream]] {stream.name!r}, same_as: there is no stream {stream.same_as!r}{hint}")
         for hook in self.receivers:
             for name in hook.streams or ():
                 if name not in streams:

@@ -89,6 +89,8 @@ class StreamConfig(Section, frozen=True, kw_only=True):
     """Audio under `silence_db` for this long is dead air."""
     impairment_s: Annotated[float, Meta(ge=10, le=86400)] = 60
     """Hiss, a dead channel, or channels that cancel in mono raise an event after this long."""
+    same_as: str | None = None
+    """The name of a stream that should carry the same programme. It raises an event when the two differ."""
     node: str | None = None
     """In a cluster, the only node that may take this stream."""
 
@@ -103,11 +105,13 @@ class StreamConfig(Section, frozen=True, kw_only=True):
 
     def for_listening(self) -> "StreamConfig":
         """Without what only reports and the archive use, so that a change to that does not interrupt the stream."""
-        return replace(self, tags={}, archive_days=None, clip_days=None)
+        return replace(self, tags={}, archive_days=None, clip_days=None, same_as=None)
 
     def __post_init__(self) -> None:
         if sum(source is not None for source in (self.url, self.device, self.pipe)) != 1:
             raise ValueError("give either url or device or pipe")
+        if self.same_as == self.name:
+            raise ValueError("same_as must name another stream")
         self._check_choices()
         self._check_request()
         self._tidy_tags()

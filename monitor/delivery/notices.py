@@ -12,6 +12,10 @@ from store.journal.records import RECOVERIES
 _HEADLINES = {
     "stream.down": "{stream} is down",
     "stream.up": "{stream} is back",
+    "stream.diverged": "{stream} differs from the stream that it should equal",
+    "stream.rejoined": "{stream} equals the other stream again",
+    "stream.looping": "{stream} is stuck in a loop",
+    "discovery.found": "Something unknown has aired twice",
     "silence.started": "{stream} has dead air",
     "silence.ended": "The dead air on {stream} is over",
     "hiss.started": "{stream} carries only hiss",
@@ -26,7 +30,7 @@ _HEADLINES = {
     "play.retracted": "{stream} did not play {recording} after all",
     "test": "airtally can reach you here",
 }
-_FACTS = ("cause", "reason", "advertiser", "campaign", "id")
+_FACTS = ("cause", "reason", "other", "advertiser", "campaign", "id")
 _LONGEST_TEXT = 200
 
 

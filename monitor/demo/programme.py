@@ -40,11 +40,16 @@ _CATALOGUE = {
     "bicycles-15": _spot(6, 15, "Spring tune-up", "Example Bicycles"),
     "ferries-10": _spot(7, 10, "Island weekends", "Example Ferries"),
 }
-_UNKNOWN = {"talk": Item("voice", 1, 7), "other-song": Item("song", 99, 20), "dead-air": Item("silence", 0, 24)}
+_UNKNOWN = {
+    "talk": Item("voice", 1, 7),
+    "new-spot": Item("spot", 98, 10),
+    "other-song": Item("song", 99, 20),
+    "dead-air": Item("silence", 0, 24),
+}
 _PLAYLISTS = {
     "city-fm": "bakery-10 carrier-wave talk bicycles-15 ferries-10 low-pass talk",
-    "coast-radio": "low-pass ferries-10 talk side-band other-song bakery-10",
-    "classic-one": "talk night-signal bicycles-15 carrier-wave talk side-band",
+    "coast-radio": "new-spot low-pass ferries-10 talk side-band other-song bakery-10",
+    "classic-one": "talk new-spot night-signal bicycles-15 carrier-wave talk side-band",
     "night-owl": "side-band dead-air talk ferries-10 night-signal other-song low-pass",
 }
 STATIONS = tuple(_PLAYLISTS)

@@ -30,5 +30,8 @@ class Receiver:
         event = msgspec.json.decode(body)
         data = event["data"]
         about = f"{data['reference']:<13} {data['title'] or ''}" if "reference" in data else ""
-        self._say(f"{time.strftime('%H:%M:%S')}  {event['type']:<16} {data['stream']:<12} {about}".rstrip())
+        if event["type"] == "discovery.found":
+            about = f"{data['seconds']:.0f} s that are not in the catalogue: see Discover in the dashboard"
+        stream = data.get("stream") or data["airings"][-1]["stream"]
+        self._say(f"{time.strftime('%H:%M:%S')}  {event['type']:<16} {stream:<12} {about}".rstrip())
         return web.Response(status=204)

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from aiohttp import web
 
+from monitor.config.webhooks import DEFAULT_EVENTS
 from monitor.demo.programme import STATIONS, write_catalogue
 from monitor.demo.receiver import Receiver
 from monitor.demo.stations import broadcast
@@ -59,7 +60,8 @@ def _config(url: str, secret: str) -> str:
     patience = "silence_s = 8\ntimeout_s = 120\n"  # The stations say nothing until the catalogue is in use.
     streams = "".join(f'[[stream]]\nname = "{name}"\nurl = "{url}/{name}.mp3"\n{patience}' for name in STATIONS)
     hook = f'[[webhook]]\nname = "demo"\nurl = "{url}/hook"\nsecret = "{secret}"\n'
-    return f'workers = 1\n[http]\nlisten = "127.0.0.1:0"\n{streams}{hook}'
+    events = f"events = {[*DEFAULT_EVENTS, 'discovery.found']}\n"
+    return f'workers = 1\n[archive]\ndiscover_every_s = 10\n[http]\nlisten = "127.0.0.1:0"\n{streams}{hook}{events}'
 
 
 @contextlib.asynccontextmanager

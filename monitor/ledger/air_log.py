@@ -33,7 +33,7 @@ class AirLog:
                     since = min(start, until or self._air.first_on_record(stream) or start)
                     self._air.end_faults(stream, start)
                     if fault.announced:
-                        self._announce("stream.up", stream, since, start, cause=fault.cause)
+                        self.announce("stream.up", stream, since, start, cause=fault.cause)
             self._air.add_monitored(stream, Monitored(start, end, searched_below))
 
     def down(self, stream: str, cause: str, *, announce: bool = True) -> None:
@@ -54,7 +54,7 @@ class AirLog:
                 self._air.save_fault(stream, replace(fault, end=since))
             self._air.save_fault(stream, Fault(since, None, cause, announce or announced))
             if announce and not announced:
-                self._announce("stream.down", stream, since, None, cause=cause)
+                self.announce("stream.down", stream, since, None, cause=cause)
 
     def recover(self) -> None:
         """At the daemon's start: whatever was not stopped in good order has been down since it was last heard."""
@@ -82,14 +82,14 @@ class AirLog:
             last = self._air.last_silence(stream)
             if last is None or (last.end is not None and at > last.start):
                 self._air.save_silence(stream, Silence(max(at, last.end or at) if last else at, None))
-                self._announce("silence.started", stream, at, None)
+                self.announce("silence.started", stream, at, None)
 
     def silence_ended(self, stream: str, at: float) -> None:
         with self._journal.transaction():
             last = self._air.last_silence(stream)
             if last and last.end is None and at >= last.start:
                 self._air.save_silence(stream, Silence(last.start, at))
-                self._announce("silence.ended", stream, last.start, at)
+                self.announce("silence.ended", stream, last.start, at)
 
     def labelled(self, stream: str, stretches: Iterable[Stretch]) -> None:
         """Air that has a label already keeps it."""
@@ -111,9 +111,10 @@ class AirLog:
             self._journal.streams.ensure(stream)
             self._journal.impairments.save(stream, impaired)
             type = cast("EventType", f"{impairment}.{change}")
-            self._announce(type, stream, impaired.start, impaired.end, cause=impaired.cause)
+            self.announce(type, stream, impaired.start, impaired.end, cause=impaired.cause)
 
-    def _announce(self, type: EventType, stream: str, start: float, end: float | None, **more: str) -> None:
+    def announce(self, type: EventType, stream: str, start: float, end: float | None, **more: object) -> None:
+        """Raise an event about a stretch of a stream's time. It has no `end` while it lasts."""
         zone = self._journal.streams.zone(stream)
         data = {
             "stream": stream,

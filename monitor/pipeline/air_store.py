@@ -9,7 +9,8 @@ from typing import Protocol
 
 from monitor.archive.archive import Archive
 from monitor.base.jobs import Jobs
-from monitor.pipeline.look_back import Findings, Job
+from monitor.pipeline.air_questions import AirQuestion, T
+from monitor.pipeline.look_back import Findings, Job, NewReferences
 from store.intervals import Interval
 
 STRAINED_LOAD = 0.8
@@ -27,6 +28,9 @@ class AirStore(Protocol):
 
     async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
         """Search as `search` does, in another process, so that an event loop can wait for it."""
+
+    def ask(self, question: AirQuestion[T]) -> list[T]:
+        """The answers of all machines that hold air, in one list."""
 
     def held(self, stream: str, start: float, end: float) -> list[Interval]:
         """What can be heard of a stretch of time, clips included."""
@@ -47,9 +51,20 @@ class LocalAir:
         return Archive(self.data_dir).rolling_spans(stream)
 
     def search(self, job: Job) -> list[Findings]:
-        from monitor.pipeline.recorded import search  # Only the process that searches needs numba and FFmpeg.
+        return self.search_for(job, self.new_references(job))
 
-        return search(self.data_dir, self.threshold, job)
+    def new_references(self, job: Job) -> NewReferences | None:
+        from monitor.pipeline.new_references import new_references  # Only the process that searches needs numba.
+
+        return new_references(self.data_dir, job)
+
+    def search_for(self, job: Job, new: NewReferences | None) -> list[Findings]:
+        from monitor.pipeline.recorded import search
+
+        return search(self.data_dir, self.threshold, job, new)
+
+    def ask(self, question: AirQuestion[T]) -> list[T]:
+        return question.answer(self.data_dir, self.threshold)
 
     async def search_in_background(self, job: Job, processes: Jobs) -> list[Findings]:
         return await processes.run(partial(self.search, job))

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from monitor.archive.folders import DAY_S, archive_folder
 from monitor.archive.importer import AirImporter
+from monitor.archive.words import WordFiles
 from monitor.audio.files import FileAudio, in_chunks, read_timed
 from monitor.config import Config
 from monitor.ledger.joining import CLOCK_ERROR_S
@@ -19,8 +20,10 @@ from monitor.pipeline.driver import Driver, dated, sightings_in, stretches_in
 from monitor.pipeline.files import chunk_length_s
 from monitor.pipeline.look_back import Findings, enter
 from monitor.pipeline.onsets import LevelMeter
+from monitor.pipeline.word_tap import WordTap
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.sighting import Sighting
+from monitor.repeats.model import word_model
 from store.errors import UsageError
 from store.index import Snapshot
 from store.intervals import SEAM_S, Interval
@@ -43,9 +46,9 @@ class FileImport:
         """Returns when the file aired, and the numbers of the events that it raised. A bad file enters nothing."""
         with self._importer() as importer:
             pieces = read_timed(path, with_packets=importer is not None)
-            meter = LevelMeter()
+            meter, taps = LevelMeter(), list[tuple[Driver, WordTap]]()
             chunks = in_chunks(_shown_to(importer, pieces), chunk_length_s(path))
-            stretches = list(self._search(stream, chunks, meter))
+            stretches = list(self._search(stream, chunks, meter, taps))
             spans = [Interval(found.searched.start, found.searched.end) for found in stretches]
             heard = HeardFile(spans, [each for found in stretches for each in found.sightings], meter.onsets())
             aligner = Aligner(self._journal, self._snapshot, self._air, stream, heard)
@@ -55,6 +58,8 @@ class FileImport:
                 raise UsageError(f"with that --start, the file would end {early_s:,.0f} s in the future")
             if importer:  # The air goes first: after a crash, `rescan` takes in air that the journal lacks.
                 importer.keep(stream, clock.instant_of)
+                for driver, tap in taps:
+                    self._keep_words(driver, tap, clock)
         with self._journal.transaction():
             first = self._journal.events.last_number() + 1
             enter(self._journal, (_on_air(found, clock) for found in stretches), self._snapshot)
@@ -70,8 +75,14 @@ class FileImport:
         with tempfile.TemporaryFile(dir=folder) as scratch:
             yield AirImporter(self._config.data, self._config.archive, scratch, folder)
 
-    def _search(self, stream: str, chunks: Iterable[FileAudio], meter: LevelMeter) -> Iterator[Findings]:
-        """The findings of each stretch between the file's holes, with times in seconds into the file."""
+    def _keep_words(self, driver: Driver, tap: WordTap, clock: FileClock) -> None:
+        words = tap.take(lambda audio_s: clock.instant_of(driver.run.start + audio_s), driver.recognizer.consumed_s)
+        WordFiles(self._config.data, driver.run.stream, words.model).add(words.first, words.codes)
+
+    def _search(
+        self, stream: str, chunks: Iterable[FileAudio], meter: LevelMeter, taps: list[tuple[Driver, WordTap]]
+    ) -> Iterator[Findings]:
+        """The findings of each stretch between the file's holes, timed from its start. Each adds to `taps`."""
         matcher = Matcher(self._snapshot)
         driver: Driver | None = None
         ended: list[Sighting] = []
@@ -85,6 +96,8 @@ class FileImport:
             if driver is None:
                 driver = Driver(Recognizer(matcher, self._threshold), stream, chunk.start_s)
                 driver.label_with(ContentTap())
+                taps.append((driver, tap := WordTap(word_model(matcher.models))))
+                driver.recognizer.taps.append(tap.hear)
             messages = driver.feed(chunk.samples)
             ended += [each for each in sightings_in(messages) if each.state == "ended"]
             labels += stretches_in(messages)

@@ -5,11 +5,12 @@ the raised number are written together, so a look-back can stop anywhere and go 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, pairwise, starmap, takewhile
 
 from monitor.ledger import AirLog, Ledger, Run
 from monitor.recognition.sighting import Sighting
+from monitor.repeats.query import Sought
 from store.index import Snapshot
 from store.intervals import SEAM_S, Interval, gaps, within
 from store.journal import Journal
@@ -19,6 +20,8 @@ FRESH_S = 5.0
 """Air this recent is left to live monitoring."""
 
 _JOB_S = 1800.0  # It takes a few seconds to search, and the air that is read on either side adds little.
+_FEW_NEW, _LONG_JOB_S = 50, 6 * 3600.0  # A few new references are sought in the air's words, which is far quicker.
+_EVERYTHING = -1
 _LEAST_S = 0.05
 _LEAST_UNHEARD_S = 5.0  # A shorter hole only shows that the journal lags behind the recorder.
 
@@ -29,6 +32,11 @@ class Unsearched:
     end: float
     first_new: int
     """The catalogue's numbers from this one on are new to it."""
+
+    @property
+    def thorough(self) -> bool:
+        """Whether all of it must be decoded, and not only where its words resemble a new reference."""
+        return self.first_new == _EVERYTHING
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +52,24 @@ class Job:
     @property
     def end(self) -> float:
         return self.parts[-1].end
+
+    @property
+    def thorough(self) -> bool:
+        return self.parts[0].thorough
+
+    def during(self, start: float, end: float) -> "Job":
+        """The part of this job in a stretch of time, which must reach into it."""
+        parts = (part for part in self.parts if part.start <= end and part.end >= start)
+        return Job(self.stream, tuple(replace(p, start=max(p.start, start), end=min(p.end, end)) for p in parts))
+
+
+@dataclass(frozen=True, slots=True)
+class NewReferences:
+    """The references that are new to a job's air, as they are sought in its words."""
+
+    sought: Sought
+    below: int
+    """Their numbers in the catalogue are below this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +101,16 @@ def plan(
     parts = []
     for start, end in held:
         monitored = journal.air.monitored(stream, start, end)
-        known = [Unsearched(span.start, span.end, 0 if again else span.searched_below) for span in monitored]
+        known = [Unsearched(span.start, span.end, _EVERYTHING if again else span.searched_below) for span in monitored]
         holes = gaps(((span.start, span.end) for span in monitored), start, end) if unheard else ()
-        known += [Unsearched(low, high, 0) for low, high in holes if high - low >= _LEAST_UNHEARD_S]
+        known += [Unsearched(low, high, _EVERYTHING) for low, high in holes if high - low >= _LEAST_UNHEARD_S]
         for part in sorted(known, key=lambda part: part.start):
             if part.first_new <= newest_number:
                 for span in within([(part.start, part.end)], start - SEAM_S, end + SEAM_S):
-                    parts += [Unsearched(low, high, part.first_new) for low, high in _cut(*span)]
-    return [job for job in _jobs(stream, parts) if job.end - job.start >= _LEAST_S]
+                    parts += [
+                        replace(part, start=low, end=high) for low, high in _cut(*span, _job_s(part, newest_number))
+                    ]
+    return [job for job in _jobs(stream, parts, newest_number) if job.end - job.start >= _LEAST_S]
 
 
 def enter(journal: Journal, findings: Iterable[Findings], catalogue: Snapshot) -> list[Play]:
@@ -96,16 +124,22 @@ def enter(journal: Journal, findings: Iterable[Findings], catalogue: Snapshot) -
         return [play for id in dict.fromkeys(event.subject for event in raised) if (play := journal.plays.get(id))]
 
 
-def _cut(start: float, end: float) -> Iterator[Interval]:
+def _job_s(part: Unsearched, newest_number: int) -> float:
+    return _JOB_S if part.thorough or newest_number - part.first_new >= _FEW_NEW else _LONG_JOB_S
+
+
+def _cut(start: float, end: float, job_s: float) -> Iterator[Interval]:
     """Split a stretch of time at the whole multiples of a job's length."""
-    marks = takewhile(lambda mark: mark < end, (step * _JOB_S for step in count(int(start // _JOB_S) + 1)))
+    marks = takewhile(lambda mark: mark < end, (step * job_s for step in count(int(start // job_s) + 1)))
     return starmap(Interval, pairwise([start, *marks, end]))
 
 
-def _jobs(stream: str, parts: Iterable[Unsearched]) -> Iterator[Job]:
+def _jobs(stream: str, parts: Iterable[Unsearched], newest_number: int) -> Iterator[Job]:
     group: list[Unsearched] = []
     for part in parts:
-        if group and (part.start - group[-1].end > SEAM_S or part.end - group[0].start > _JOB_S):
+        job_s = _job_s(part, newest_number)
+        alike = group and (group[0].thorough, _job_s(group[0], newest_number)) == (part.thorough, job_s)
+        if group and (not alike or part.start - group[-1].end > SEAM_S or part.end - group[0].start > job_s):
             yield Job(stream, tuple(group))
             group = []
         group.append(part)

@@ -1,38 +1,85 @@
 """Running the recogniser over recorded air. It needs the catalogue and the archive, but no journal."""
 
+import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 
 from monitor.archive.archive import Archive, RecordedBlock
-from monitor.archive.playback import decoder_for
-from monitor.audio.decoding import Decoder
-from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
+from monitor.ledger import Run
+from monitor.pipeline.air_questions import model_here
 from monitor.pipeline.driver import Driver, sightings_in
-from monitor.pipeline.look_back import FRESH_S, Findings, Job
+from monitor.pipeline.look_back import FRESH_S, Findings, Job, NewReferences, Unsearched
 from monitor.pipeline.messages import Message
+from monitor.pipeline.replay import Replay, complete_words
 from monitor.recognition.recognizer import Matcher, Recognizer
+from monitor.recognition.scratch import scratch_catalogue
 from monitor.recognition.sighting import Sighting
+from monitor.repeats.model import METHOD, WordModel, word_model_in
+from monitor.repeats.query import Sought, Windows
+from monitor.repeats.recordings import LEAD_S, possible_starts, sought
 from store.index import Index
+from store.index.records import Kind
+from store.intervals import Interval, gaps
 from store.journal.records import Monitored
 
 _MARGIN_S = 15.0
 """This is long enough to notice a play. It is read after a job, and twice as much is read before it."""
+_LONGEST_SPOT_S = 120.0
 _FEED_S = 10.0
 _TOUCHING_S = 1.0
 
 _matchers: dict[Path, Matcher] = {}
 
 
-def search(data_dir: Path, threshold: float, job: Job) -> list[Findings]:
+def search(data_dir: Path, threshold: float, job: Job, new: NewReferences | None) -> list[Findings]:
     """The plays of new references that start in the job's air, each followed to its end.
 
-    The whole catalogue competes for the air, so that a new version of a spot is weighed against the old ones.
+    The whole catalogue competes for the air, so that a new version of a spot is weighed against the old ones. With
+    `new`, the recogniser listens only where the air's words resemble those references.
     """
-    archive, matcher = Archive(data_dir), _current_matcher(data_dir)
+    archive = Archive(data_dir)
+    if new is None:
+        return _listen(archive, _current_matcher(data_dir), threshold, job)
+    held = archive.rolling_spans(job.stream, job.start, job.end)
+    windows = _worth_hearing(data_dir, model_here(data_dir, new.sought.query.model), new.sought, job.stream, held)
+    heard = (_listen(archive, _current_matcher(data_dir), threshold, job.during(*window)) for window in windows)
+    return [found for findings in heard for found in findings] + [
+        Findings(Run(secrets.token_hex(6), job.stream, start), (), Monitored(start, end, new.below))
+        for span in held
+        for start, end in gaps(windows, *span)
+    ]
+
+
+def find_clip(data_dir: Path, threshold: float, clip: Samples, windows: Windows) -> Iterator[tuple[str, Sighting]]:
+    """The airings of a clip, each with its stream. A short one is judged as a spot, so its bed alone is no airing."""
+    archive, model = Archive(data_dir), word_model_in(data_dir)
+    kind: Kind = "spot" if len(clip) <= _LONGEST_SPOT_S * RATE_HZ else "music"
+    wanted = sought(model, [(kind, clip)])
+    with scratch_catalogue([("clip", kind, clip)], {METHOD: model.content}) as matcher:
+        for stream, spans in windows.items():
+            held = [part for span in spans for part in archive.rolling_spans(stream, *span)]
+            for start, end in _worth_hearing(data_dir, model, wanted, stream, held):
+                for found in _listen(archive, matcher, threshold, Job(stream, (Unsearched(start, end, 0),))):
+                    yield from ((stream, sighting) for sighting in found.sightings)
+
+
+def _worth_hearing(
+    data_dir: Path, model: WordModel, wanted: Sought, stream: str, held: list[Interval]
+) -> list[Interval]:
+    """The windows of the held air in which something sought may have played. Those whose margins meet are one."""
+    windows: list[Interval] = []
+    for span in held:
+        complete_words(data_dir, model, stream, span.start, span.end + LEAD_S)
+        for start, end in possible_starts(data_dir, wanted, stream, *span):
+            near = windows and start - windows[-1].end < 3 * _MARGIN_S
+            windows.append(Interval(windows.pop().start if near else start, end))
+    return windows
+
+
+def _listen(archive: Archive, matcher: Matcher, threshold: float, job: Job) -> list[Findings]:
     searches: list[_Search] = []
     for recorded in archive.recorded_blocks(job.stream, job.start - 2 * _MARGIN_S):
         if not (searches and recorded.joined):
@@ -64,22 +111,14 @@ class _Search:
         self._driver = Driver(Recognizer(matcher, threshold), job.stream, start)
         self._start = self.end = start
         self._settled_until = job.end
-        self._codec: Codec | None = None
-        self._decoder: Decoder | None = None
-        self._decoded = 0
+        self._replay = Replay(self._driver.anchors)
         self._unheard: list[Samples] = []
         self._latest: dict[int, Sighting] = {}
 
     def feed(self, recorded: RecordedBlock) -> None:
-        if self._decoder is None:
-            self._decoder = Decoder(decoder_for(recorded.head.codec))
-        elif recorded.head.codec != self._codec:
-            self._decoder.switch(decoder_for(recorded.head.codec))
-        self._codec, self.end = recorded.head.codec, recorded.block.end
-        self._driver.anchors.note(self._decoded / RATE_HZ + self._decoder.held_s, recorded.block.first_sample_at)
-        self._unheard.append(self._decoder.decode(map(av.Packet, recorded.block.packets)))
-        self._decoded += len(self._unheard[-1])
-        if self._decoded / RATE_HZ - self._driver.recognizer.consumed_s >= _FEED_S:
+        self.end = recorded.block.end
+        self._unheard.append(self._replay.decode(recorded))
+        if self._replay.decoded_s - self._driver.recognizer.consumed_s >= _FEED_S:
             self._hear()
 
     def awaited(self) -> bool:
@@ -89,8 +128,7 @@ class _Search:
 
     def finish(self, *, goes_on: bool = False) -> None:
         """End the search. If recording `goes_on`, the air of a play that still sounds is left for a later search."""
-        if self._decoder:
-            self._unheard.append(self._decoder.finish())
+        self._unheard.append(self._replay.finish())
         self._hear()
         self._note(self._driver.finish())
         for sighting in self._news() if goes_on else ():

@@ -14,6 +14,7 @@ from monitor.reports.layout import laid_out
 from monitor.reports.listings import cue_sheet, proof
 from monitor.reports.page import printable_page
 from monitor.reports.reconcile import reconcile
+from monitor.reports.relays import relays
 from monitor.reports.report import Options, Report, Request
 from monitor.reports.uptime import uptime
 from store.errors import UsageError
@@ -29,6 +30,7 @@ _MAKERS: dict[str, Callable[[Request], Report]] = {
     "cue-sheet": cue_sheet,
     "uptime": uptime,
     "content": content,
+    "relays": relays,
     "changes": changes,
 }
 KINDS = tuple(_MAKERS)

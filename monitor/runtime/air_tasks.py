@@ -1,4 +1,4 @@
-"""The daemon's tasks about the recorded air: keeping it in bounds, and searching it for each new spot."""
+"""The daemon's tasks about the recorded air: keeping it in bounds, searching it, and comparing it with itself."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ from monitor.base.jobs import Jobs
 from monitor.base.logs import Throttle
 from monitor.base.processes import cores
 from monitor.config import Config
-from monitor.pipeline.air_store import STRAINED_LOAD
+from monitor.pipeline.air_store import STRAINED_LOAD, AirStore
 from monitor.pipeline.look_back import FRESH_S, Job, enter, plan
 from monitor.runtime.status import RunningDaemon
 from store.errors import AirtallyError
@@ -34,7 +34,7 @@ _STRAINED_LAG_S = 5.0
 
 
 async def run_air_tasks(daemon: RunningDaemon) -> None:
-    """Run the janitor and the look-back, until this is cancelled."""
+    """Run the janitor, the look-back and discovery, until this is cancelled."""
     config = daemon.config
     async with asyncio.TaskGroup() as tasks:
         spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
@@ -42,6 +42,8 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
         tasks.create_task(_keep_mirroring(config))
         if config.archive.look_back:
             tasks.create_task(LookBack(daemon).run())
+        if config.archive.enabled and config.archive.discover:
+            tasks.create_task(keep_comparing(daemon))
 
 
 async def update_mirror(config: Config) -> None:
@@ -135,7 +137,7 @@ class LookBack:
 
         async def work() -> None:
             while jobs and await self._newest_spot() == newest:  # A newer spot starts from the latest air again.
-                if self._strained():
+                if _is_strained(self._daemon):
                     await asyncio.sleep(_POLL_S)
                     continue
                 job = jobs.pop()
@@ -168,10 +170,43 @@ class LookBack:
                 jobs += plan(journal, stream, within(self._air_store.spans(stream), 0, until), newest)
         return sorted(jobs, key=lambda job: job.end)
 
-    def _strained(self) -> bool:
-        busy = any(worker.load > STRAINED_LOAD for worker in self._daemon.workers())
-        lags_s = [stream.lag_s or 0 for stream in self._daemon.streams() if stream.state in ("up", "silent")]
-        return busy or min(lags_s, default=0) > _STRAINED_LAG_S
+
+async def keep_comparing(daemon: RunningDaemon) -> None:
+    """Compare new air in a process of low priority, and not at all while live monitoring is strained.
+
+    Each round reads all the words that are held, so where that takes long the rounds come more seldom.
+    """
+    processes, throttle, every_s = Jobs(), Throttle(), daemon.config.archive.discover_every_s
+    wait_s = every_s
+    try:
+        while True:
+            await asyncio.sleep(wait_s)
+            if _is_strained(daemon):
+                wait_s = _POLL_S
+                continue
+            began = time.monotonic()
+            try:
+                behind = await processes.run(partial(_compare, daemon.config, daemon.air))
+            except Exception as error:  # Whatever happens to discovery, monitoring goes on.
+                behind = False
+                if throttle.allows():
+                    log.error("cannot compare the recorded air; trying again later", cause=error)
+            spent_s = time.monotonic() - began
+            wait_s = _POLL_S if behind else max(every_s - spent_s, spent_s)
+    finally:
+        processes.close()
+
+
+def _compare(config: Config, air: AirStore) -> bool:
+    from monitor.discovery.rounds import catch_up  # Only the process that compares needs numba.
+
+    return catch_up(config, air, most_s=config.archive.discover_every_s)
+
+
+def _is_strained(daemon: RunningDaemon) -> bool:
+    busy = any(worker.load > STRAINED_LOAD for worker in daemon.workers())
+    lags_s = [stream.lag_s or 0 for stream in daemon.streams() if stream.state in ("up", "silent")]
+    return busy or min(lags_s, default=0) > _STRAINED_LAG_S
 
 
 def _hours(spans: Iterable[Interval]) -> float:

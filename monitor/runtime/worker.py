@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
@@ -115,8 +116,11 @@ class Worker:
     async def _listen(self, slot: _StreamSlot) -> None:
         await self._ready.wait()
         stream = slot.config
+        keep_words = partial(self._recorder.take_words, stream.name) if self._config.archive.enabled else None
         while True:
-            live = LiveStream(stream, self._matcher, self._searched_below, self._config.threshold, self._queue_messages)
+            live = LiveStream(
+                stream, self._matcher, self._searched_below, self._config.threshold, self._queue_messages, keep_words
+            )
             slot.live = live
             source = ReconnectingSource(stream, self._timebase)
             try:

@@ -16,6 +16,7 @@ from monitor.ledger import CorrectionError, UnknownPlayError
 from monitor.web.rendering import page
 from monitor.web.wording import for_programs
 from store.errors import AirtallyError, StorageError, UsageError
+from store.journal.discoveries import UnknownDiscoveryError
 from store.journal.scope import OutOfScopeError
 from store.journal.tokens import TokenTakenError, UnknownTokenError
 
@@ -29,6 +30,7 @@ _STATUSES = {
     UnknownPlayError: 404,
     UnknownReferenceError: 404,
     NotHeldError: 404,
+    UnknownDiscoveryError: 404,
     UnknownTokenError: 404,
     TokenTakenError: 409,
     UnknownStreamError: 404,

@@ -14,14 +14,27 @@ from monitor.runtime.status import RunningDaemon
 from monitor.web.access import Access
 from monitor.web.api import index as api
 from monitor.web.backend import Backend
-from monitor.web.pages import billing, campaigns, catalogue, charts, day, manual, now, plays, reports, streams, tokens
+from monitor.web.pages import (
+    billing,
+    campaigns,
+    catalogue,
+    charts,
+    day,
+    discoveries,
+    manual,
+    now,
+    plays,
+    reports,
+    streams,
+    tokens,
+)
 from monitor.web.problems import answer_problems
 from monitor.web.routing import BACKEND
 from monitor.web.sessions import Sessions
 from monitor.web.token import load_token
 from store.errors import AirtallyError
 
-_MODULES = api, now, campaigns, day, plays, catalogue, charts, reports, streams, billing, tokens, manual
+_MODULES = api, now, campaigns, day, plays, catalogue, discoveries, charts, reports, streams, billing, tokens, manual
 ROUTES = [route for module in _MODULES for route in module.routes]
 
 # What is not HTTP is the client's fault, and aiohttp's account of it would quote the line, which may hold the token.

@@ -1,5 +1,6 @@
 """The jobs that run in another process. What needs numba or FFmpeg is imported only there."""
 
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from itertools import islice
@@ -10,12 +11,16 @@ import msgspec
 
 from monitor.catalogue import Added, Catalogue
 from monitor.catalogue.sheet_edits import AppliedSheet
+from monitor.discovery.deciding import Acceptance, Accepted, accept
 from monitor.ledger.play_data import PLAY_COLUMNS, PlayData
+from monitor.pipeline.air_store import AirStore
+from monitor.pipeline.finding import AiringData, find, read_clip
 from monitor.queries import Filter, Selection
 from monitor.queries.columns import projected, resolve_columns
 from monitor.reports import Options, Report, make_report, printable_page
 from monitor.reports.evidence import hold_evidence, unheld_windows
 from monitor.sheets.tabular import Format, Row, plain_line
+from monitor.web import recorded
 from monitor.web.backend import DataFolder
 from monitor.web.downloads import encoded
 from monitor.web.rendering import fragment
@@ -66,6 +71,21 @@ def identify(data_dir: Path, path: Path, name: str, threshold: float) -> list[Pl
     from monitor.recognition.recognizer import Matcher
 
     return scan_plays(Matcher(catalogue_snapshot(data_dir)), path, threshold, name=name)
+
+
+def find_file(data_dir: Path, air: AirStore, filter: Filter, path: Path) -> list[AiringData]:
+    with Journal(data_dir) as journal:
+        return find(air, Selection(journal, filter), read_clip(path))
+
+
+def find_stretch(data_dir: Path, air: AirStore, filter: Filter, clip: recorded.Clip) -> list[AiringData]:
+    with tempfile.TemporaryDirectory() as folder:
+        return find_file(data_dir, air, filter, recorded.cut(air, clip, Path(folder)))
+
+
+def accept_discovery(data_dir: Path, air: AirStore, author: str, id: str, wanted: Acceptance) -> Accepted:
+    with Journal(data_dir) as journal:
+        return accept(Catalogue(data_dir, author=author), journal, air, id, wanted)
 
 
 def export_plays(data: DataFolder, filter: Filter, chosen: tuple[str, ...], format: Format) -> Iterator[bytes]:

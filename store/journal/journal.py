@@ -8,7 +8,9 @@ from typing import Self
 from store.journal.added_streams import AddedStreams
 from store.journal.air import Air
 from store.journal.closings import Closings
+from store.journal.comparisons import Comparisons
 from store.journal.database import Database, JournalFullError, create_private
+from store.journal.discoveries import Discoveries
 from store.journal.events import Events
 from store.journal.holds import Holds
 from store.journal.impairments import Impairments
@@ -48,6 +50,8 @@ class Journal:
         self.names = Names(self.database)
         self.closings = Closings(self.database)
         self.holds = Holds(self.database)
+        self.discoveries = Discoveries(self.database)
+        self.comparisons = Comparisons(self.database)
         self.events = Events(self.database)
         self.outbox = Outbox(self.database, self.events)
         self.receipts = Receipts(self.database)

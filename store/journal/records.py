@@ -15,6 +15,10 @@ EventType = Literal[
     "play.retracted",
     "stream.down",
     "stream.up",
+    "stream.diverged",
+    "stream.rejoined",
+    "stream.looping",
+    "discovery.found",
     "silence.started",
     "silence.ended",
     "hiss.started",
@@ -27,6 +31,7 @@ EventType = Literal[
 
 RECOVERIES: dict[EventType, EventType] = {
     "stream.down": "stream.up",
+    "stream.diverged": "stream.rejoined",
     "silence.started": "silence.ended",
     "hiss.started": "hiss.ended",
     "dead_channel.started": "dead_channel.ended",

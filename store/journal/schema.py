@@ -357,6 +357,57 @@ FROM plays WHERE status = 'final' AND kind = 'spot' AND NOT (complete OR at_conn
 GROUP BY 1, 2, 3, 4, 5;
 """
 
+_DISCOVERIES = """
+CREATE TABLE discoveries (
+    id TEXT PRIMARY KEY,
+    state TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    found_at REAL NOT NULL,
+    reference TEXT
+) WITHOUT ROWID;
+CREATE TABLE discovery_words (discovery TEXT PRIMARY KEY, model TEXT NOT NULL, codes BLOB NOT NULL);
+
+-- The airings of discoveries.
+CREATE TABLE repeats (
+    stream INTEGER NOT NULL REFERENCES streams,
+    start REAL NOT NULL,
+    discovery TEXT NOT NULL,
+    end REAL NOT NULL,
+    difference REAL NOT NULL,
+    noted_at REAL NOT NULL,
+    PRIMARY KEY (stream, start, discovery)
+) WITHOUT ROWID;
+CREATE INDEX repeats_by_discovery ON repeats (discovery);
+
+CREATE TABLE compared (
+    stream INTEGER NOT NULL REFERENCES streams,
+    comparison TEXT NOT NULL,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    model TEXT NOT NULL,
+    PRIMARY KEY (stream, comparison, start)
+) WITHOUT ROWID;
+
+-- The name of `stream` sorts before that of `other`, so the delay can be negative.
+CREATE TABLE shared_air (
+    stream INTEGER NOT NULL REFERENCES streams,
+    other INTEGER NOT NULL REFERENCES streams,
+    end REAL NOT NULL,
+    delay_s REAL NOT NULL,
+    start REAL NOT NULL,
+    PRIMARY KEY (stream, other, end, delay_s)
+) WITHOUT ROWID;
+
+CREATE TABLE oddities (
+    stream INTEGER NOT NULL REFERENCES streams,
+    kind TEXT NOT NULL,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    over INTEGER NOT NULL,
+    PRIMARY KEY (stream, kind, start)
+) WITHOUT ROWID;
+"""
+
 MIGRATIONS = (
     _FIRST,
     _HOLDS,
@@ -370,4 +421,5 @@ MIGRATIONS = (
     _SCOPES,
     _SOUND,
     _INTERRUPTED_SPOTS,
+    _DISCOVERIES,
 )

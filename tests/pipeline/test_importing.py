@@ -84,7 +84,8 @@ def test_old_air_is_kept_as_long_as_if_it_had_aired_today(data, air, heard_live,
     enter(data, write_wav(tmp_path / "a.wav", air[: 10 * RATE_HZ]), NOON - 30 * DAY_S)
     (imported,) = data.glob("air/**/*.air")
     record(data, heard_live)
-    tidy(data, time.time(), days=30_000, max_gb=(imported.stat().st_size + 1) / 1e9)
+    words_size = sum(path.stat().st_blocks * 512 for path in data.glob("air/**/*.words"))
+    tidy(data, time.time(), days=30_000, max_gb=(imported.stat().st_size + words_size + 1) / 1e9)
     tidy(data, time.time() + 6 * DAY_S)
     assert list(data.glob("air/**/*.air")) == [imported]
     tidy(data, time.time() + 8 * DAY_S)

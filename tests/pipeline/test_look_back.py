@@ -115,7 +115,7 @@ def test_air_is_unsearched_for_a_spot_in_a_catalogue_that_was_made_anew_or_resto
 
 @pytest.mark.parametrize("order", [list, reversed])
 def test_plays_that_cross_the_ends_of_jobs_are_found_once_in_any_order(data, air, monkeypatch, order):
-    monkeypatch.setattr(look_back, "_JOB_S", 16)
+    monkeypatch.setattr(look_back, "_LONG_JOB_S", 16)
     monitored(data, air, file_s=4)
     add(data)
     jobs = jobs_of(data)

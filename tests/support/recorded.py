@@ -49,10 +49,10 @@ def tidy(data, now=NOON, spots=lambda *_: [], **settings):
 class Live:
     """A worker and the daemon's intake in one, for one stream."""
 
-    def __init__(self, data, stream="radio"):
+    def __init__(self, data, stream="radio", keep_words=None):
         self._data = data
         config = stream_config("http://127.0.0.1/", name=stream)
-        self._follower = LiveStream(config, *self._catalogue(), DEFAULT_THRESHOLD, self._enter)
+        self._follower = LiveStream(config, *self._catalogue(), DEFAULT_THRESHOLD, self._enter, keep_words)
         self._journal = Journal(data)
         self._journal.streams.declare(stream, "UTC")
 

@@ -456,3 +456,27 @@ def test_the_charts_draw_a_week_and_lead_to_the_whole_chart(page, site):
     expect(page.locator("#advertisers li")).to_contain_text(["100.0%"])
     page.locator("#advertisers").get_by_role("link", name="The whole chart").click()
     expect(page.locator("#result tbody tr")).to_contain_text(["100.0%"])
+
+
+def test_the_inbox_is_cleared_by_keyboard_and_a_stretch_is_found_everywhere(page, discovered, tmp_path):
+    with Site(discovered.copy(tmp_path / "data"), {"one": "UTC", "two": "UTC"}) as site:
+        visit(page, site, "/discoveries")
+        expect(page.locator("#length")).to_contain_text(" s, as on ")
+        for key in "jxukssn":
+            page.keyboard.press(key)
+            expect(page.locator("#length")).to_contain_text(" s, as on ")
+        expect(page.get_by_label("Trim the start, s")).to_have_value("0.2")
+        for text, key in (MARKUP, "Tab"), ("Rival", "Enter"):
+            page.keyboard.insert_text(text)
+            page.keyboard.press(key)
+        page.keyboard.press("x")
+        expect(page.locator("#outcome")).to_contain_text("Dismissed")
+        expect(page.get_by_text("Nothing is waiting.")).to_be_visible()
+        assert site.get("/api/v1/discoveries")["items"] == []
+        assert [play["title"] for play in site.get("/api/v1/plays", advertiser="Rival")["items"]] == [MARKUP] * 3
+
+        visit(page, site, "/streams/one?listen=2026-06-01T12:00:04")
+        page.evaluate("Object.assign(document.querySelector('audio'), {playbackRate: 0, currentTime: 0})")
+        page.get_by_label("Seconds from the player").fill("7")
+        press(page, "Find everywhere")
+        expect(page.get_by_role("heading", name="3 airings on 2 streams")).to_be_visible()

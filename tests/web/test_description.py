@@ -7,9 +7,14 @@ from hypothesis import Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from monitor.config import Config
+from monitor.discovery.rounds import catch_up
 from monitor.ledger import AirLog
 from monitor.web.api.index import routes
 from store.journal.records import EventType, Impairment
+from tests.support.listening import stream_config
+from tests.support.recorded import NOON
+from tests.support.words import put_on_air, sound
 
 CHECKS = [
     not_a_server_error,
@@ -48,6 +53,11 @@ def test_each_webhook_is_as_described(own_site):
     for impairment in get_args(Impairment):
         AirLog(own_site.journal).impairment("paris", impairment, 1_780_000_000, "a test")
         AirLog(own_site.journal).impairment("paris", impairment, 1_780_000_100, None)
+    programme, spot = sound("programme", 100), sound("spot", 20)
+    put_on_air(own_site.config.data, "fm", NOON, programme, 30, programme[::-1], spot, *[sound("loop", 10)] * 30)
+    put_on_air(own_site.config.data, "web", NOON, programme, 30, programme[::-1], 400, spot)
+    twin = stream_config("http://127.0.0.1/", name="web", same_as="fm")
+    catch_up(Config(data=own_site.config.data, streams=(twin,)), own_site.air)
     document = own_site.get("/api/v1/openapi.json")
     assert tuple(document["webhooks"]) == get_args(EventType)
     events = own_site.journal.events.after(0)

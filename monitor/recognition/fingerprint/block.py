@@ -28,6 +28,8 @@ class Block:
     def __init__(self, samples_with_past: Samples) -> None:
         self._samples = samples_with_past
         self._spectra: dict[tuple[Transform, int], Spectra] = {}
+        self.words: dict[str, NDArray[np.uint16]] = {}
+        """By method, the words that the recogniser has made of this block."""
 
     def __len__(self) -> int:
         return len(self._samples) - PAST_SAMPLES

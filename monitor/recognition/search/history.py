@@ -34,6 +34,7 @@ class MethodHistory:
 
     def feed(self, block: Block) -> None:
         frames = self._extractor.feed(block)
+        block.words[self.method.name] = frames.words
         count, width = frames.probes.shape
         keep = PROBED_TICKS * TICK_SAMPLES // self.method.hop_samples
         self._probes = self._probes or RingBuffer(np.int32, (width,), keep, self._packed.end)

@@ -7,6 +7,7 @@ from monitor.runtime.status import DaemonSnapshot
 from monitor.web.api import (
     billing,
     clips,
+    discoveries,
     events,
     plays,
     references,
@@ -26,6 +27,7 @@ routes = Routes(
         clips,
         plays,
         references,
+        discoveries,
         streams,
         stream_settings,
         events,

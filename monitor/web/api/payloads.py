@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from monitor.ledger.play_data import PlayData
+from monitor.queries.discoveries import DiscoveryData
 from monitor.web.routing import Instant
 from store.journal.records import Action, EventType
 
@@ -58,6 +59,14 @@ class Downtime(DeadAir):
     cause: str
 
 
+class Divergence(DeadAir):
+    other: str
+
+
+class Loop(DeadAir):
+    period_s: float
+
+
 EVENTS: dict[EventType, tuple[str, Any]] = {
     "play.started": ("A known recording is on the air. This is provisional.", PlayData),
     "play.ended": ("The final record, under the same play id. It may name another version of a spot.", PlayData),
@@ -65,6 +74,10 @@ EVENTS: dict[EventType, tuple[str, Any]] = {
     "play.retracted": ("A started play turned out to be none.", PlayData),
     "stream.down": ("A stream gives no audio.", Downtime),
     "stream.up": ("A stream that was down gives audio again.", Downtime),
+    "stream.diverged": ("A stream differs from the one that its `same_as` names.", Divergence),
+    "stream.rejoined": ("The two carry one programme again.", Divergence),
+    "stream.looping": ("A stream plays the same sound over and over.", Loop),
+    "discovery.found": ("Something that is not in the catalogue has aired twice.", DiscoveryData),
     "silence.started": ("A stream has dead air.", DeadAir),
     "silence.ended": ("The dead air is over.", DeadAir),
     "hiss.started": ("A stream carries only steady noise.", Downtime),

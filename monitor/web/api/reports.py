@@ -35,6 +35,7 @@ SUMMARIES = {
     "cue-sheet": "The music of a stretch of time, in order.",
     "uptime": "Monitored time, outages and dead air for each stream.",
     "content": "Music, speech and the rest of each stream's air, and how much of it is unidentified.",
+    "relays": "The stretches in which two streams carried one programme.",
     "changes": "The plays of closed days that were found, amended or withdrawn since.",
 }
 
@@ -168,7 +169,7 @@ async def get_proof_bundle(backend: Backend, visitor: Visitor, query: BundleQuer
 async def get_report(
     request: web.Request,
     backend: Backend,
-    report: Literal["airplay", "proof", "cue-sheet", "uptime", "content", "changes"],
+    report: Literal["airplay", "proof", "cue-sheet", "uptime", "content", "relays", "changes"],
     live: DaemonSnapshot,
     query: ReportQuery,
 ) -> web.StreamResponse:

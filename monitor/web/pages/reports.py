@@ -26,6 +26,7 @@ _IGNORED = {
     "airplay": ("detail",),
     "proof": ("kind", "by", "min_seconds", "detail"),
     "cue-sheet": ("kind", "by", "detail"),
+    "relays": ("reference", "kind", "advertiser", "campaign", "search", "min_seconds", "by", "detail"),
     "uptime": ("reference", "kind", "advertiser", "campaign", "search", "min_seconds"),
     "content": ("reference", "kind", "advertiser", "campaign", "search", "min_seconds"),
 }

@@ -20,6 +20,12 @@ document.addEventListener("click", ({ target, clientX }) => {
   location.assign(`?listen=${at.toISOString()}#listen`);
 });
 
+document.addEventListener("submit", ({ target }) => {
+  if (target.id !== "find-from-here") return;
+  const position = target.parentElement.querySelector("audio").currentTime;
+  target.elements.clip_from.value = new Date(1000 * (+target.dataset.start + position)).toISOString();
+});
+
 // An export of plays takes the form's filters, so the list follows them too, whether or not Filter was pressed.
 document.getElementById("filters")?.addEventListener("submit", ({ target, submitter }) => {
   if (!submitter?.hasAttribute("formaction")) return;

@@ -1,0 +1,118 @@
+"""Both enter the recordings as air, in a temporary data folder.
+
+python -m benchmarks.discovery cost SPOT RECORDING… [--hours H]    # one of the recordings should hold the spot
+python -m benchmarks.discovery recall SPOTS RECORDING…             # a folder of spots
+"""
+
+import argparse
+import tempfile
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.discovery.simulated import SimulatedAir
+from benchmarks.recognition.measure import AIRTALLY, decode_cpu_s, timed
+from monitor.archive.words import WordFiles, frame_at
+from monitor.audio import read_file
+from monitor.catalogue import Catalogue
+from monitor.config import Config
+from monitor.demo import synth
+from monitor.discovery.rounds import catch_up
+from monitor.pipeline.air_store import LocalAir
+from monitor.pipeline.look_back import Job, NewReferences, Unsearched
+from monitor.recognition.sighting import DEFAULT_THRESHOLD
+from monitor.repeats.model import word_model_in
+from monitor.repeats.recordings import sought
+from store.intervals import seconds
+from store.journal import Journal
+from tests.support.recorded import Live, received
+
+_STREAMS, _ROUND_S, _ROUNDS = 6, 60, 3
+
+
+def _entered(data: Path, recordings: list[Path]) -> LocalAir:
+    began = datetime.fromtimestamp(int(time.time()) - 6 * 3600, UTC).isoformat()
+    for recording in recordings:
+        timed(*AIRTALLY, "scan", recording, "--record", "--stream", recording.stem, "--start", began, "--data", data)
+    return LocalAir(data, DEFAULT_THRESHOLD)
+
+
+def _cost(data: Path, spot: Path, recordings: list[Path], hours: float) -> None:
+    Catalogue(data).add_samples(synth.spot(1, 10), "any")
+    air, model, config = _entered(data, recordings), word_model_in(data).digest, Config(data=data)
+    spans = {recording.stem: air.spans(recording.stem)[0] for recording in recordings}
+    decoding_s, real_s = sum(map(decode_cpu_s, recordings)), seconds(spans.values())
+    real = [WordFiles(data, stream, model).read(*map(frame_at, span)) for stream, span in spans.items()]
+    simulated, end = SimulatedAir(data, np.concatenate(real)), time.time() - 3600
+    for number in range(_STREAMS):
+        simulated.add(f"simulated-{number}", end - hours * 3600 / _STREAMS, end, compared=True)
+    print(f"{hours:g} simulated hours and {real_s / 3600:.1f} real ones, which ffmpeg decodes in {decoding_s:.1f} s")
+
+    for streams in [f"--stream={stream}" for stream in spans], []:
+        cpu_s, printed = timed(*AIRTALLY, "find", spot, *streams, "--format", "jsonl", "--data", data)
+        print(f"find in {'the real' if streams else 'all'} air: {cpu_s:.1f} s for {len(printed.splitlines())} airings")
+    cpu_s, printed = timed(*AIRTALLY, "discover", "--format", "jsonl", "--data", data)
+    print(f"discover: {cpu_s:.1f} s for {len(printed.splitlines())}, {cpu_s / decoding_s:.2f} times the decoding")
+    for step in range(_ROUNDS):
+        for number in range(_STREAMS):
+            simulated.add(f"simulated-{number}", end + step * _ROUND_S, end + (step + 1) * _ROUND_S, compared=False)
+        began_s = time.process_time()
+        catch_up(config, air)
+        cpu_s = time.process_time() - began_s
+    ratio = cpu_s / (decoding_s * _STREAMS * _ROUND_S / real_s)
+    print(f"a round of the daemon: {cpu_s:.2f} s, {ratio:.2f} times the decoding")
+    Catalogue(data).add_file(spot, kind="spot")
+    cpu_s, printed = timed(*AIRTALLY, "rescan", "--format", "jsonl", "--data", data)
+    print(f"rescan: {cpu_s:.1f} s for {len(printed.splitlines())} plays")
+    _live_cost(data, next(recording for recording in recordings if recording.suffix == ".mp3"), model)
+
+
+def _live_cost(data: Path, recording: Path, model: str) -> None:
+    """Two streams take turns at the same audio, and one of them keeps its words."""
+    files, began_s = WordFiles(data, "kept", model), time.process_time()
+    events = received(recording.read_bytes()[: 2 << 20])
+    spent_s = [time.process_time() - began_s] * 2
+    streams = Live(data, "plain"), Live(data, "kept", lambda words: files.add(words.first, words.codes))
+    for first in range(0, len(events), 20):
+        for number in (0, 1) if first % 40 else (1, 0):
+            began_s = time.process_time()
+            streams[number].hear(events[first : first + 20])
+            spent_s[number] += (time.process_time() - began_s) * bool(first)
+    print(f"keeping words adds {spent_s[1] / spent_s[0] - 1:.1%} to decoding and recognising")
+
+
+def _recall(data: Path, spots: Path, recordings: list[Path]) -> None:
+    """Each spot is looked back for alone. The plays to find are those of `scan`."""
+    timed(*AIRTALLY, "add", spots, "--kind", "spot", "--data", data)
+    air, catalogue, model = _entered(data, recordings), Catalogue(data), word_model_in(data)
+    for stream in (recording.stem for recording in recordings):
+        span, found = air.spans(stream)[0], 0
+        with Journal(data) as journal:
+            plays = [play for play in journal.plays.overlapping(stream, *span) if play.status == "final"]
+        for id in {play.reference.id for play in plays}:
+            new = NewReferences(sought(model, [("spot", read_file(catalogue.copy_path(id)))]), 0)
+            findings = air.search_for(Job(stream, (Unsearched(*span, 0),)), new)
+            starts = [each.start_s for found in findings for each in found.sightings if each.reference.id == id]
+            found += sum(
+                any(abs(start - play.start) < 1 for start in starts) for play in plays if play.reference.id == id
+            )
+        print(f"{stream}: {found} of {len(plays)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["cost", "recall"])
+    parser.add_argument("spots", type=lambda text: Path(text).resolve())
+    parser.add_argument("recordings", type=lambda text: Path(text).resolve(), nargs="+")
+    parser.add_argument("--hours", type=float, default=1000)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.what == "cost":
+            _cost(Path(folder), arguments.spots, arguments.recordings, arguments.hours)
+        else:
+            _recall(Path(folder), arguments.spots, arguments.recordings)
+
+
+main()

@@ -1,0 +1,192 @@
+"""What comparing the air with itself makes of it, on made-up words."""
+
+import json
+import shutil
+import time
+
+import numpy as np
+import pytest
+
+from monitor.archive.folders import stream_folder
+from monitor.config import Config
+from monitor.daemon.air_store import air_store_of
+from monitor.discovery.deciding import dismiss
+from monitor.discovery.rounds import catch_up
+from monitor.ledger import Ledger, Run
+from monitor.queries import Filter, Selection
+from monitor.queries.discoveries import undecided
+from monitor.reports import Options, make_report
+from store.index.records import Reference
+from store.journal import Journal
+from tests.support.daemon import instant
+from tests.support.journal import sighting
+from tests.support.listening import stream_config
+from tests.support.recorded import NOON
+from tests.support.words import put_on_air, sound
+
+X, Y, CHORUS = sound("x", 20), sound("y", 15), sound("chorus", 25)
+SONG = np.concatenate([sound("verse 1", 50), CHORUS, sound("verse 2", 50), CHORUS, sound("bridge", 20), CHORUS])
+
+
+class Market:
+    def __init__(self, data):
+        self.data, self.journal = data, Journal(data)
+
+    def air(self, stream, start_s, *items):
+        return put_on_air(self.data, stream, NOON + start_s, *items) - NOON
+
+    def play(self, stream, start_s, seconds, kind="music"):
+        reference = Reference(f"known-{start_s}", kind, seconds, {})
+        sightings = [sighting(reference, NOON + start_s, state=state) for state in ("started", "ended")]
+        Ledger(self.journal).observe(Run(f"{stream}{start_s}", stream, NOON - 60), sightings)
+
+    def compare(self, **same_as):
+        """By id, each discovery's airings in whole seconds."""
+        streams = [stream_config("http://127.0.0.1/", name=name, same_as=other) for name, other in same_as.items()]
+        config = Config(data=self.data, streams=tuple(streams))
+        assert not catch_up(config, air_store_of(config))
+        listed = undecided(Selection(self.journal, Filter()))
+        return {d.id: sorted((r.stream, round(r.start - NOON), round(r.end - NOON)) for r in rs) for d, rs in listed}
+
+    def relays(self):
+        rows = make_report(self.data, self.journal, "relays", Options()).rows
+        return [(r["stream"], r["other"], _s(r["start"]), _s(r["end"]), round(r["delay_s"])) for r in rows]
+
+    def events(self, prefix):
+        events = (json.loads(event.body) for event in self.journal.events.after(0))
+        return [(event["type"], event["data"]) for event in events if event["type"].startswith(prefix)]
+
+
+def _s(text):
+    return round(instant(text) - NOON)
+
+
+@pytest.fixture
+def market(tmp_path):
+    market = Market(tmp_path)
+    yield market
+    market.journal.close()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the time to so many seconds after noon."""
+    return lambda seconds: monkeypatch.setattr(time, "time", lambda: NOON + seconds)
+
+
+def test_what_airs_twice_is_announced_once_and_keeps_its_id(market):
+    market.air("a", 0, 30, X, 30, Y, 30)
+    assert market.compare() == {}
+    market.air("b", 1000, 10, X, 10)
+    ((id, airings),) = market.compare().items()
+    assert airings == [("a", 30, 50), ("b", 1010, 1030)]
+    market.air("a", 5000, X, 5)
+    assert market.compare() == {id: [("a", 30, 50), ("a", 5000, 5020), ("b", 1010, 1030)]}
+    assert [(data["id"], data["count"]) for _, data in market.events("discovery")] == [(id, 2)]
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_spots_that_aired_in_a_row_are_parted_when_one_airs_alone(market, at_once):
+    market.air("a", 0, 10, X, Y, 10)
+    market.air("b", 1000, 10, X, Y, 10)
+    before = {} if at_once else market.compare()
+    market.air("c", 2000, 10, Y, 10)
+    after = market.compare()
+    assert list(after.values()) == [
+        [("a", 30, 45), ("b", 1030, 1045), ("c", 2010, 2025)],
+        [("a", 10, 30), ("b", 1010, 1030)],
+    ]
+    assert before.keys() <= after.keys()
+
+
+def test_many_airings_are_one_discovery_in_whatever_order_their_pairs_come(market):
+    for number, stream in enumerate("abcdef"):
+        market.air(stream, 1000 * number, 10, sound(f"bumper {number // 2}", 2), X, 10)
+    assert [len(airings) for airings in market.compare().values()] == [6]
+
+
+def test_a_chorus_is_no_discovery_and_a_song_is_one(market):
+    market.air("a", 0, 10, SONG, 10)
+    assert market.compare() == {}
+    market.air("b", 1000, 10, SONG, 10)
+    market.air("c", 2000, 10, SONG[:3000], 10)
+    assert list(market.compare().values()) == [[("a", 10, 205), ("b", 1010, 1205), ("c", 2010, 2149)]]
+
+
+def test_a_spot_twice_on_one_stream_counts_if_something_known_lies_between(market):
+    market.air("a", 0, 10, X, 200, X, 10)
+    market.play("a", 40, 180)
+    assert list(market.compare().values()) == [[("a", 10, 30), ("a", 230, 250)]]
+
+
+def test_a_known_spot_is_cut_out_of_a_break(market):
+    for stream, start in ("a", 0), ("b", 1000):
+        market.air(stream, start, 10, X, sound("known", 30), Y, 10)
+        market.play(stream, start + 30, 30, "spot")
+    assert sorted(market.compare().values()) == [[("a", 10, 30), ("b", 1010, 1030)], [("a", 60, 75), ("b", 1060, 1075)]]
+
+
+def test_a_song_that_is_still_on_the_air_waits_for_its_end(market, clock):
+    market.air("a", 0, 10, SONG, 10)
+    reached = market.air("b", 1000, 10)
+    for part in (*np.array_split(SONG, 4), sound("after", 30)):
+        clock(reached)
+        assert market.compare() == {}
+        reached = market.air("b", reached, part)
+    clock(reached)
+    assert list(market.compare().values()) == [[("a", 10, 205), ("b", 1010, 1205)]]
+
+
+def test_one_that_was_dismissed_stays_so_when_its_air_has_expired(market, clock):
+    market.air("a", 0, 10, X, 10, Y, 10)
+    market.air("b", 1000, 10, Y, 10, X, 10)
+    dismiss(market.journal, [id for id, airings in market.compare().items() if ("a", 10, 30) in airings])
+    for stream in "ab":
+        shutil.rmtree(stream_folder(market.data, stream))
+    clock(time.time() - NOON + 8 * 86400)
+    assert market.compare() == {} and not market.journal.discoveries.in_state("open")
+    market.air("c", 9000, 10, X, 700, X, 10)
+    assert market.compare() == {}
+
+
+def test_a_relay_is_reported_and_nothing_in_it_is_discovered(market):
+    programme = np.concatenate([sound("news", 300), SONG, sound("talk", 300)])
+    market.air("b", 0, 20, programme, 30, X, 20, Y, 30)
+    market.air("a", 0, 61, programme, 30, X, 20, Y, 30)
+    assert market.compare() == {}
+    assert market.relays() == [("b", "a", 20, 815, 41)]
+
+
+def test_a_song_that_two_stations_play_together_is_no_relay(market):
+    market.air("a", 0, 20, SONG, 30)
+    market.air("b", 0, 50, SONG, 30)
+    assert list(market.compare().values()) == [[("a", 20, 215), ("b", 50, 245)]]
+    assert market.relays() == []
+
+
+@pytest.mark.parametrize("step_s", [25, 1000])
+def test_a_stream_diverges_from_its_twin_for_its_own_advertisements_but_not_for_an_outage(market, clock, step_s):
+    programme = sound("programme", 600)
+    spots = sound("web spots", 60)
+    spots[400:800] = programme[4400:4800]  # Both breaks have this spot, at different times.
+    web = np.concatenate([programme[:4307], spots, programme[5599:]])
+    for start_s in range(0, 600, step_s):
+        frames = slice(round(start_s * 11025 / 512), round((start_s + step_s) * 11025 / 512))
+        if not 400 <= start_s < 475:
+            market.air("fm", frames.start * 512 / 11025, programme[frames])
+        clock(market.air("web", 9 + frames.start * 512 / 11025, web[frames]))
+        market.compare(web="fm")
+    told = [
+        (type, data["other"], _s(data["start"]), data["end"] and _s(data["end"]))
+        for type, data in market.events("stream")
+    ]
+    assert told == [("stream.diverged", "fm", 209, None), ("stream.rejoined", "fm", 209, 269)]
+
+
+def test_a_loop_is_announced_once_and_is_no_discovery(market, clock):
+    reached = market.air("a", 0, 100)
+    for _ in range(5):
+        clock(reached := market.air("a", reached, *[X] * 5))
+        assert market.compare() == {}
+    ((type, data),) = market.events("stream")
+    assert (type, _s(data["start"]), round(data["period_s"])) == ("stream.looping", 100, 20)
