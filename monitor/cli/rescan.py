@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
@@ -15,13 +15,16 @@ from monitor.cli.entering import journal_for_entering
 from monitor.cli.filters import note_unknown_streams
 from monitor.cli.output import add_format_option, print_rows
 from monitor.cli.progress import showing_progress
-from monitor.config import load_config
+from monitor.config import Config, load_config
 from monitor.daemon.air_store import air_store_of
+from monitor.ledger import AirLog
 from monitor.ledger.play_data import PLAY_COLUMNS
+from monitor.pipeline.air_questions import LabelQuestion
 from monitor.pipeline.air_store import AirStore
+from monitor.pipeline.labelling import label_jobs
 from monitor.pipeline.look_back import FRESH_S, Findings, Job, enter, plan
 from monitor.queries import Filter, Selection
-from store.errors import AirtallyError
+from store.errors import AirtallyError, UsageError
 from store.index import Index
 from store.intervals import seconds, within
 from store.journal import Journal
@@ -38,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", dest="end", metavar="WHEN", help="a bare date includes that day")
     parser.add_argument("--stream", action="append", default=[], type=printable, metavar="NAME", help="can be repeated")
     parser.add_argument("--again", action="store_true", help="search for every reference, as after a better model")
+    parser.add_argument("--label", action="store_true", help="search nothing, but label the air that has no labels")
     add_format_option(parser)
 
 
@@ -46,6 +50,10 @@ def run(arguments: argparse.Namespace) -> int:
     config = load_config(arguments.config, arguments.data)
     start, end = (parse_moment(text) if text else None for text in (arguments.start, arguments.end))
     filter = Filter(start=start, end=end, streams=tuple(arguments.stream))
+    if arguments.label:
+        if arguments.again:
+            raise UsageError("--label searches nothing, so it does not go with --again")
+        return _label(config, filter, until)
     newest = max(Index(config.data).snapshot().search(), default=None)
     if newest is None:
         print("airtally: the catalogue is empty, so there is nothing to search for", file=sys.stderr)
@@ -70,10 +78,34 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
+def _label(config: Config, filter: Filter, until: float) -> int:
+    os.nice(_NICENESS)
+    air_store, labelled_s = air_store_of(config), 0.0
+    with journal_for_entering(config) as journal, showing_progress() as progress:
+        note_unknown_streams(selection := Selection(journal, filter))
+        jobs = [
+            (name, job)
+            for name, window in selection.windows.items()
+            for job in label_jobs(config.data, air_store, name, window.start, min(window.end, until))
+        ]
+        questions = [LabelQuestion({name: [job]}) for name, job in jobs]
+        with closing(in_order(air_store.ask, questions, _workers_for(job for _, job in jobs))) as answers:
+            for done, ((name, _), stretches) in enumerate(zip(jobs, answers, strict=True), 1):
+                AirLog(journal).labelled(name, stretches)
+                labelled_s += seconds((each.start, each.end) for each in stretches)
+                progress("labelling", done, len(jobs))
+    print(f"hours labelled: {labelled_s / 3600:.2f}", file=sys.stderr)
+    return 0
+
+
+def _workers_for(air: Iterable[tuple[float, float]]) -> int:
+    return min(cores(), 1 + int(seconds(air) // _AIR_WORTH_A_WORKER_S))
+
+
 def _search(
     journal: Journal, index: Index, air_store: AirStore, jobs: list[Job], failures: list[AirtallyError]
 ) -> Iterator[Play]:
-    workers = min(cores(), 1 + int(seconds((job.start, job.end) for job in jobs) // _AIR_WORTH_A_WORKER_S))
+    workers = _workers_for((job.start, job.end) for job in jobs)
     with showing_progress() as progress, closing(in_order(partial(_try, air_store), jobs, workers)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):
             if isinstance(outcome, AirtallyError):

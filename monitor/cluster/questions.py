@@ -13,7 +13,7 @@ from monitor.base.processes import cores
 from monitor.cluster import protocol
 from monitor.cluster.link import until
 from monitor.cluster.node_workers import NodeWorkers
-from monitor.pipeline.air_questions import FindQuestion, MatchQuestion, T, WordsQuestion
+from monitor.pipeline.air_questions import FindQuestion, LabelQuestion, MatchQuestion, T, WordsQuestion
 from monitor.pipeline.air_store import STRAINED_LOAD, LocalAir
 from monitor.pipeline.look_back import Findings, Job, NewReferences
 from store.errors import AirtallyError
@@ -70,6 +70,7 @@ Question = (
     | WordsQuestion
     | MatchQuestion
     | FindQuestion
+    | LabelQuestion
     | PartQuestion
 )
 
@@ -91,7 +92,7 @@ class Answers:
             return await self._collect(question)
         if isinstance(question, SearchQuestion):
             return await self._search(question)
-        if isinstance(question, WordsQuestion | MatchQuestion | FindQuestion):
+        if isinstance(question, WordsQuestion | MatchQuestion | FindQuestion | LabelQuestion):
             return await self._in_turn(partial(question.answer, self._data, self._workers.config.threshold))
         return await asyncio.to_thread(self._read, question)
 

@@ -14,6 +14,7 @@ from monitor.archive.words import WordFiles, frame_at
 from monitor.repeats.model import WordModel, word_model_in
 from monitor.repeats.query import SAME_RECORDING_BITS, Match, Query, Windows
 from store.errors import AirtallyError
+from store.journal.records import Stretch
 
 T = TypeVar("T")
 
@@ -82,6 +83,18 @@ class FindQuestion(AirQuestion[ClipAiring], frozen=True, tag="Find"):
 
         found = find_clip(data_dir, threshold, np.frombuffer(self.samples, np.float32).copy(), self.windows)
         return [ClipAiring(stream, each.start_s, each.end_s, each.coverage, each.confidence) for stream, each in found]
+
+
+class LabelQuestion(AirQuestion[Stretch], frozen=True, tag="Label"):
+    """The labels of these windows, which are all of one stream."""
+
+    answer_type = list[Stretch]
+
+    def answer(self, data_dir: Path, threshold: float) -> list[Stretch]:
+        from monitor.pipeline.recorded_content import label_recorded
+
+        ((stream, windows),) = self.windows.items()
+        return [stretch for window in windows for stretch in label_recorded(data_dir, stream, *window)]
 
 
 def model_here(data_dir: Path, digest: str) -> WordModel:

@@ -1,7 +1,9 @@
 """Decoding the recorded air, and making the words that it lacks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Generic, Protocol, Self, TypeVar
 
 import av
 import numpy as np
@@ -14,7 +16,7 @@ from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.pipeline.anchors import Anchors
 from monitor.pipeline.word_tap import WordTap
-from monitor.recognition.fingerprint.block import Blocks
+from monitor.recognition.fingerprint.block import Block, Blocks
 from monitor.repeats.model import WordModel
 from store.intervals import within
 
@@ -62,31 +64,45 @@ def complete_words(data_dir: Path, model: WordModel, stream: str, start: float, 
 
 
 def _words_of(blocks: Iterable[RecordedBlock], model: WordModel) -> Iterator[Words]:
-    part: _Part | None = None
-    for recorded in blocks:
-        if part is None or not recorded.joined:
-            if part:
-                yield part.words()
-            part = _Part(model, recorded.block.first_sample_at)
-        part.hear(part.replay.decode(recorded))
-    if part:
-        yield part.words()
+    for run in replayed(blocks, partial(WordTap, model), model.method.lag_samples):
+        yield run.tap.take(run.anchors.instant_of, run.replay.decoded_s)
 
 
-class _Part:
-    """The words of air that has no gap."""
+class Tap(Protocol):
+    def hear(self, block: Block) -> None: ...
 
-    def __init__(self, model: WordModel, start: float) -> None:
-        self._anchors, self._blocks, self._tap = Anchors(start), Blocks(), WordTap(model)
-        self._lag_samples = model.method.lag_samples
-        self.replay = Replay(self._anchors)
+
+_Tap = TypeVar("_Tap", bound=Tap)
+
+
+class ReplayedRun(Generic[_Tap]):
+    """Recorded air that has no gap, and the tap that hears it."""
+
+    def __init__(self, tap: _Tap, start: float) -> None:
+        self.tap, self.anchors, self._blocks = tap, Anchors(start), Blocks()
+        self.replay = Replay(self.anchors)
 
     def hear(self, samples: Samples) -> None:
         for block in self._blocks.feed(samples):
-            self._tap.hear(block)
+            self.tap.hear(block)
 
-    def words(self) -> Words:
+    def finish(self, silence_samples: int) -> Self:
         self.hear(self.replay.finish())
-        for block in self._blocks.flush(self._lag_samples):
-            self._tap.hear(block)
-        return self._tap.take(self._anchors.instant_of, self.replay.decoded_s)
+        for block in self._blocks.flush(silence_samples):
+            self.tap.hear(block)
+        return self
+
+
+def replayed(
+    blocks: Iterable[RecordedBlock], new_tap: Callable[[], _Tap], silence_samples: int
+) -> Iterator[ReplayedRun[_Tap]]:
+    """Each run of these blocks, once a new tap has heard all of it and then this much silence."""
+    run: ReplayedRun[_Tap] | None = None
+    for recorded in blocks:
+        if run is None or not recorded.joined:
+            if run:
+                yield run.finish(silence_samples)
+            run = ReplayedRun(new_tap(), recorded.block.first_sample_at)
+        run.hear(run.replay.decode(recorded))
+    if run:
+        yield run.finish(silence_samples)

@@ -16,6 +16,7 @@ from monitor.base.processes import cores
 from monitor.config import Config
 from monitor.pipeline.air_store import STRAINED_LOAD, AirStore
 from monitor.pipeline.look_back import FRESH_S, Job, enter, plan
+from monitor.runtime.labelling import keep_labelling
 from monitor.runtime.status import RunningDaemon
 from store.errors import AirtallyError
 from store.index import Index
@@ -40,6 +41,7 @@ async def run_air_tasks(daemon: RunningDaemon) -> None:
         spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
         tasks.create_task(Janitor(config.data, config.archive, spots, holds, partial(retentions, config.data)).run())
         tasks.create_task(_keep_mirroring(config))
+        tasks.create_task(keep_labelling(daemon, partial(_is_strained, daemon)))
         if config.archive.look_back:
             tasks.create_task(LookBack(daemon).run())
         if config.archive.enabled and config.archive.discover:
