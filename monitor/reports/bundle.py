@@ -16,7 +16,7 @@ from monitor.archive.clips import write_clip
 from monitor.queries.columns import projected
 from monitor.queries.filter import is_among
 from monitor.reports import Options, make_report, printable_page
-from monitor.reports.wording import counted
+from monitor.reports.wording import CHANGED_SINCE_CLOSING, counted
 from monitor.sheets.tabular import BYTE_ORDER_MARK, Row, render
 from store.errors import AirtallyError, UsageError
 from store.journal import Journal
@@ -42,13 +42,16 @@ def write_bundle(data_dir: Path, journal: Journal, options: Options, path: Path)
     try:
         spool = work / "rows.jsonl"  # The page and the table both need the rows, which may be too many for memory.
         with spool.open("wb") as file:
-            airings = clips = 0
+            airings = clips = changed = 0
             for row in whole.rows:
                 clip = _clip(data_dir, row, folder) if row["clip"] else None
                 file.write(msgspec.json.encode({**row, "clip": clip}) + b"\n")
                 airings, clips = airings + 1, clips + (clip is not None)
+                changed += CHANGED_SINCE_CLOSING in (row["remarks"] or "")
         statement = [*whole.statement(), f"Clips: {clips:,} of {counted(airings, 'airing')}."]
-        if clips < airings:
+        if changed:
+            statement.append(f"Left without a clip, as changed since the closing: {counted(changed, 'airing')}.")
+        if clips + changed < airings:
             statement.append("The recorded air does not hold the others.")
         columns, brief = (tuple(dict.fromkeys([*names, "clip"])) for names in (shown.columns, shown.brief_columns))
         page = replace(shown, brief_columns=brief, rows=_spooled(spool, brief), statement=lambda: statement)

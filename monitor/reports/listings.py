@@ -13,10 +13,12 @@ from monitor.queries import Selection
 from monitor.reports.coverage import Coverage
 from monitor.reports.report import Report, Request
 from monitor.reports.totals import Totals
-from monitor.reports.wording import BY_EAR, counted, length
+from monitor.reports.wording import BY_EAR, CHANGED_SINCE_CLOSING, counted, length
 from store.index.records import Kind
 from store.intervals import SEAM_S, Interval, seconds, within
+from store.journal import Journal
 from store.journal.records import Play
+from store.journal.scoped import owns_air
 from store.journal.tallies import CATEGORIES, Category, category
 
 _AHEAD_S = 6 * 3600
@@ -55,7 +57,15 @@ class _Listing:
         return [*sentences, *self._coverage.statement()]
 
 
-def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]:
+def _is_withheld(journal: Journal, play: Play) -> bool:
+    """Whether a customer was billed for a play whose air has since proved not to be its own."""
+    if not (journal.scope.owners and journal.plays.as_closed):
+        return False
+    now = journal.plays.get(play.id)
+    return not (now and owns_air(now, play.start, play.end))
+
+
+def _with_clips(listing: _Listing, archive: Archive, journal: Journal) -> Iterator[dict[str, Any]]:
     """The plays come in order, so one look at the archive serves a stream for some hours."""
     ahead: dict[str, tuple[float, list[Interval]]] = {}
     for play, row in listing.rows(CATEGORIES):
@@ -66,6 +76,9 @@ def _with_clips(listing: _Listing, archive: Archive) -> Iterator[dict[str, Any]]
             ahead[play.stream] = until, spans
         first = bisect_right(spans, play.start + SEAM_S, key=itemgetter(1))
         last = bisect_left(spans, play.end - SEAM_S, first, key=itemgetter(0))
+        if first < last and _is_withheld(journal, play):
+            last = first
+            row["remarks"] = "; ".join(filter(None, (row["remarks"], CHANGED_SINCE_CLOSING)))
         row["clip"] = first < last
         row["clip_seconds"] = round(seconds(within(spans[first:last], play.start, play.end)), 3) if first < last else 0
         if first < last and row["clip_seconds"] < row["seconds"] - _CLIP_SLACK_S:
@@ -96,7 +109,7 @@ def proof(request: Request) -> Report:
         brief_columns=(*airing, "coverage", "category", "clip", "remarks"),
         further_columns=PLAY_COLUMNS,
         advice=listing.advice,
-        rows=_with_clips(listing, Archive(request.data_dir)),
+        rows=_with_clips(listing, Archive(request.data_dir), request.journal),
         statement=lambda: listing.statement("cut_short", "at_connect", "outside_dates", "overlapped", "interrupted"),
     )
 

@@ -5,6 +5,7 @@ from store.intervals import seconds as total_seconds
 from store.journal.holds import Hold
 
 BY_EAR = "entered by ear"
+CHANGED_SINCE_CLOSING = "changed since the closing, so it has no clip"
 
 
 def counted(count: int, noun: str) -> str:

@@ -19,11 +19,9 @@ from monitor.web.readers import Readers
 from store.intervals import Interval
 from store.journal import Journal
 from store.journal.scope import OutOfScopeError, Scope
-from store.journal.scoped import Withholding, within
+from store.journal.scoped import Withholding, owns_air, within
 
 T = TypeVar("T")
-
-_ROUNDING_S = 0.002  # Addresses hold times to the millisecond.
 
 
 def backend_within(backend: Backend, scope: Scope) -> Backend:
@@ -83,9 +81,5 @@ class _ScopedAir(Withholding):
             raise OutOfScopeError("this token hears only its own plays, without the air around them")
 
     def _is_of_a_play(self, stream: str, start: float, end: float) -> bool:
-        """The air of a play that was retracted or marked false is somebody else's."""
         with self._data.journal() as journal:
-            return any(
-                play.status in ("open", "final") and play.start - _ROUNDING_S <= start and end <= play.end + _ROUNDING_S
-                for play in journal.plays.overlapping(stream, start, end)
-            )
+            return any(owns_air(play, start, end) for play in journal.plays.overlapping(stream, start, end))

@@ -14,10 +14,17 @@ from store.journal.records import LEDGER_AUTHOR, UNNAMED_AUTHOR, Amendment, Impa
 from store.journal.scope import OutOfScopeError, Scope, shown_reason, standard_fields
 from store.journal.streams import Streams, Zone
 
+_ROUNDING_S = 0.002  # Addresses hold times to the millisecond.
+
 
 def within(journal: Journal, scope: Scope) -> Journal:
     """A view for reading, on the same connection, in which nothing outside the scope exists."""
     return _ScopedJournal(journal, scope) if scope else journal
+
+
+def owns_air(play: Play, start: float, end: float) -> bool:
+    """Whether a play lets its customer hear this air. That of one that was retracted or is false is somebody else's."""
+    return play.status in ("open", "final") and play.start - _ROUNDING_S <= start and end <= play.end + _ROUNDING_S
 
 
 class Withholding:

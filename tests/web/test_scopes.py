@@ -79,6 +79,7 @@ def service(catalogue, tmp_path_factory):
         site.statuses["paris"] = replace(site.statuses["paris"], title="xstation", node="xworker")
         site.worker_statuses, site.trouble = [WorkerStatus("xworker", 2, 0.1)], ["xworker is starting"]
         record(data, received(live_mp3(sweep(30)), START + 108), "paris")
+        record(data, received(live_mp3(sweep(14)), START + 598), "paris")
         site.bearers = {name: site.add_token("viewer", **scope) for name, scope in SCOPES.items()}
         yield site
 
@@ -226,6 +227,15 @@ def test_a_customer_hears_no_other_air(service):
     with zipfile.ZipFile(io.BytesIO(get(service, "advertiser", "/api/v1/reports/proof/bundle").content)) as bundle:
         (clip,) = [name for name in bundle.namelist() if name.endswith(".mp3")]
         assert service.own in clip and b"xprivate" not in bundle.read("index.html") + bundle.read("proof.csv")
+        assert b"changed since the closing: 1 airing" in bundle.read("index.html")
+
+
+def test_a_billed_play_that_proved_to_be_a_rivals_has_a_clip_only_for_staff(service):
+    def has_clip(report):
+        return {row["id"]: row["clip"] for row in report["items"]}[service.lost]
+
+    assert has_clip(service.get("/api/v1/reports/proof"))
+    assert not has_clip(get(service, "advertiser", "/api/v1/reports/proof").json())
 
 
 def test_a_handler_that_reaches_past_the_scope_is_refused(service):
