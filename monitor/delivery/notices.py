@@ -46,7 +46,8 @@ def notice(event_body: bytes) -> Notice:
     event = msgspec.json.decode(event_body)
     type, data = event["type"], event["data"]
     recording = " - ".join(filter(None, [data.get("artist"), data.get("title") or data.get("reference")]))
-    headline = _HEADLINES.get(type, f"{{stream}}: {type}")
+    withdrawn = type == "play.amended" and data["status"] != "final"
+    headline = _HEADLINES.get("play.retracted" if withdrawn else type, f"{{stream}}: {type}")
     title = headline.format(stream=_as_text(data.get("stream", "airtally")), recording=_as_text(recording))
     lines = [_when(type, data)] if data.get("start") else []
     if type == "play.ended" and data["kind"] == "spot":

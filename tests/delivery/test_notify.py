@@ -15,6 +15,7 @@ from aiosmtpd.smtp import SMTP
 from monitor.config import load_config
 from monitor.config.webhooks import DEFAULT_EVENTS
 from monitor.delivery.dispatcher import Dispatcher
+from monitor.delivery.notices import notice
 from monitor.delivery.queues import declare_queues
 from monitor.delivery.receivers import senders_of
 from monitor.ledger import AirLog
@@ -197,3 +198,16 @@ async def test_a_webhook_gets_a_newer_type_of_event_only_if_it_names_it(tmp_path
             go_down(journal, "radio", 1)
             await until(lambda: receiver.events("stream.down"))
         assert [event["type"] for event in receiver.events()] == ["hiss.started"] * named + ["stream.down"]
+
+
+@pytest.mark.parametrize(
+    ("status", "title"),
+    [
+        ("final", "A play on radio was amended: Sale"),
+        ("false", "radio did not play Sale after all"),
+        ("retracted", "radio did not play Sale after all"),
+    ],
+)
+def test_an_amendment_that_withdraws_a_play_says_so(status, title):
+    event = {"type": "play.amended", "data": {"stream": "radio", "title": "Sale", "status": status}}
+    assert notice(json.dumps(event).encode()).title == title
