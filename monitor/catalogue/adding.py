@@ -120,7 +120,8 @@ class Adding:
             for prepared, added in taken:
                 id = added.reference.id
                 of_isrc = self._isrcs.warnings(writer.snapshot, id) if added.change != "unchanged" else ()
-                noted.append(replace(added, notes=(*(notes[id] if new.get(id) is prepared else ()), *of_isrc)))
+                of_audio = notes[id] if new.get(id) is prepared else ()
+                noted.append(replace(added, notes=(*added.notes, *of_audio, *of_isrc)))
         return [*refused, *noted], stale
 
     def _fold_and_note(self, writer: Writer, new: Mapping[str, Prepared]) -> dict[str, tuple[str, ...]]:

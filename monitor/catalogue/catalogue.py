@@ -15,7 +15,7 @@ from monitor.catalogue.copies import Copies
 from monitor.catalogue.errors import UnknownReferenceError
 from monitor.catalogue.finding import Recording, printable
 from monitor.catalogue.isrcs import IsrcCheck
-from monitor.catalogue.metadata import checked_kind, cleaned, makes_a_spot
+from monitor.catalogue.metadata import check_new_fields, checked_kind, cleaned, makes_a_spot
 from monitor.catalogue.past_plays import update_past_plays
 from monitor.catalogue.records import Added, Filing, Source
 from store.errors import AirtallyError, UsageError
@@ -113,6 +113,7 @@ class Catalogue:
             entry = _entry(writer.snapshot, reference_id)
             known = entry.reference
             metadata = cleaned({**known.metadata, **values})
+            check_new_fields(name for name in metadata if name not in known.metadata)
             usual = "spot" if makes_a_spot(dict(metadata.items() - known.metadata.items())) else known.kind
             reference = replace(known, kind=checked_kind(kind or usual), metadata=metadata)
             writer.change(update=[replace(entry, reference=reference)])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 
 from monitor.audio import read_tags
 from monitor.base.text import TAG_ENCODING
@@ -43,7 +44,8 @@ class CatalogueChange:
         same_audio = known is not None and known.origin.audio_digest == origin.audio_digest
         stays = known if known and same_audio and (earlier or self._copies.path(known.origin.copy).exists()) else None
         # A duration goes with the fingerprints, and those that stay may have been trimmed by other rules.
-        reference = reference_for(source, origin.tags, (stays.reference if stays else prepared).duration_s, known)
+        duration_s = (stays.reference if stays else prepared).duration_s
+        reference = reference_for(source, origin.tags, duration_s, known, other_audio=not same_audio)
         filing = Filing(known, reference, origin.audio_digest, source.given)
         if known and stays:
             entry = replace(known, reference=reference, origin=replace(origin, copy=known.origin.copy))
@@ -58,7 +60,10 @@ class CatalogueChange:
             return None
         self._updates.pop(source.id, None)
         self._additions[source.id] = Addition(reference, origin, prepared.fingerprints)
-        return Added(reference, "replaced" if known else "added", filing=filing)
+        kept = [] if same_audio else [name for name in reference.metadata if name not in {*origin.tags, *source.given}]
+        listed = ", ".join(f"{name} {shorten(reference.metadata[name], 60)!r}" for name in kept)
+        notes = (f"keeps from the audio that it replaces: {listed}. Edit what no longer holds",) if kept else ()
+        return Added(reference, "replaced" if known else "added", notes, filing=filing)
 
     def publish(self, least_number: int) -> None:
         additions = list(self._additions.values())

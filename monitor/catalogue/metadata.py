@@ -1,13 +1,14 @@
 """A reference's metadata and kind, from its tags and from what the user says."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
+from difflib import get_close_matches
 
 from monitor.base.text import TAG_ENCODING
 from monitor.catalogue.records import Source
 from monitor.sheets import column_key
-from store.errors import AirtallyError
+from store.errors import AirtallyError, UsageError
 from store.index.records import IndexEntry, Kind, Reference
 from store.journal.valid_days import VALID_DAY_FIELDS
 
@@ -98,6 +99,15 @@ def field_named(heading: str) -> str:
     return next((name for name, others in FIELDS.items() if key in map(column_key, (name, *others))), heading.strip())
 
 
+def check_new_fields(names: Iterable[str]) -> None:
+    """Refuse a near miss of a known field, but not a name of its own such as `iswc`, `campaign_id` or `artist2`."""
+    for name in names:
+        key = column_key(name)
+        alike = {column_key(field): field for field in FIELDS if abs(len(column_key(field)) - len(key)) <= 1}
+        if name not in FIELDS and not key[-1:].isdigit() and (near := get_close_matches(key, alike, 1, 0.8)):
+            raise UsageError(f"there is no field {name!r}; did you mean {alike[near[0]]!r}?")
+
+
 def checked_kind(kind: str) -> Kind:
     match kind:
         case "music" | "spot":
@@ -110,16 +120,20 @@ def makes_a_spot(news: Mapping[str, str]) -> bool:
     return "advertiser" in news or "ad_id" in news
 
 
-def reference_for(source: Source, tags: Mapping[str, str], duration_s: float, known: IndexEntry | None) -> Reference:
+def reference_for(
+    source: Source, tags: Mapping[str, str], duration_s: float, known: IndexEntry | None, *, other_audio: bool = False
+) -> Reference:
     """What the user says now wins over tags that have changed, and those win over what the catalogue holds.
 
-    So adding a folder again, without its sheet, undoes neither the sheet nor any later edit.
+    So adding a folder again, without its sheet, undoes neither the sheet nor any later edit. All the tags of
+    other audio count as changed.
     """
     metadata, old_tags = (dict(known.reference.metadata), known.origin.tags) if known else ({}, {})
     for field in old_tags.keys() - tags.keys():
         if metadata.get(field) == old_tags[field]:
             del metadata[field]
-    news = {field: value for field, value in tags.items() if value != old_tags.get(field)} | cleaned(source.metadata)
+    news = {field: value for field, value in tags.items() if other_audio or value != old_tags.get(field)}
+    news |= cleaned(source.metadata)
     if makes_a_spot(news):
         kind: Kind = "spot"
     else:

@@ -7,6 +7,7 @@ import pytest
 from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue, IdTakenError, Source, UnknownReferenceError, adding, preparing
 from tests.support.catalogue import write_wav
+from tests.support.encoding import encode
 
 
 def copies(tmp_path):
@@ -112,6 +113,28 @@ def test_other_audio_under_a_taken_id_names_both_files_unless_it_is_to_replace(r
     assert run("add", "new", "--replace").stdout == "1 replaced\n"
     assert listed()["a"]["duration"] == 2
     assert len(copies(tmp_path)) == 1
+
+
+def test_other_audio_goes_by_its_own_tags_and_what_it_inherits_is_named(run, listed, tmp_path, song):
+    def add(seed):
+        (tmp_path / "a.mp3").write_bytes(encode(song(seed, 2), tags={"title": "Own"}))
+        return run("add", "a.mp3", "--replace")
+
+    add(1)
+    run("edit", "a", "title=Winter", "ad_id=OLD1")
+    assert add(1).stderr == "" and listed()["a"]["title"] == "Winter"
+    assert "a keeps from the audio that it replaces: ad_id 'OLD1'." in add(2).stderr
+    assert (listed()["a"]["title"], listed()["a"]["ad_id"]) == ("Own", "OLD1")
+
+
+def test_an_edit_refuses_a_near_miss_of_a_standard_field(run, music, listed):
+    music("a.wav", 1)
+    run("add", "music")
+    for slip, field in ("advertizer", "advertiser"), ("Titel", "title"), ("campain", "campaign"), ("lable", "label"):
+        outcome = run("edit", "a", "artist=Ann", f"{slip}=X")
+        assert outcome.status == 2 and f"did you mean {field!r}" in outcome.stderr
+    assert listed()["a"]["artist"] is None
+    assert run("edit", "a", "iswc=T1", "campaign_id=7", "artist2=Bo", "subtitle=S", "advertizer=").status == 0
 
 
 def test_adding_again_restores_a_lost_copy(run, music, tmp_path):
