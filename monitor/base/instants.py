@@ -1,5 +1,6 @@
 """Instants and days, as users read and write them."""
 
+import calendar
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -17,16 +18,21 @@ def rfc3339(instant: float, zone: Zone) -> str:
     return local(instant, zone).isoformat(timespec="milliseconds")
 
 
-def parse_moment(text: str) -> date | datetime:
-    """A bare date, or a date and time with or without an offset from UTC."""
+def parse_moment(text: str, *, as_end: bool = False) -> date | datetime:
+    """A bare date, or a date and time with or without an offset from UTC.
+
+    A month such as 2026-03 stands for its first day, or for its last where it ends a period.
+    """
     iso = text.strip().upper()
+    if is_month := re.fullmatch(r"\d{4}-\d\d", iso):
+        iso += "-01"
     try:
         moment = date.fromisoformat(iso) if re.fullmatch(r"[\d-]{8,10}", iso) else datetime.fromisoformat(iso)
     except ValueError:
         raise UsageError(f"{text!r} is not a date or time: write 2026-03-29 or 2026-03-29T06:00") from None
     if moment.year not in _YEARS:
         raise UsageError(f"{text!r} is not between the years {_YEARS[0]} and {_YEARS[-1]}")
-    return moment
+    return moment.replace(day=calendar.monthrange(moment.year, moment.month)[1]) if is_month and as_end else moment
 
 
 def parse_day_start(text: str) -> time:

@@ -73,7 +73,7 @@ def _of_stretch(journal: Journal, arguments: argparse.Namespace) -> tuple[str, f
     return (
         arguments.stream,
         _instant(parse_moment(arguments.start), zone, 0),
-        _instant(parse_moment(arguments.end), zone, 1),
+        _instant(parse_moment(arguments.end, as_end=True), zone, 1),
     )
 
 

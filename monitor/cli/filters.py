@@ -66,7 +66,7 @@ def chosen_times(arguments: argparse.Namespace) -> Filter:
     """The filter that the options of `add_time_options` make."""
     return Filter(
         start=parse_moment(arguments.start) if arguments.start else None,
-        end=parse_moment(arguments.end) if arguments.end else None,
+        end=parse_moment(arguments.end, as_end=True) if arguments.end else None,
         day_start=chosen_day_start(arguments),
     )
 

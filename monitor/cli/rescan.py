@@ -48,7 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     until = time.time() - FRESH_S
     config = load_config(arguments.config, arguments.data)
-    start, end = (parse_moment(text) if text else None for text in (arguments.start, arguments.end))
+    start = parse_moment(arguments.start) if arguments.start else None
+    end = parse_moment(arguments.end, as_end=True) if arguments.end else None
     filter = Filter(start=start, end=end, streams=tuple(arguments.stream))
     if arguments.label:
         if arguments.again:

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _add(arguments: argparse.Namespace, scope: Scope) -> None:
     if not arguments.role:
         raise UsageError(f"a token needs a --role: {', '.join(get_args(Role))}")
-    expires = None if arguments.expires is None else parse_moment(arguments.expires)
+    expires = None if arguments.expires is None else parse_moment(arguments.expires, as_end=True)
     token = new_token(arguments.name, arguments.role, scope, expires, chosen_author(arguments))
     data = load_config(arguments.config, arguments.data).data
     with Journal(data) as journal:

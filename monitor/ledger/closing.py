@@ -1,7 +1,5 @@
 """Closing days once they are billed, and reopening them."""
 
-import calendar
-import re
 import time
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -16,14 +14,13 @@ from store.journal.streams import Zone
 
 def parse_last_day(text: str) -> date:
     """A day, or a month such as 2026-12, which stands for its last day."""
-    is_month = re.fullmatch(r"\d{4}-\d\d", text.strip())
     try:
-        day = parse_moment(f"{text.strip()}-01" if is_month else text)
+        day = parse_moment(text, as_end=True)
     except UsageError:
         day = None
     if day is None or isinstance(day, datetime):
         raise UsageError(f"{text!r} is not a day or a month: write 2026-03-31 or 2026-03")
-    return day.replace(day=calendar.monthrange(day.year, day.month)[1]) if is_month else day
+    return day
 
 
 def close_days(

@@ -14,10 +14,10 @@ from store.errors import UsageError
 from store.index.records import Kind
 from store.journal.records import PlayStatus
 
-_WHEN = "A date, or a date and time, which is in each stream's zone unless it has an offset."
+_WHEN = "A month, a date, or a date and time, which is in each stream's zone unless it has an offset."
 
 Start = Annotated[str, Meta(description=_WHEN, examples=["2026-03-01"])]
-End = Annotated[str, Meta(description=f"{_WHEN} A bare date includes its day.", examples=["2026-03-31"])]
+End = Annotated[str, Meta(description=f"{_WHEN} A month or a bare date is included whole.", examples=["2026-03-31"])]
 Columns = Annotated[str, Meta(description="The columns to give, between commas, from all the metadata.")]
 
 
@@ -26,7 +26,7 @@ class IntervalQuery(Input, frozen=True, kw_only=True):
     end: End | None = field(default=None, name="to")
 
     def span(self) -> Filter:
-        return Filter(start=moment_of(self.start), end=moment_of(self.end))
+        return Filter(start=moment_of(self.start), end=moment_of(self.end, as_end=True))
 
 
 class Filters(IntervalQuery, frozen=True, kw_only=True):
@@ -48,7 +48,7 @@ class Filters(IntervalQuery, frozen=True, kw_only=True):
     def filter(self, statuses: tuple[PlayStatus, ...] = ("final",)) -> Filter:
         return Filter(
             start=moment_of(self.start),
-            end=moment_of(self.end),
+            end=moment_of(self.end, as_end=True),
             day_start=parse_day_start(self.day_start) if self.day_start else time(),
             streams=self.stream,
             references=self.reference,
@@ -93,6 +93,6 @@ def time_of(text: str) -> datetime:
     return moment
 
 
-def moment_of(text: str | None) -> date | datetime | None:
+def moment_of(text: str | None, *, as_end: bool = False) -> date | datetime | None:
     # In a URL, the plus sign of an offset arrives as a space unless it was encoded.
-    return parse_moment(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)) if text else None
+    return parse_moment(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text), as_end=as_end) if text else None

@@ -29,6 +29,8 @@ def data(tmp_path):
         (["--to", "2026-03-01"], ["song"]),
         (["--to", "2026-03-01", "--day-start", "5"], ["song", "spot-a"]),
         (["--from", "2026-03-02"], ["spot-a"]),
+        (["--from", "2026-03", "--to", "2026-03"], ["song", "spot-a"]),
+        (["--to", "2026-02"], []),
         (["--from", "2026-03-01T15:00:00Z", "--status", "all"], ["spot-a", "spot-a"]),
         (["--reference", "song", "--stream", "radio"], ["song"]),
         (["--search", "ja"], ["song"]),
@@ -54,6 +56,7 @@ def test_columns_come_from_all_the_metadata(data):
     ("options", "message"),
     [
         (["--from", "01/03/2026"], "is not a date or time"),
+        (["--from", "2026-13"], "is not a date or time"),
         (["--to", "9999-12-31"], "between the years"),
         (["--from", "2026-03-02", "--to", "2026-03-01"], "must come before"),
         (["--day-start", "25"], "not a time of day"),

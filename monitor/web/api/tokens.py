@@ -55,7 +55,7 @@ async def add_token(backend: Backend, author: str, body: NewToken) -> web.Respon
     A viewer that is limited sees the references of any of its advertisers or labels, on any of its streams.
     """
     scope = Scope(body.advertisers, body.labels, body.streams)
-    token = new_token(body.name, body.role, scope, moment_of(body.expires), author)
+    token = new_token(body.name, body.role, scope, moment_of(body.expires, as_end=True), author)
     notes = await backend.readers.read(lambda journal: scope_notes(backend.catalogue, journal, token.scope))
     secret = await backend.daemon.write(lambda journal: journal.tokens.add(token))
     return json_response({**token_data(token), "token": secret, "notes": notes}, 201)
