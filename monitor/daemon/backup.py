@@ -25,6 +25,9 @@ def back_up(data_dir: Path, target: Path) -> None:
         raise AirtallyError(f"there is no catalogue or journal in {data_dir}")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{target} exists and is not an empty folder")
+    for own in (data_dir / name for name in ("air", "audio", "index")):
+        if target.resolve().is_relative_to(own.resolve()):
+            raise UsageError(f"{target} lies in {own}, where airtally deletes files: choose a folder outside it")
     draft = target / "incomplete"
     draft.mkdir(parents=True)
     try:

@@ -55,3 +55,12 @@ def test_a_backup_overwrites_nothing_and_needs_something_to_copy(catalogue, tmp_
     assert airtally("backup", tmp_path, "--data", catalogue.data).status == 2
     assert airtally("backup", tmp_path / "backup", "--data", tmp_path / "typo").status == 1
     assert [path.name for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_backup_is_refused_among_the_data_that_it_copies(catalogue, tmp_path):
+    data = catalogue.copy(tmp_path / "data")
+    (tmp_path / "disk").mkdir()
+    (data / "air").symlink_to(tmp_path / "disk")
+    for target in data / "air/monday", tmp_path / "disk/monday", data / "audio/monday", data / "index/a/b":
+        outcome = airtally("backup", target, "--data", data)
+        assert (outcome.status, "choose a folder outside it" in outcome.stderr, target.exists()) == (2, True, False)

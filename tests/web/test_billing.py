@@ -38,7 +38,9 @@ def test_a_closed_day_keeps_its_names_until_it_is_reopened(own_site):
 
 def test_air_is_held_and_released(own_site):
     hold = post(own_site, "holds", 201, stream="paris", reason="order 7", **{"from": "2026-03-28", "to": "2026-03-28"})
+    assert hold.pop("warning").startswith("the recorded air of paris has only 20")
     assert own_site.get("/api/v1/holds")["items"] == [hold]
+    assert own_site.get("/api/v1/plays", **{"from": "2026-03", "to": "2026-03"})["items"]
     assert "order 7" in own_site.get("/billing") and "has only" not in own_site.get("/billing")
     assert "the recorded air of paris has only 20" in own_site.get("/billing", placed=hold["id"])
     statuses = [own_site.ask("DELETE", f"/api/v1/holds/{hold['id']}").status_code for _ in range(2)]

@@ -1,5 +1,6 @@
 """Closing billed days, and holding air for a dispute."""
 
+import asyncio
 from dataclasses import replace
 from datetime import time
 from typing import Annotated
@@ -10,6 +11,7 @@ from msgspec import Meta, Struct
 from monitor.base.instants import parse_day_start
 from monitor.ledger.closing import close_days, parse_last_day, reopen_days
 from monitor.queries.billing import ClosingData, HoldData, closing_data, hold_data, place_holds
+from monitor.reports.wording import hold_shortfall
 from monitor.web.backend import Backend
 from monitor.web.filters import IntervalQuery
 from monitor.web.problems import Problem
@@ -27,6 +29,12 @@ class ClosingList(Struct):
 
 class HoldList(Struct):
     items: list[HoldData]
+
+
+class PlacedHold(HoldData):
+    """A new hold, with a warning if part of its air is not recorded."""
+
+    warning: str | None
 
 
 class Reopening(Input, frozen=True, kw_only=True):
@@ -85,14 +93,14 @@ def list_holds(journal: Journal) -> HoldList:
     return HoldList([hold_data(journal, hold) for hold in journal.holds.in_force()])
 
 
-@routes("POST", "/api/v1/holds", role="operator", answers={201: HoldData})
+@routes("POST", "/api/v1/holds", role="operator", answers={201: PlacedHold})
 async def place_hold(backend: Backend, author: str, body: NewHold) -> web.Response:
     """Keep a stream's recorded air between `from` and `to` past its expiry, until the hold is released."""
     filter = replace(body.span(), streams=(body.stream,))
-    hold = await backend.daemon.write(
-        lambda journal: hold_data(journal, place_holds(journal, filter, body.reason, author)[0])
-    )
-    return json_response(hold, 201)
+    (hold,) = await backend.daemon.write(lambda journal: place_holds(journal, filter, body.reason, author))
+    data = await backend.readers.read(lambda journal: hold_data(journal, hold))
+    recorded = await asyncio.to_thread(backend.air.held, hold.stream, hold.start, hold.end)
+    return json_response(PlacedHold(**data, warning=hold_shortfall(hold, recorded)), 201)
 
 
 @routes("DELETE", "/api/v1/holds/{id}", role="operator")
