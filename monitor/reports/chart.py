@@ -192,9 +192,12 @@ class _Chart:
                     kind=self._selection.filter.kind,
                     timed=timed,
                 )
+                if editions and not self._references.fields:  # All are of one group, so the first stands for them.
+                    editions, sums = editions[:1], sums.sum(axis=0, keepdims=True)
                 totals += sums.sum(axis=0)
                 air = self._air_numbers.setdefault(values, len(self._air_numbers))
-                part = np.array(np.broadcast_arrays(np.array(editions, np.int64), *sums[:, 0].T, number, air))
+                part = np.empty((5, len(editions)), np.int64)
+                part[0], part[1:3], part[3], part[4] = editions, sums[:, 0].T, number, air
                 parts.append(part[:, part[1] > 0])
             edition, plays, milliseconds, streams, airs = np.concatenate(parts, axis=1)
             all_keys = self._references.of(edition) << 32 | airs
