@@ -3,12 +3,14 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.recognition.build import build
+from benchmarks.recognition import build, hard, material
 from benchmarks.recognition.corpus import DEFAULT_CACHE, TEST, TRAINING, speech_files, tracks
 from benchmarks.recognition.distractors import write_distractors
 from benchmarks.recognition.measure import add_references, measure
 from benchmarks.recognition.score import score
 from monitor.cli.output import print_rows
+
+_SETS = {"first": build.build, "hard": hard.build}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -26,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--data", type=Path, help="airtally's data folder (default: RESULTS/data)")
     for command in (building, running):
         command.add_argument("--only", nargs="+", metavar="SCENE")
+    building.add_argument("--set", choices=_SETS, default="first")
     building.add_argument("--training", action="store_true", help="from the training material, to calibrate on")
     running.add_argument("--methods", metavar="A,B", help="for a new catalogue")
 
@@ -43,7 +46,8 @@ def main() -> None:
     arguments = _parser().parse_args()
     cache = arguments.cache.resolve()
     if arguments.command == "build":
-        build(TRAINING if arguments.training else TEST, cache, arguments.bench, arguments.only)
+        corpus = TRAINING if arguments.training else TEST
+        _SETS[arguments.set](material.load(corpus, cache), arguments.bench, arguments.only)
     elif arguments.command == "distractors":
         write_distractors(TRAINING, cache, arguments.out, arguments.first_hour, arguments.hours)
     elif arguments.command == "training-files":

@@ -9,6 +9,7 @@ from scipy.signal import lfilter, oaconvolve
 from benchmarks.recognition import audio
 from benchmarks.recognition.audio import RATE_HZ, Audio, samples
 from benchmarks.recognition.conditions import Condition
+from benchmarks.recognition.material import Material
 from monitor.training.dynamics import at_level, level_db
 
 PLAYS_PER_SCENE = 100
@@ -24,13 +25,6 @@ class Item:
     reference_start: float = 0.0
 
 
-@dataclass(frozen=True)
-class Material:
-    catalog: dict[str, Audio]
-    unknown: list[Audio]
-    talk: Audio
-
-
 def excerpt(track: Audio, seconds: float, rng: np.random.Generator) -> tuple[Audio, float]:
     """A stretch with no second of near silence, if the track has one, and where it starts."""
     for _ in range(50):
@@ -42,16 +36,22 @@ def excerpt(track: Audio, seconds: float, rng: np.random.Generator) -> tuple[Aud
     return at_level(part), start / RATE_HZ
 
 
-def _filler(material: Material, rng: np.random.Generator) -> Item:
+def filler(material: Material, rng: np.random.Generator) -> Item:
     source = material.talk if rng.random() < 0.3 else material.unknown[rng.integers(len(material.unknown))]
     return Item(excerpt(source, rng.uniform(4, 12), rng)[0])
 
 
-def _warped(sound: Audio, warp: str | None, rng: np.random.Generator) -> Audio:
+def warped(
+    sound: Audio, warp: str | None, rng: np.random.Generator, amount: tuple[float, float] | None = None
+) -> Audio:
+    """Change speed, tempo or pitch up or down, by a share within `amount`."""
     if warp is None:
         return sound
-    amount = (50e-6, 250e-6) if warp == "clock" else (0.01, 0.05)
-    ratio = 1 + rng.choice([-1, 1]) * rng.uniform(*amount)
+    amount = amount or ((50e-6, 250e-6) if warp == "clock" else (0.01, 0.05))
+    return changed(sound, warp, 1 + rng.choice([-1, 1]) * rng.uniform(*amount))
+
+
+def changed(sound: Audio, warp: str, ratio: float) -> Audio:
     speed = f"asetrate={round(RATE_HZ * ratio)},aresample={RATE_HZ}"
     graphs = {"clock": speed, "speed": speed, "tempo": f"atempo={ratio}", "pitch": f"{speed},atempo={1 / ratio}"}
     return audio.filtered(sound, graphs[warp])
@@ -60,10 +60,10 @@ def _warped(sound: Audio, warp: str | None, rng: np.random.Generator) -> Audio:
 def music_programme(material: Material, condition: Condition, rng: np.random.Generator) -> Iterator[Item]:
     order = rng.permutation(sorted(material.catalog))
     for reference in np.resize(order, PLAYS_PER_SCENE):
-        yield _filler(material, rng)
+        yield filler(material, rng)
         sound, start = excerpt(material.catalog[reference], rng.uniform(*condition.play_s), rng)
-        yield Item(_warped(sound, condition.warp, rng), str(reference), start)
-    yield _filler(material, rng)
+        yield Item(warped(sound, condition.warp, rng), str(reference), start)
+    yield filler(material, rng)
 
 
 def make_spots(beds: list[Audio], talk: Audio, rng: np.random.Generator) -> tuple[dict[str, Audio], list[Audio]]:

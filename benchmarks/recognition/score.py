@@ -16,8 +16,9 @@ def write_truth(scenes: list[Path], path: Path) -> Path:
         sheet.writerow(COLUMNS)
         for scene in scenes:
             for play in json.loads(scene.with_suffix(".json").read_text())["plays"]:
-                begin, start, end = play["reference_start"], play["start"], play["end"]
-                sheet.writerow([play["reference"], scene.stem, begin, begin + end - start, start, end])
+                begin, start, end = play.get("reference_start"), play["start"], play["end"]
+                passage = ("", "") if begin is None else (begin, begin + end - start)
+                sheet.writerow([play["reference"], scene.stem, *passage, start, end])
     return path
 
 
