@@ -2,26 +2,46 @@
 
 import argparse
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.recognition.corpus import DEFAULT_CACHE, TRAINING, speech_files, tracks
 from benchmarks.recognition.measure import AIRTALLY
+from benchmarks.recognition.spoken import spoken_files
+from monitor.content.model import SHIPPED_FILE
 from monitor.recognition.fingerprint.registry import SHIPPED_MODELS
 from monitor.training.trainers import TRAINERS
+
+# The decision and the labels of content are fitted to more kinds of music, and to synthetic voices too.
+_MORE_MUSIC = [
+    "widelands-data",
+    "megaglest-data",
+    "fretsonfire-songs-muldjord",
+    "fretsonfire-songs-sectoid",
+    "asterisk-moh-opsound-g722",
+]
+
+
+def material(method: str, cache: Path) -> list[Path | str]:
+    """The arguments that name a trainer's files."""
+    more = method in ("decision", "content")
+    corpus = replace(TRAINING, music=TRAINING.music + _MORE_MUSIC) if more else TRAINING
+    spoken = spoken_files(cache / "spoken") if more else []
+    return [*tracks(corpus, cache).values(), "--speech", *speech_files(corpus, cache), *spoken]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
     parser.add_argument("methods", nargs="*", metavar="METHOD", help=f"default: {', '.join(TRAINERS)}")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
-    parser.add_argument("--out", type=Path, default=SHIPPED_MODELS, metavar="DIR", help="default: in the package")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: in the package")
     arguments = parser.parse_args()
     cache = arguments.cache.resolve()
-    material = [*tracks(TRAINING, cache).values(), "--speech", *speech_files(TRAINING, cache)]
-    arguments.out.mkdir(parents=True, exist_ok=True)
     for method in arguments.methods or TRAINERS:
-        options = ["--seed", str(TRAINING.seed), "--out", arguments.out / f"{method}.npz"]
-        subprocess.run([*AIRTALLY, "train", method, *material, *options], check=True)
+        folder = arguments.out or (SHIPPED_FILE.parent if method == "content" else SHIPPED_MODELS)
+        folder.mkdir(parents=True, exist_ok=True)
+        options = ["--seed", str(TRAINING.seed), "--out", folder / f"{method}.npz"]
+        subprocess.run([*AIRTALLY, "train", method, *material(method, cache), *options], check=True)
 
 
 if __name__ == "__main__":

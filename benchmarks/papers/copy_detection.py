@@ -3,6 +3,7 @@
 import statistics
 from pathlib import Path
 
+from benchmarks.recognition import material
 from benchmarks.recognition.build import build
 from benchmarks.recognition.conditions import CONDITIONS
 from benchmarks.recognition.corpus import TEST
@@ -12,31 +13,29 @@ from monitor.catalogue import Catalogue
 from monitor.catalogue.finding import Recording
 from monitor.cli.output import print_rows
 from monitor.evaluation.plots import plot_tradeoffs, plot_words
-from monitor.evaluation.scoring import Airings, Score
+from monitor.evaluation.scoring import Score, TruePlays
 from monitor.evaluation.tradeoff import least_cost, tradeoff
 from monitor.evaluation.trials import SWEEP_THRESHOLD, Scanning, Setting
-from monitor.evaluation.truth import Names, read_truth
+from monitor.evaluation.truth import IdFinder, read_truth
 from monitor.evaluation.vocabulary import count_words, entropy_bits, in_buckets
-from monitor.evaluation.words_only import WordsOnlyScheduler
+from monitor.evaluation.words_only import words_only
 from store.errors import AirtallyError
 
 _SCENES = [condition.name for condition in CONDITIONS[:7]]
 _METHODS = [("edf",), ("ceps",), ("ce-edf",), ("edf", "ceps"), ("edf", "ce-edf")]
-_SETTINGS = {
-    " + ".join(methods): Setting(methods, SWEEP_THRESHOLD, scheduler=WordsOnlyScheduler) for methods in _METHODS
-}
+_SETTINGS = {" + ".join(methods): Setting(methods, SWEEP_THRESHOLD, recognizer=words_only) for methods in _METHODS}
 
 
 def _scores(scenes: list[Path], results: Path, data: Path) -> dict[str, dict[str, Score]]:
     """By setting and scene."""
-    truth = read_truth(write_truth(scenes, results / "truth.csv"), Names({}), Names({}))
+    truth = read_truth(write_truth(scenes, results / "truth.csv"), IdFinder({}), IdFinder({}))
     scores: dict[str, dict[str, Score]] = {name: {} for name in _SETTINGS}
     scan = Scanning(data, list(_SETTINGS.values()))
     for scene in scenes:
         trial = scan(Recording(scene, Path(scene.name)))
         if isinstance(trial, AirtallyError):
             raise trial
-        airings = Airings(play for play in truth if play.recording == scene.stem)
+        airings = TruePlays(play for play in truth if play.recording == scene.stem)
         for name, setting in _SETTINGS.items():
             scores[name][scene.stem[:2]] = airings.score(trial.reports[setting], trial.seconds)
     return scores
@@ -53,7 +52,7 @@ def _at_least_cost(score: Score, reference_hours: float) -> dict[str, float]:
 
 def run(bench: Path, results: Path, cache: Path) -> None:
     if not bench.exists():
-        build(TEST, cache, bench, _SCENES)
+        build(material.load(TEST, cache), bench, _SCENES)
     catalogue = Catalogue(results / "data")
     add_references(bench, catalogue.data_dir, "edf,ceps,ce-edf")
     reference_hours = catalogue.index.snapshot().duration_s / 3600

@@ -5,21 +5,12 @@ from pathlib import Path
 
 from monitor.recognition.fingerprint import registry
 from monitor.recognition.fingerprint.method import Method
-from monitor.recognition.fingerprint.model_file import ModelFile
+from monitor.recognition.fingerprint.model_file import DECISION, ModelFile
 from store.errors import AirtallyError, UsageError
 from store.index.records import Scheme
 
 Models = Mapping[str, bytes]
 """The content of model files, by method."""
-
-DECISION = "decision"
-"""What a decision model's file gives as its method. It is no method of fingerprinting."""
-
-
-def check_decision_model(file: ModelFile) -> None:
-    """Raise `AirtallyError` unless the recogniser can decide with this model."""
-    if not file.tables:
-        raise AirtallyError("the decision model has no tables")
 
 
 def split_models(model_files: Sequence[Path]) -> tuple[list[Path], bytes | None]:
@@ -32,7 +23,9 @@ def split_models(model_files: Sequence[Path]) -> tuple[list[Path], bytes | None]
             if file.method != DECISION:
                 of_methods.append(path)
                 continue
-            check_decision_model(file)
+            from monitor.recognition.decision.model import DecisionModel  # It brings numba with it.
+
+            DecisionModel.load(content)
         except AirtallyError as error:
             raise AirtallyError(f"{path}: {error}") from error
         if decision_model is not None:

@@ -48,7 +48,7 @@ class Searchable(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class OverlapQuery:
     """A reference's frames under one method, in the form that lookups take."""
 
     method: str
@@ -94,7 +94,7 @@ class Overlaps:
     def _segments(self) -> Sequence[Segment]:
         return self._index.segments
 
-    def look_up(self, number: int, query: Query) -> Resemblances:
+    def look_up(self, number: int, query: OverlapQuery) -> Resemblances:
         step = _STEP_S * RATE_HZ // query.frame_samples
         matches: dict[int, list[_Match]] = defaultdict(list)
         best: dict[int, tuple[float, int]] = {}  # The score and the number of each step's best.
@@ -117,7 +117,7 @@ class Overlaps:
         wins = Counter(other for _, other in best.values())
         return Resemblances(matches, [other for other, _ in wins.most_common(_MOST_COMPARED)])
 
-    def notes(self, number: int, query: Query, found: Resemblances, copies: Collection[int]) -> list[str]:
+    def notes(self, number: int, query: OverlapQuery, found: Resemblances, copies: Collection[int]) -> list[str]:
         """What to tell the user of a reference's overlaps. Those with `copies` would only repeat others."""
         frame_s = query.frame_samples / RATE_HZ
         matched = Counter(
@@ -137,7 +137,7 @@ class Overlaps:
     def _reference(self, number: int) -> Reference:
         return self._index.entry(number).reference
 
-    def _compare(self, number: int, other: int, matches: Collection[_Match], query: Query) -> str | None:
+    def _compare(self, number: int, other: int, matches: Collection[_Match], query: OverlapQuery) -> str | None:
         new, old = (Waveform.from_bytes(self._index.waveform(each)) for each in (number, other))
         hops = query.frame_samples / waveform.HOP_SAMPLES
         best, best_offset = SharedSound(0, 0), 0

@@ -17,7 +17,7 @@ from monitor.catalogue.flac import copied
 from monitor.catalogue.line_up import Trimmer
 from monitor.catalogue.metadata import from_tags
 from monitor.catalogue.methods import Models, load_methods
-from monitor.catalogue.overlaps import Query
+from monitor.catalogue.overlaps import OverlapQuery
 from monitor.catalogue.records import Source
 from monitor.recognition.fingerprint.describe import describe_with_frames
 from monitor.recognition.fingerprint.method import Method
@@ -36,7 +36,7 @@ class Prepared:
     duration_s: float
     fingerprints: Fingerprints | None = None
     """None for a file that the catalogue had already, and that was not decoded again."""
-    query: Query | None = None
+    query: OverlapQuery | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -83,7 +83,7 @@ class Preparer:
             raise
         origin = Origin(source.name, file_digest, summary.digest.hexdigest(), copy.name)
         notes = *trimmer.notes(), *summary.doubts(trimmer.duration_s)
-        return Prepared(source, origin, trimmer.duration_s, fingerprints, Query.of(self._methods, frames), notes)
+        return Prepared(source, origin, trimmer.duration_s, fingerprints, OverlapQuery.of(self._methods, frames), notes)
 
 
 def _digest(path: Path) -> str:

@@ -12,7 +12,7 @@ from monitor.catalogue.copies import Copies
 from monitor.catalogue.folding import CopyFinder
 from monitor.catalogue.line_up import Trimmer
 from monitor.catalogue.methods import Models, load_methods, schemes_of
-from monitor.catalogue.overlaps import Overlaps, Query
+from monitor.catalogue.overlaps import OverlapQuery, Overlaps
 from monitor.recognition.fingerprint.describe import describe_with_frames
 from monitor.recognition.fingerprint.method import Method
 from store.errors import AirtallyError
@@ -29,7 +29,7 @@ _NOTED_CHANGE_S = 0.1
 @dataclass(frozen=True, slots=True)
 class _Renewed:
     described: Described
-    query: Query
+    query: OverlapQuery
     notes: tuple[str, ...]
 
 
@@ -56,7 +56,7 @@ class _Describer:
             ) from error
         notes = trimmer.notes() if entry.reference.duration_s - trimmer.duration_s > _NOTED_CHANGE_S else ()
         described = Described(entry.number, trimmer.duration_s, fingerprints)
-        return _Renewed(described, Query.of(self._methods, frames), notes)
+        return _Renewed(described, OverlapQuery.of(self._methods, frames), notes)
 
 
 def reindex(data_dir: Path, models: Models, workers: int, progress: Callable[[int, int], None]) -> dict[str, list[str]]:

@@ -16,9 +16,9 @@ from monitor.cli.output import add_format_option, print_rows
 from monitor.cli.progress import showing_progress
 from monitor.config import load_config
 from monitor.evaluation.findings import ERROR_COLUMNS, advice, advice_in_words, error_rows
-from monitor.evaluation.scoring import Airings, Score
+from monitor.evaluation.scoring import Score, TruePlays
 from monitor.evaluation.trials import SWEEP_THRESHOLD, Rereading, Scanning, ScanResult, Setting
-from monitor.evaluation.truth import Names, TruePlay, read_truth
+from monitor.evaluation.truth import IdFinder, TruePlay, read_truth
 from monitor.pipeline.files import catalogue_snapshot
 from monitor.sheets.tabular import BYTE_ORDER_MARK, Row, render
 from store.errors import AirtallyError, UsageError
@@ -120,13 +120,13 @@ def _recordings(paths: list[Path]) -> list[Recording]:
     return list(by_id.values())
 
 
-def _truth(path: Path, encoding: str | None, recordings: list[Recording], snapshot: Snapshot) -> dict[str, Airings]:
+def _truth(path: Path, encoding: str | None, recordings: list[Recording], snapshot: Snapshot) -> dict[str, TruePlays]:
     references = {entry.reference.id: [entry.reference.id.rpartition("/")[2]] for entry in snapshot.entries()}
     spellings = {
         each.id: [printable(each.path), printable(each.below), printable(each.path.stem)] for each in recordings
     }
     plays: dict[str, list[TruePlay]] = defaultdict(list)
-    for play in read_truth(path, Names(spellings), Names(references), encoding, _warn):
+    for play in read_truth(path, IdFinder(spellings), IdFinder(references), encoding, _warn):
         plays[play.recording].append(play)
     if strangers := sorted(plays.keys() - spellings.keys()):
         if len(strangers) == len(plays):
@@ -134,10 +134,10 @@ def _truth(path: Path, encoding: str | None, recordings: list[Recording], snapsh
         _warn(f"{path}: leaving out the recordings that were not given ({len(strangers)}, such as {strangers[0]!r})")
     if unknown := sorted({play.reference for name in spellings for play in plays[name]} - references.keys()):
         _warn(f"{path}: references that the catalogue lacks count as missed ({len(unknown)}, such as {unknown[0]!r})")
-    return {name: Airings(plays[name]) for name in spellings}
+    return {name: TruePlays(plays[name]) for name in spellings}
 
 
-def _trials(job: Scanning | Rereading, recordings: list[Recording], truth: Mapping[str, Airings]) -> list[ScanResult]:
+def _trials(job: Scanning | Rereading, recordings: list[Recording], truth: Mapping[str, TruePlays]) -> list[ScanResult]:
     size = sum(recording.path.stat().st_size for recording in recordings)
     workers = min(cores(), len(recordings), 1 + size // _BYTES_WORTH_A_WORKER)
     trials = []

@@ -13,7 +13,7 @@ from monitor.recognition.fingerprint.model_file import ModelFile
 from monitor.training.trainers import TRAINERS, train
 from store.errors import AirtallyError
 
-_TRAINERS_OPTIONS = ("pairs", "booster", "rounds", "metric", "degradation")
+_TRAINERS_OPTIONS = ("pairs", "booster", "rounds", "metric", "degradation", "episodes")
 
 
 def _whole_number(least: int, most: int) -> Callable[[str], int]:
@@ -39,6 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     boosted.add_argument("--rounds", type=_whole_number(1, 20), metavar="N", help="of Real AdaBoost (default: 2)")
     boosted.add_argument("--metric", choices=["markov", "order0"], help="default: markov")
     boosted.add_argument("--degradation", choices=["both", "paper", "broadcast"], help="default: both")
+    decision = parser.add_argument_group("decision", argument_default=argparse.SUPPRESS)
+    decision.add_argument(
+        "--episodes", type=_whole_number(200, 1_000_000), metavar="N", help="made-up airings (default: 32000)"
+    )
 
 
 def _files(paths: list[Path]) -> list[Path]:
@@ -60,6 +64,7 @@ def _check_destination(out: Path) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from monitor.content.model import SHIPPED_FILE
     from monitor.training.material import Material
 
     out = arguments.out or Path(f"{arguments.method}.npz")
@@ -79,5 +84,6 @@ def run(arguments: argparse.Namespace) -> int:
     finally:
         unfinished.unlink(missing_ok=True)
     print(json.dumps({"method": model.method, **model.record}, indent=2))
-    print(f"Wrote {out}. To use it: airtally reindex --model {out}", file=sys.stderr)
+    use = f"copy it over {SHIPPED_FILE}" if model.method == "content" else f"airtally reindex --model {out}"
+    print(f"Wrote {out}. To use it: {use}", file=sys.stderr)
     return 1 if material.failures else 0

@@ -1,7 +1,7 @@
 """The trained model: for a step of air, the odds that it holds music, and those that it holds speech."""
 
-from functools import lru_cache
-from importlib.resources import files
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,7 @@ from monitor.recognition.fingerprint.method import Model
 from monitor.recognition.fingerprint.model_file import ModelFile, table
 from store.errors import AirtallyError
 
-METHOD = "content"
-"""What its file gives as its method."""
+SHIPPED_FILE = Path(__file__).with_name("content.npz")
 
 
 class ContentModel:
@@ -34,7 +33,6 @@ class ContentModel:
         return odds + self._constants
 
 
-@lru_cache(maxsize=2)
-def content_model(file: bytes | None = None) -> ContentModel:
-    """The model in a file with this content, or else the one that this release ships."""
-    return ContentModel(ModelFile.from_bytes(file or files(__package__).joinpath("content.npz").read_bytes()).tables)
+@cache
+def content_model() -> ContentModel:
+    return ContentModel(ModelFile.from_bytes(SHIPPED_FILE.read_bytes()).tables)

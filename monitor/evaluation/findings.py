@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from monitor.evaluation.scoring import SLACK_S, Airings, ReportedPlay, Score
+from monitor.evaluation.scoring import SLACK_S, ReportedPlay, Score, TruePlays
 from monitor.evaluation.tradeoff import least_cost, lowest_threshold, tradeoff
 from monitor.evaluation.truth import TruePlay
 
 ERROR_COLUMNS = ("type", "recording", "at", "start", "end", "reference", "reference_start", "confidence", "note")
 
 
-def error_rows(score: Score, airings: Airings) -> list[dict[str, Any]]:
+def error_rows(score: Score, airings: TruePlays) -> list[dict[str, Any]]:
     """The errors in one recording, in the order in which to listen to them."""
     return sorted(_errors(score, airings), key=lambda row: row["start"])
 
 
-def _errors(score: Score, airings: Airings) -> Iterator[dict[str, Any]]:
+def _errors(score: Score, airings: TruePlays) -> Iterator[dict[str, Any]]:
     for play in score.missed:
         yield _row("missed", play, None, "")
     for report in score.splits:

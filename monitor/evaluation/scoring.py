@@ -106,7 +106,7 @@ def _within_slack(play: TruePlay, report: ReportedPlay) -> bool:
     return max(play.start_s - min(report.start_s, report.alerted_at_s), report.end_s - play.end_s) <= SLACK_S
 
 
-class Airings:
+class TruePlays:
     """The true plays of one recording, arranged so that those under a report are quick to find."""
 
     def __init__(self, plays: Iterable[TruePlay]) -> None:

@@ -1,6 +1,6 @@
 """Getting a recording's reports: by scanning it under several settings at once, or from a saved scan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,6 @@ from monitor.catalogue.finding import Recording
 from monitor.evaluation.scoring import ReportedPlay
 from monitor.pipeline.files import BILLED_EVENTS, PlayEvent, Scanner, catalogue_snapshot, finished_plays
 from monitor.recognition.recognizer import Matcher, Recognizer
-from monitor.recognition.tracking.scheduler import CandidateScheduler
 from store.errors import AirtallyError
 
 SWEEP_THRESHOLD = 0.05
@@ -24,7 +23,7 @@ SWEEP_THRESHOLD = 0.05
 class Setting:
     methods: tuple[str, ...]
     threshold: float
-    scheduler: type[CandidateScheduler] = CandidateScheduler
+    recognizer: Callable[[Matcher, float], Recognizer] = Recognizer
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +62,7 @@ class Scanning:
 
     def __call__(self, recording: Recording) -> ScanResult | AirtallyError:
         scanners = {
-            each: Scanner(Recognizer(self._matchers[each.methods], each.threshold, each.scheduler), recording.id)
+            each: Scanner(each.recognizer(self._matchers[each.methods], each.threshold), recording.id)
             for each in self.settings
         }
         events: dict[Setting, list[PlayEvent]] = {setting: [] for setting in scanners}

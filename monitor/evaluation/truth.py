@@ -35,7 +35,7 @@ class TruePlay:
     reference_end_s: float | None = None
 
 
-class Names:
+class IdFinder:
     """Finds an id as a person might write it: in another letter case, or by one of its other names."""
 
     def __init__(self, others_by_id: Mapping[str, Iterable[str]]) -> None:
@@ -64,7 +64,11 @@ class Names:
 
 
 def read_truth(
-    path: Path, recordings: Names, references: Names, encoding: str | None = None, tell: Callable[[str], object] = str
+    path: Path,
+    recordings: IdFinder,
+    references: IdFinder,
+    encoding: str | None = None,
+    tell: Callable[[str], object] = str,
 ) -> list[TruePlay]:
     """A row with only a `query_id` says that nothing played in that recording. A repeated row counts once.
 
@@ -85,7 +89,7 @@ def read_truth(
     return list(dict.fromkeys(plays))
 
 
-def _true_play(row: SheetRow, recordings: Names, references: Names, thousands_mark: str | None) -> TruePlay:
+def _true_play(row: SheetRow, recordings: IdFinder, references: IdFinder, thousands_mark: str | None) -> TruePlay:
     for column in _REQUIRED:
         if column not in row.cells:
             raise AirtallyError(f"its {column} is empty")

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, Pair, same_recording
+from monitor.ledger.joining import CLOCK_ERROR_S, HOLD_S, PlayPair, same_recording
 from monitor.ledger.play_writer import PlayWriter
 from monitor.recognition.sighting import is_complete
 from store.errors import AirtallyError
@@ -115,7 +115,7 @@ class Corrections:
         for other in self._journal.plays.overlapping(play.stream, play.start, play.end):
             if other.id == play.id or other.status not in ("open", "final"):
                 continue
-            pair = Pair(other, play)
+            pair = PlayPair(other, play)
             if same_recording(play, other) and pair.shares_air:
                 copy = "" if other.reference.id == play.reference.id else f" of its copy {other.reference.id}"
                 raise CorrectionError(

@@ -73,7 +73,7 @@ def as_part_of(part: Play, whole: Play) -> Play | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class PlayPair:
     """A play that is on record, and something that was just heard on the same stream."""
 
     known: Play
@@ -144,7 +144,7 @@ class Pair:
         return self.known.reference.kind == self.heard.reference.kind == kind
 
 
-def is_better_version(pair: Pair) -> bool:
+def is_better_version(pair: PlayPair) -> bool:
     """Whether what was heard names this air better than the known play does."""
     known, heard = pair.known, pair.heard
     longer = length_s(heard) > length_s(known) + CLOCK_ERROR_S
@@ -165,7 +165,7 @@ def joined(known: Play, heard: Play) -> Play:
     first = min(known, heard, key=lambda play: play.start)
     last = max(known, heard, key=lambda play: play.end)
     longer = max(known, heard, key=length_s)
-    named = known if same_recording(known, heard) or not is_better_version(Pair(known, heard)) else heard
+    named = known if same_recording(known, heard) or not is_better_version(PlayPair(known, heard)) else heard
     shared_s = min(known.reference_end, heard.reference_end) - max(known.reference_start, heard.reference_start)
     duration_s = named.reference.duration_s
     covered_s = [play.coverage * play.reference.duration_s for play in (known, heard)]

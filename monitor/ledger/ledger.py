@@ -25,7 +25,7 @@ from monitor.ledger.joining import (
     CLOCK_ERROR_S,
     EDGE_S,
     HOLD_S,
-    Pair,
+    PlayPair,
     all_copies,
     as_part_of,
     is_better_version,
@@ -37,7 +37,7 @@ from monitor.ledger.joining import (
 )
 from monitor.ledger.naming import is_just_after_connecting
 from monitor.ledger.play_writer import PlayWriter
-from monitor.ledger.rules import Verdict, same_airing
+from monitor.ledger.rules import Ruling, same_airing
 from monitor.recognition.sighting import Sighting
 from store.index import Snapshot
 from store.journal import Journal
@@ -184,16 +184,16 @@ class Ledger:
             return []
         return [play for play in self._matches(piece) if play.id != earlier.heard.id]
 
-    def _verdict(self, play: Play, piece: Piece) -> Verdict:
+    def _verdict(self, play: Play, piece: Piece) -> Ruling:
         """Whether a piece belongs to a play."""
         heard, waiting = piece.heard, play.status == "open"
         sources = [other.heard for other in self._plays.pieces(play.id)] if waiting else [play]
         own_sightings = {source.sighting for source in sources if source.run == heard.run}
         if heard.sighting in own_sightings:
-            return Verdict(True, "it is the same sighting")
+            return Ruling(True, "it is the same sighting")
         if play.status == "retracted" or (play.manual and play.status == "false"):
-            return Verdict(False, "that play was taken back, and says nothing about the air")
-        pair = Pair(play, heard, one_recogniser=bool(own_sightings), weighed=self._was_weighed(play))
+            return Ruling(False, "that play was taken back, and says nothing about the air")
+        pair = PlayPair(play, heard, one_recogniser=bool(own_sightings), weighed=self._was_weighed(play))
         if play.corrected:  # What the operator corrected is still what a recogniser hears there.
             for earlier in self._plays.amendments(play.id):
                 if verdict := same_airing(replace(pair, known=earlier.before)):
@@ -292,7 +292,7 @@ class Ledger:
             better, reason = reduce(joined, [heard, *others], known), f"more of it was heard: {joined_because}"
         elif as_part_of(known, heard) and not spans(heard, known):
             better, reason = joined(known, heard), f"it goes on as {heard.reference.id}"
-        elif is_better_version(Pair(known, heard, weighed=self._was_weighed(known))):
+        elif is_better_version(PlayPair(known, heard, weighed=self._was_weighed(known))):
             better = replace(heard, status="final", alerted_at=known.alerted_at)
             reason = f"{heard.reference.id} fits the air better than {known.reference.id}"
         else:

@@ -3,35 +3,40 @@
 from collections.abc import Callable, Iterable
 
 from monitor.base.samples import RATE_HZ, TICK_SAMPLES, Samples
+from monitor.recognition.budgets import BUDGETS
 from monitor.recognition.decision.decider import Decider
+from monitor.recognition.decision.judge import Judge
 from monitor.recognition.fingerprint.block import Block, Blocks
 from monitor.recognition.search.history import PROBED_TICKS, StreamHistory
 from monitor.recognition.search.matcher import Matcher
 from monitor.recognition.search.method_search import MethodSearch
+from monitor.recognition.search.pitches import PitchSchedule
 from monitor.recognition.sighting import DEFAULT_THRESHOLD, Sighting
 from monitor.recognition.tracker import Tracker
 from monitor.recognition.tracking.scheduler import CandidateScheduler
 
 __all__ = ["DEFAULT_THRESHOLD", "Matcher", "Recognizer"]
 
-# Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
-_BUSY_TICKS, _BUSY_EFFORT = PROBED_TICKS, 0.125
-_WARP_TICKS, _BUSY_WARP_TICKS = 2, 8
-
 
 class Recognizer:
-    """One unbroken stretch of one stream. `scheduler` turns candidates into tracks."""
+    """One unbroken stretch of one stream.
+
+    `scheduler` turns candidates into tracks. `judge` takes the place of the catalogue's decision model.
+    """
 
     def __init__(
         self,
         matcher: Matcher,
         threshold: float = DEFAULT_THRESHOLD,
         scheduler: type[CandidateScheduler] = CandidateScheduler,
+        judge: Judge | None = None,
     ) -> None:
         self._matcher = matcher
         self._blocks = Blocks()
         self._history = StreamHistory(matcher.methods)
-        self._tracker = Tracker(self._history, scheduler(self._history), Decider(threshold))
+        self._judge, self._decider = judge, Decider(threshold, Judge())
+        self._tracker = Tracker(self._history, scheduler(self._history), self._decider)
+        self._pitches = PitchSchedule()
         self._consumed = self._searched = 0
         self.taps: list[Callable[[Block], None]] = []
         """Each is shown every block once its spectrum and its words are computed, so that it need not repeat that."""
@@ -46,6 +51,7 @@ class Recognizer:
         if matcher.models != self._matcher.models:
             self._history.listen_with(matcher.methods)
         self._matcher = matcher
+        self._decider.judge = self._judge or Judge(matcher.decision_model)
         self._searches = [MethodSearch(method_history, matcher) for method_history in self._history.method_histories]
 
     def feed(self, samples: Samples) -> list[Sighting]:
@@ -73,11 +79,15 @@ class Recognizer:
     def _tick(self, tick: int) -> list[Sighting]:
         busy, candidates = self._tracker.busy, []
         ticks = tick - self._searched
-        due = not busy or ticks >= _BUSY_TICKS
+        # Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
+        due = not busy or ticks >= PROBED_TICKS
         self._searched = tick if due else self._searched
+        if pitch := self._tracker.changed_pitch:
+            self._pitches.remember(pitch, tick)
+        turns = self._pitches.due(tick, busy, self._matcher.has_short_references)
         for search in self._searches:
             if due:
-                candidates += search.plain(tick, ticks, _BUSY_EFFORT if busy else 1 / ticks)
-            if tick % (_BUSY_WARP_TICKS if busy else _WARP_TICKS) == 1:
-                candidates += search.warped(tick)
+                candidates += search.plain(tick, ticks, BUDGETS.busy_effort if busy else 1 / ticks)
+            for turn in turns if search.method.hears_pitch else ():
+                candidates += search.warped(tick, *turn)
         return self._tracker.tick(self._matcher, candidates, tick, min(self._history.now, self._consumed) / RATE_HZ)

@@ -41,7 +41,7 @@ class Sighting:
     pitch: float
     confidence: float
     within: str | None = None
-    """For music, the id of the spot whose bed it is."""
+    """For music, the id of the spot whose bed it is, or of the mix or programme that holds it."""
     copies: tuple[str, ...] = ()
     """Ids of other references that hold the same recording."""
     overlapped: bool = False

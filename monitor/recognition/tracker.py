@@ -1,17 +1,17 @@
 """Keeping the tracks moving, and bringing those that can be believed before the decider."""
 
+from monitor.recognition.budgets import BUDGETS
+from monitor.recognition.decision.assessment import LIKELY
 from monitor.recognition.decision.decider import Decider
 from monitor.recognition.search.candidates import Candidate
 from monitor.recognition.search.history import StreamHistory
 from monitor.recognition.search.matcher import Matcher
 from monitor.recognition.sighting import Sighting
 from monitor.recognition.tracking.scheduler import CandidateScheduler
-from monitor.recognition.tracking.track import Track
-from monitor.recognition.verification.presence import Presence
+from monitor.recognition.tracking.track import PITCH_TOLERANCE, Track
 
-_FOLLOW_TICKS, _STEADY_FOLLOW_TICKS = 3, 9
 _FORGET_TICKS = 64
-_MOST_PROSPECTS = 8
+_LATE_HOPS = 8
 
 
 class Tracker:
@@ -22,10 +22,12 @@ class Tracker:
         """Tracks that are not yet believed."""
         self.busy = False
         """Whether a known reference explains the air."""
+        self.changed_pitch: float | None = None
+        """That of the reference which explains the air, if it is not its own."""
         self._undecided, self._steady = False, True
 
     def tick(self, matcher: Matcher, candidates: list[Candidate], tick: int, now_s: float) -> list[Sighting]:
-        period = _STEADY_FOLLOW_TICKS if self._steady and not self._prospects else _FOLLOW_TICKS
+        period = BUDGETS.steady_follow_ticks if self._steady and not self._prospects else BUDGETS.follow_ticks
         due = self._undecided or tick % period == 0
         self._follow(due)
         if candidates:
@@ -38,8 +40,13 @@ class Tracker:
         if not (due and self._decider.open):
             return []
         sightings = self._decider.rule(now_s)
-        sounding = [airing.presence for airing in self._decider.open if airing.sounding]
-        self.busy, self._undecided = Presence.WHOLE in sounding, Presence.UNDECIDED in sounding
+        for airing in self._decider.just_billed:
+            if airing.reference.kind == "spot":
+                self._prospects += self._scheduler.restart(airing.loaded, airing.end, self._tracks())
+        heard = [airing.main for airing in self._decider.open if airing.confidence >= LIKELY and airing.sounding]
+        self.busy = bool(heard)
+        self.changed_pitch = next((track.pitch for track in heard if abs(track.pitch - 1) > PITCH_TOLERANCE), None)
+        self._undecided = self._decider.undecided
         self._steady = all(airing.steady for airing in self._decider.open)
         return sightings
 
@@ -58,9 +65,11 @@ class Tracker:
         return self._prospects + [track for airing in self._decider.open for track in airing.live]
 
     def _promote(self) -> bool:
-        believed = [track for track in self._prospects if self._decider.believes(track)]
+        believed = [track for track in self._prospects if track.believable]
         waiting = [track for track in self._prospects if track not in believed and not track.hopeless]
-        self._prospects = sorted(waiting, key=lambda track: -track.evidence)[:_MOST_PROSPECTS]
+        self._prospects = sorted(waiting, key=lambda track: -track.evidence)[: BUDGETS.prospects]
         for track in believed:
-            self._decider.admit(track.reviewed(self._history))
+            self._decider.admit(track := track.reviewed(self._history))
+            if track.reference.kind == "spot" and track.reference_first > track.loaded.audible_edges[0] + _LATE_HOPS:
+                self._prospects += self._scheduler.restart(track.loaded, track.first, self._tracks())
         return bool(believed)

@@ -18,7 +18,7 @@ from monitor.reports.schedule import read_schedule
 from monitor.reports.spots import Doubt, Spots
 from monitor.reports.verdicts import Order, Result, Station, Verdict, placed
 from monitor.reports.wording import BY_EAR, counted
-from monitor.sheets import Place, column_key, listed_places
+from monitor.sheets import SheetPlace, column_key, listed_places
 from monitor.sheets.tabular import Row
 from store.errors import UsageError
 from store.index import Index
@@ -82,7 +82,7 @@ class _Reconciliation:
         spots = Spots(Index(request.data_dir).snapshot(), request.journal)
         stream_named, tags = cache(self._stream_named), request.journal.streams.tags()
         self._orders: dict[str, list[Order]] = defaultdict(list)
-        self._hidden: dict[Place, None] = {}
+        self._hidden: dict[SheetPlace, None] = {}
         """The lines of which the filter leaves out some verdicts, or all."""
         windows: dict[tuple[int, Zone], tuple[Interval, ...]] = {}
         for line in schedule.lines:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from monitor.reports.dates import WEEKDAYS, DateOrder, is_date, readings, split_cell
 from monitor.reports.flights import COUNT_COLUMNS, TIME_COLUMNS, Booking, Conventions, DatedCell, Flight
-from monitor.sheets import Place, SheetRow, Table, column_key, listed_places, read_sheet
+from monitor.sheets import SheetPlace, SheetRow, Table, column_key, listed_places, read_sheet
 from store.errors import AirtallyError
 
 MAX_AIRINGS = 500_000
@@ -74,7 +74,7 @@ class OrderedNames(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class OrderLine:
-    place: Place
+    place: SheetPlace
     order: str | None
     stream: str
     names: OrderedNames
@@ -110,16 +110,16 @@ def read_schedule(
 
 class _ScheduleReader:
     def __init__(self) -> None:
-        self.place: Place | None = None
+        self.place: SheetPlace | None = None
         """The line that is being read, which an error is about."""
-        self.left_out: dict[str, list[Place]] = defaultdict(list)
+        self.left_out: dict[str, list[SheetPlace]] = defaultdict(list)
         self._unused_columns: dict[str, None] = {}
         self._statuses: dict[str, None] = {}
         self._has_counts = False
-        self._repeats: list[Place] = []
+        self._repeats: list[SheetPlace] = []
         self._rows: list[tuple[SheetRow, Flight]] = []
         self._flights: dict[object, Flight] = {}  # Most lines share their days and hours with many others.
-        self._dates: dict[str, Place] = {}
+        self._dates: dict[str, SheetPlace] = {}
 
     def read(self, table: Table) -> None:
         dated = _dated_columns(table)
@@ -214,7 +214,7 @@ class _ScheduleReader:
         if len({line.place.worksheet for line in lines}) < 2:
             yield from lines
             return
-        firsts: dict[object, Place] = {}
+        firsts: dict[object, SheetPlace] = {}
         for line in lines:
             spot = line.names.ad_id or line.names.name
             first = firsts.setdefault((column_key(line.stream), column_key(spot), *line.bookings), line.place)

@@ -1,5 +1,5 @@
 """Reading the tables that users bring, as text or as a workbook."""
 
-from monitor.sheets.table import Place, Sheet, SheetRow, Table, column_key, listed_places, read_sheet
+from monitor.sheets.table import Sheet, SheetPlace, SheetRow, Table, column_key, listed_places, read_sheet
 
-__all__ = ["Place", "Sheet", "SheetRow", "Table", "column_key", "listed_places", "read_sheet"]
+__all__ = ["Sheet", "SheetPlace", "SheetRow", "Table", "column_key", "listed_places", "read_sheet"]

@@ -16,7 +16,7 @@ from store.errors import AirtallyError
 _HEADER_WITHIN_ROWS = 50
 
 
-class Place(NamedTuple):
+class SheetPlace(NamedTuple):
     """Where a row is. The worksheet is named only in a workbook that has several."""
 
     worksheet: str | None
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SheetRow:
-    place: Place
+    place: SheetPlace
     cells: dict[str, str]
     """By column, without the empty ones. A workbook's dates and times are in ISO 8601."""
 
@@ -37,7 +37,7 @@ class SheetRow:
 class Table:
     """A header, and the rows under it."""
 
-    place: Place
+    place: SheetPlace
     headings: dict[str, str]
     """Each column's heading as it is written. Known columns go by their own names, and others by their headings."""
     rows: list[SheetRow] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Table:
 @dataclass(frozen=True, slots=True)
 class Sheet:
     tables: list[Table] = field(default_factory=list)
-    titles: list[Place] = field(default_factory=list)
+    titles: list[SheetPlace] = field(default_factory=list)
     """The lines above a worksheet's first header that are not empty."""
     notes: list[str] = field(default_factory=list)
     """Sentences that name the encoding that was taken, unless it is UTF-8, and each worksheet that was left out."""
@@ -62,7 +62,7 @@ def column_key(heading: str) -> str:
     return "".join(letter for letter in unicodedata.normalize("NFKC", heading).casefold() if letter.isalnum())
 
 
-def listed_places(places: Iterable[Place]) -> str:
+def listed_places(places: Iterable[SheetPlace]) -> str:
     """Places in their order, in words: `lines 2–4, 9 of 'March'; line 2 of 'April'`."""
     parts = []
     for worksheet, alike in groupby(places, lambda place: place.worksheet):
@@ -151,13 +151,13 @@ class _Reader:
     def _read(self, worksheet: str | None, grid: Grid) -> bool:
         """Add a grid's tables to the sheet. Returns False if it holds something, but no header."""
         columns: list[str] = []
-        titles: list[Place] = []
+        titles: list[SheetPlace] = []
         for line, raw in grid:
             if line > MAX_ROWS:
                 raise AirtallyError(f"it has more than the limit of {MAX_ROWS:,} rows")
             if not any(raw) or not any(cells := list(map(_clean, raw))):
                 continue
-            place = Place(worksheet, line)
+            place = SheetPlace(worksheet, line)
             if (header := self._header(cells)) and (not columns or self._begins_a_table(header)):
                 if any(header[MAX_COLUMNS:]):
                     raise AirtallyError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
@@ -204,7 +204,7 @@ def _clean(cell: str) -> str:
     return cell.replace("\r\n", "\n").strip()
 
 
-def _named(place: Place, columns: list[str], cells: list[str]) -> SheetRow:
+def _named(place: SheetPlace, columns: list[str], cells: list[str]) -> SheetRow:
     if any(cells[len(columns) :]):
         raise AirtallyError(f"{place} has more cells than the header: is a separator inside a cell unquoted?")
     named: dict[str, str] = {}

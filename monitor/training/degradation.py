@@ -60,7 +60,7 @@ def encode(samples: Samples, rng: np.random.Generator) -> Samples:
 
 @dataclass(frozen=True, slots=True)
 class Broadcast:
-    """A random chain from studio to extractor. The numbers are the probabilities of its steps, in their order."""
+    """A random chain from studio to listener. The numbers are the probabilities of its steps, in their order."""
 
     talk: Samples | None = None
     """Speech to lay on top. Without it, that step is left out."""

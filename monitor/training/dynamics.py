@@ -1,6 +1,7 @@
 """Levels, and what a station's processor does to them."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, sosfilt
 
 from monitor.base.samples import RATE_HZ, Samples
@@ -64,3 +65,16 @@ def clip(samples: Samples, rng: np.random.Generator) -> Samples:
     """Hard or soft, from 3 to 12 dB above the mean level."""
     driven = samples / np.float32(10 ** ((level_db(samples) + rng.uniform(3, 12)) / 20))
     return np.tanh(driven) if rng.random() < 0.5 else driven.clip(-1, 1)
+
+
+def limit(samples: Samples, rng: np.random.Generator) -> Samples:
+    """Drive it into a peak limiter, as the last stage of a loud station does."""
+    return compressed(samples, level_db(samples) + rng.uniform(-8, 4), 50, 0.0005, rng.uniform(0.02, 0.1))
+
+
+def gate(samples: Samples, rng: np.random.Generator) -> Samples:
+    """Make digital silence of the pauses, as in a voice-over that was cleaned."""
+    threshold = 10 ** ((level_db(samples) - rng.uniform(10, 28)) / 10)
+    is_open = uniform_filter1d(np.square(samples), round(rng.uniform(0.02, 0.1) * RATE_HZ)) > threshold
+    gated: Samples = samples * uniform_filter1d(is_open.astype(np.float32), 48).round(4)
+    return gated

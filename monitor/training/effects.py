@@ -3,7 +3,7 @@
 import numpy as np
 import soxr
 from numpy.typing import NDArray
-from scipy.signal import butter, firwin2, lfilter, oaconvolve, sosfilt
+from scipy.signal import ShortTimeFFT, butter, firwin2, get_window, lfilter, oaconvolve, sosfilt
 
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.training.dynamics import level_db
@@ -44,6 +44,11 @@ def band_pass(samples: Samples, rng: np.random.Generator) -> Samples:
 def limit_band(samples: Samples, rng: np.random.Generator) -> Samples:
     """Anything from a small loudspeaker to a narrow radio link."""
     return _band_passed(samples, rng.uniform(60, 700), rng.uniform(2200, 5200), int(rng.integers(2, 7)))
+
+
+def high_pass(samples: Samples, rng: np.random.Generator) -> Samples:
+    """A line that carries no bass at all."""
+    return _band_passed(samples, rng.uniform(250, 600), rng.uniform(3000, 5000), 4)
 
 
 def change_rate(samples: Samples, rng: np.random.Generator) -> Samples:
@@ -87,3 +92,24 @@ def rotate_phase(samples: Samples, rng: np.random.Generator) -> Samples:
     pole = (tangent - 1) / (tangent + 1)
     rotated: Samples = sosfilt([[pole, 1, 0, 1, pole, 0]] * rng.integers(2, 7), samples)
     return rotated.astype(np.float32)
+
+
+def across_a_room(samples: Samples, rng: np.random.Generator) -> Samples:
+    """A small loudspeaker that distorts, in a room whose reverberation is up to 13 dB above the direct sound."""
+    thin = _band_passed(samples, rng.uniform(100, 500), rng.uniform(3000, 5200), 2)
+    played = np.tanh(thin * np.float32(rng.uniform(0.1, 0.8) / 10 ** (level_db(thin) / 20)))
+    length = round(rng.uniform(0.25, 1.1) * RATE_HZ)
+    response = rng.standard_normal(length) * np.logspace(0, -3, length)
+    response *= 10 ** (rng.uniform(-2, 13) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    response[rng.integers(8, 300, 4)] += rng.uniform(-0.8, 0.8, 4) * rng.random()  # Off the table and the walls.
+    heard: Samples = oaconvolve(played, response.astype(np.float32))
+    return heard[: len(samples)]
+
+
+def scramble_phases(samples: Samples, rng: np.random.Generator) -> Samples:
+    """The same notes with another waveform, as another performance of them has."""
+    transform = ShortTimeFFT(get_window("hann", length := int(rng.choice([256, 512, 1024]))), length // 2, RATE_HZ)
+    spectra = transform.stft(samples)
+    scrambled: Samples = transform.istft(spectra * np.exp(2j * np.pi * rng.random(spectra.shape)), k1=len(samples))
+    return scrambled.astype(np.float32)

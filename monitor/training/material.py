@@ -12,7 +12,7 @@ from monitor.base.samples import RATE_HZ, Samples
 from monitor.training.dynamics import at_level, level_db
 from store.errors import AirtallyError
 
-_MOST_TALK_S = 7200
+_MOST_TALK_S = 4 * 3600
 _PAUSE_SAMPLES = RATE_HZ // 4
 _PAUSE_DB = -25.0
 _CLIP_SAMPLES = 15 * RATE_HZ
@@ -22,7 +22,7 @@ _MOST_CLIPS = 3000  # 1 GB.
 
 
 @dataclass(frozen=True, slots=True)
-class Clip:
+class TrainingClip:
     recording: int
     samples: NDArray[np.float16]
     """From 4 to 15 s, at a programme's level."""
@@ -46,21 +46,25 @@ class Material:
         """Decode the files one at a time."""
         return self._read(self.paths, stage)
 
-    def clips(self, most: int) -> list[Clip]:
+    def clips(self, most: int) -> list[TrainingClip]:
         """Cut the recordings up, and keep a uniform sample of the pieces that are not silent, in random order."""
         rng = np.random.default_rng(self.seed)
-        kept: list[tuple[float, Clip]] = []
+        kept: list[tuple[float, TrainingClip]] = []
         for recording, track in enumerate(self.tracks()):
             for start in range(0, len(track) - _SHORTEST_CLIP_SAMPLES + 1, _CLIP_SAMPLES):
                 piece = track[start : start + _CLIP_SAMPLES]
                 if level_db(piece) > _QUIETEST_CLIP_DB:
-                    kept.append((rng.random(), Clip(recording, at_level(piece).astype(np.float16))))
+                    kept.append((rng.random(), TrainingClip(recording, at_level(piece).astype(np.float16))))
             kept = sorted(kept, key=lambda drawn: drawn[0])[: min(most, _MOST_CLIPS)]
         return [clip for _, clip in kept]
 
-    def talk(self) -> Samples | None:
-        """Up to two hours of the speech as one recording, at an even level and without long pauses."""
-        order = np.random.default_rng(self.seed).permutation(len(self.speech_paths))
+    def talk(self, *, shuffled: bool = True) -> Samples | None:
+        """Up to four hours of the speech as one recording, at an even level and without long pauses.
+
+        Unless the files are `shuffled`, neighbouring stretches mostly have the same speaker.
+        """
+        files = len(self.speech_paths)
+        order = np.random.default_rng(self.seed).permutation(files) if shuffled else np.arange(files)
         parts, room = [], _MOST_TALK_S * RATE_HZ
         for speech in self._read([self.speech_paths[i] for i in order], "Reading speech"):
             parts.append(_without_pauses(speech)[:room])

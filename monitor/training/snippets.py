@@ -13,7 +13,7 @@ from monitor.recognition.fingerprint.block import PAST_SAMPLES, Block
 from monitor.recognition.fingerprint.boosted import Boosted
 from monitor.recognition.fingerprint.centroids import IMAGE_BANDS, IMAGE_WINDOWS, WINDOW_HOP_SAMPLES, centroids
 from monitor.training.degradation import Degradation
-from monitor.training.material import Clip
+from monitor.training.material import TrainingClip
 
 SNIPPET_FRAMES = 8
 SNIPPET_WINDOWS = SNIPPET_FRAMES + IMAGE_WINDOWS - 1
@@ -34,7 +34,7 @@ class Pairs:
 
 
 def make_pairs(
-    clips: Sequence[Clip],
+    clips: Sequence[TrainingClip],
     degrade: Degradation,
     matching: int,
     others: int,

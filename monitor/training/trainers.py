@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 TRAINERS = {
     "learned": "monitor.training.learned:train",
+    "content": "monitor.training.content:train",
     "ce-edf": "monitor.training.ce_edf:train",
     "boosted": "monitor.training.boosted:train",
+    "decision": "monitor.training.decision:train",
 }
 """Each takes a `Material` and its own options by keyword, and returns `Trained`."""
 

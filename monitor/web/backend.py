@@ -11,7 +11,7 @@ from monitor.base.jobs import Jobs
 from monitor.catalogue import Catalogue
 from monitor.pipeline.air_store import AirStore
 from monitor.runtime.status import RunningDaemon
-from monitor.web.feed import Feed
+from monitor.web.feed import EventFeed
 from monitor.web.readers import Readers
 from monitor.web.scratch import Scratch
 from store.journal import Journal
@@ -41,7 +41,7 @@ class Backend:
         self.jobs = Jobs()
         self.scratch = Scratch(self.jobs)
         self.readers = Readers(self.data_dir, threads=2)
-        self.feed = Feed(self.data_dir)
+        self.feed = EventFeed(self.data_dir)
         self.token_reader = Readers(self.data_dir, threads=1)
         """It is apart from the others, so that a request is let in or refused at once."""
         self.uploads = asyncio.Semaphore(_MOST_UPLOADS)

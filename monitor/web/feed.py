@@ -20,7 +20,7 @@ _MOST_FOLLOWERS = 100
 _MOST_OF_A_CUSTOMER = 10  # So that one customer cannot take all the places.
 
 
-class Feed:
+class EventFeed:
     def __init__(self, data_dir: Path) -> None:
         self._reader = Readers(data_dir, threads=1)  # It is apart from the others, and so never waits for a query.
         self._followers: Counter[str] = Counter()

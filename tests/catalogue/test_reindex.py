@@ -7,13 +7,14 @@ from monitor.catalogue import Catalogue
 from monitor.catalogue.methods import load_methods
 from monitor.recognition.fingerprint.describe import describe
 from monitor.recognition.fingerprint.model_file import ModelFile
-from monitor.recognition.fingerprint.registry import shipped_model
+from monitor.recognition.fingerprint.registry import SHIPPED_MODELS, shipped_model
 from monitor.recognition.search.matcher import Matcher
 from tests.support.catalogue import write_wav
 
 
 def decision_model(trained_by):
-    return ModelFile("decision", {"weights": np.ones(3)}, {"by": trained_by}).to_bytes()
+    shipped = ModelFile.from_bytes((SHIPPED_MODELS / "decision.npz").read_bytes())
+    return ModelFile("decision", shipped.tables, {"by": trained_by}).to_bytes()
 
 
 def test_reindex_changes_the_methods_without_the_source_files(run, music, listed, tmp_path):

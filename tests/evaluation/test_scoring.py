@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.evaluation.scoring import Airings, ReportedPlay
+from monitor.evaluation.scoring import ReportedPlay, TruePlays
 from monitor.evaluation.tradeoff import Point, least_cost, lowest_threshold, tradeoff
 from monitor.evaluation.truth import TruePlay
 from monitor.evaluation.vocabulary import entropy_bits, in_buckets
@@ -17,7 +17,7 @@ def report(reference, start, end, alerted_at=None, confidence=0.9):
     return ReportedPlay("air", reference, start, end, start + 2 if alerted_at is None else alerted_at, confidence, 0, 1)
 
 
-SCORE = Airings([true("a", 10, 30), true("b", 40, 50), true("c", 60, 70), true("a", 80, 90)]).score(
+SCORE = TruePlays([true("a", 10, 30), true("b", 40, 50), true("c", 60, 70), true("a", 80, 90)]).score(
     [
         report("a", 11, 26, confidence=0.9),
         report("a", 28, 30, confidence=0.5),
@@ -54,12 +54,12 @@ def test_the_figures_of_a_small_case():
     ],
 )
 def test_a_report_may_reach_three_seconds_beyond_its_play(reported, found):
-    score = Airings([true("a", 10, 30)]).score([reported], 60)
+    score = TruePlays([true("a", 10, 30)]).score([reported], 60)
     assert (len(score.hits), len(score.false)) == (found, not found)
 
 
 def test_a_report_serves_only_the_play_that_it_overlaps_most():
-    score = Airings([true("a", 0, 4), true("a", 4, 8)]).score([report("a", 3, 7)], 60)
+    score = TruePlays([true("a", 0, 4), true("a", 4, 8)]).score([report("a", 3, 7)], 60)
     assert score.missed == [true("a", 0, 4)]
 
 
@@ -68,7 +68,7 @@ SPANS = st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 60), st.integer
 
 @given(SPANS, SPANS)
 def test_every_play_and_every_report_is_counted_once(plays, reports):
-    airings = Airings(true(name, start, start + length) for name, start, length in plays)
+    airings = TruePlays(true(name, start, start + length) for name, start, length in plays)
     score = airings.score([report(name, start, start + length) for name, start, length in reports], 100)
     assert score.plays == len(plays)
     assert len(score.hits) + len(score.splits) + len(score.false) == len(reports)

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.evaluation.truth import Names, TruePlay, read_truth
+from monitor.evaluation.truth import IdFinder, TruePlay, read_truth
 from store.errors import AirtallyError
 
 HEADER = "reference_id,query_id,reference_begin,reference_end,query_begin,query_end\n"
@@ -8,8 +8,8 @@ HEADER = "reference_id,query_id,reference_begin,reference_end,query_begin,query_
 
 def read(tmp_path, text):
     (tmp_path / "truth.csv").write_text(text)
-    recordings = Names({"mon/Air": ["Air"], "mon/late": ["late"], "tue/late": ["late"]})
-    return read_truth(tmp_path / "truth.csv", recordings, Names({"Song": [], "a.b": []}))
+    recordings = IdFinder({"mon/Air": ["Air"], "mon/late": ["late"], "tue/late": ["late"]})
+    return read_truth(tmp_path / "truth.csv", recordings, IdFinder({"Song": [], "a.b": []}))
 
 
 @pytest.mark.parametrize(

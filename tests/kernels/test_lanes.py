@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from monitor.kernels import lanes
 from monitor.kernels.lanes import LANES, load, store
 from monitor.kernels.sparse import SparseMatrix
-from tests.support.air import at_speed, part, unknown
+from monitor.training.warps import at_speed
+from tests.support.air import part, unknown
 from tests.support.encoding import encode
 
 

@@ -11,6 +11,7 @@ from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
 from monitor.ledger import AirLog
 from monitor.sources.events import Audio, Pcm, SourceDown
+from monitor.training.programmes import applause
 from store.journal import Journal
 from tests.support.encoding import live_mp3
 from tests.support.journal import events
@@ -79,6 +80,7 @@ SOUND = {
     "the widest stereo": (LONG, lasting(synth.song(201, 9), 75)),
     "one side at a time": np.where(np.arange(len(LONG)) // (20 * RATE_HZ) % 2 == np.c_[[0, 1]], LONG, 0),
     "speech": lasting(synth.voice(202, 15), 75),
+    "applause": applause(np.random.default_rng(3), 75),
     "half a minute of hiss": np.concatenate([NOISE[: 30 * RATE_HZ], SONG, NOISE[: 40 * RATE_HZ]]),
 }
 

@@ -155,7 +155,7 @@ def test_a_removed_references_plays_do_not_pass_to_its_successor(data, air, kind
     billed = plays(data)
     Catalogue(data).remove(["new"])
     next_weeks = NEW.copy()
-    next_weeks[7 * RATE_HZ : round(7.8 * RATE_HZ)] = synth.spot(8, 15)[7 * RATE_HZ : round(7.8 * RATE_HZ)]
+    next_weeks[7 * RATE_HZ : round(7.08 * RATE_HZ)] = synth.spot(8, 15)[7 * RATE_HZ : round(7.08 * RATE_HZ)]
     add(data, next_weeks, "next-week", kind)
     assert any(found.sightings for job in jobs_of(data) for found in LocalAir(data, DEFAULT_THRESHOLD).search(job))
     assert rescan(data) == [] and plays(data) == billed

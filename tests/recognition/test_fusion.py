@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from monitor.demo import synth
-from monitor.evaluation.words_only import WordsOnlyScheduler
+from monitor.evaluation.words_only import words_only
 from monitor.recognition.recognizer import Matcher
-from monitor.recognition.tracking.fusion import confidence, fused_gains
+from monitor.recognition.tracking.fusion import fused_gains
 from tests.support.air import matcher_of, part, plays, spans, unknown
 
 
@@ -22,11 +20,6 @@ def test_results_that_agree_add_up():
 
 def test_a_deaf_method_does_not_veto_a_strong_result():
     assert fused_gains([_gains(9, 9, 9), _gains(-20, 1, -20)]).tolist() == [9, 9, 9]
-
-
-@given(st.floats(-1e3, 1e6), st.floats(0, 1e3))
-def test_confidence_rises_with_evidence_from_0_to_1(evidence, more):
-    assert 0 <= confidence(evidence) <= confidence(evidence + more) + 1e-12 <= 1 + 1e-12
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +38,7 @@ def test_two_weak_results_pass_a_threshold_that_neither_passes_alone(snapshot):
     def best(methods):
         air = unknown(3), part(synth.song(1, 30), 5, 9), unknown(3, 101)
         return max(
-            play.confidence
-            for play in plays(Matcher(snapshot, methods), *air, threshold=0.05, scheduler=WordsOnlyScheduler)
+            play.confidence for play in plays(Matcher(snapshot, methods), *air, threshold=0.05, recognizer=words_only)
         )
 
     assert best(["edf", "ce-edf"]) > max(best(["edf"]), best(["ce-edf"]))

@@ -5,10 +5,11 @@ import pytest
 
 from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
-from monitor.evaluation.words_only import WordsOnlyScheduler
+from monitor.evaluation.words_only import words_only
 from monitor.training import dynamics, effects
 from monitor.training.codecs import LossyCodec
-from tests.support.air import at_speed, at_tempo, matcher_of, part, plays, silence, spans, unknown
+from monitor.training.warps import at_speed, at_tempo
+from tests.support.air import matcher_of, part, plays, silence, spans, unknown
 
 SONG, OTHER, CHORUS = synth.song(1, 40), synth.song(2, 30), synth.song(3, 10)
 WITH_CHORUS = np.concatenate([CHORUS, synth.song(4, 8), CHORUS, synth.song(5, 8), CHORUS])
@@ -110,7 +111,7 @@ def test_speed_tempo_and_pitch_are_found_and_reported(matcher, speed, pitch, spe
 def test_the_same_notes_with_another_waveform_are_not_billed(matcher, seed):
     spectrum = np.fft.rfft(SONG[: len(SONG) // 512 * 512].reshape(-1, 512))
     scrambled = np.fft.irfft(spectrum * np.exp(2j * np.pi * np.random.default_rng(seed).random(spectrum.shape))).ravel()
-    assert [play.reference.id for play in plays(matcher, scrambled, scheduler=WordsOnlyScheduler)] == ["song"]
+    assert [play.reference.id for play in plays(matcher, scrambled, recognizer=words_only)] == ["song"]
     assert plays(matcher, scrambled) == []
 
 

@@ -15,8 +15,9 @@ from monitor.demo import synth
 from monitor.recognition.decision.airing import Airing
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.tracking.track import Track
+from monitor.training.warps import at_speed
 from store.errors import UsageError
-from tests.support.air import at_speed, matcher_of, part, plays, sightings, silence, spans, unknown
+from tests.support.air import matcher_of, part, plays, sightings, silence, spans, unknown
 from tests.support.programme import Programme
 
 
@@ -42,7 +43,7 @@ def test_an_airing_is_started_once_and_ended_once(matcher, catalogue):
     assert (ended.coverage, ended.complete) == (pytest.approx(2 / 3, abs=0.02), False)
     assert (ended.speed, ended.pitch) == (1, 1)
     assert 5 < ended.alerted_at_s == started.alerted_at_s < 7.5
-    assert ended.confidence > 0.99
+    assert ended.confidence > 0.95
 
 
 @settings(max_examples=8)

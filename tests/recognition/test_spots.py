@@ -8,7 +8,8 @@ from monitor.base.samples import RATE_HZ
 from monitor.demo import synth
 from monitor.training import dynamics, effects
 from monitor.training.codecs import LossyCodec
-from tests.support.air import at_speed, matcher_of, part, plays, sightings, silence, spans, unknown
+from monitor.training.warps import at_speed
+from tests.support.air import matcher_of, part, plays, sightings, silence, spans, unknown
 
 
 def _spot(bed, *voices):

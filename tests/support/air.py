@@ -1,13 +1,11 @@
 """Putting audio together as a station would, and hearing it with the recogniser."""
 
-import av
 import numpy as np
-import soxr
 
 from monitor.base.samples import RATE_HZ
 from monitor.catalogue import Catalogue
 from monitor.demo import synth
-from monitor.recognition.recognizer import Matcher, Recognizer
+from monitor.recognition.recognizer import DEFAULT_THRESHOLD, Matcher, Recognizer
 
 
 def part(samples, start_s, end_s=None):
@@ -22,26 +20,6 @@ def silence(seconds):
     return np.zeros(round(seconds * RATE_HZ), np.float32)
 
 
-def at_speed(samples, speed):
-    return soxr.resample(samples, speed, 1)
-
-
-def at_tempo(samples, tempo):
-    graph = av.filter.Graph()
-    source = graph.add_abuffer(format="flt", sample_rate=RATE_HZ, layout="mono")
-    graph.link_nodes(source, graph.add("atempo", str(tempo)), graph.add("abuffersink")).configure()
-    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[None]), "flt", "mono")
-    frame.sample_rate, frame.pts = RATE_HZ, 0
-    graph.push(frame)
-    graph.push(None)
-    parts = []
-    while True:
-        try:
-            parts.append(graph.pull().to_ndarray()[0])
-        except av.EOFError:
-            return np.concatenate(parts)
-
-
 def matcher_of(folder, music=(), spots=(), methods=()):
     """`music` and `spots` hold samples by id."""
     catalogue = Catalogue(folder, methods)
@@ -51,8 +29,8 @@ def matcher_of(folder, music=(), spots=(), methods=()):
     return Matcher(catalogue.index.snapshot())
 
 
-def sightings(matcher, *parts, **options):
-    recognizer = Recognizer(matcher, **options)
+def sightings(matcher, *parts, threshold=DEFAULT_THRESHOLD, recognizer=Recognizer):
+    recognizer = recognizer(matcher, threshold)
     return recognizer.feed(np.concatenate(parts)) + recognizer.finish()
 
 

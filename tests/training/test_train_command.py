@@ -67,3 +67,19 @@ def test_a_file_that_is_no_model_is_never_overwritten(audio, tmp_path):
 def test_an_option_of_another_method_is_refused(audio, tmp_path):
     outcome = airtally("train", "ce-edf", audio / "music", "--rounds", 3, "--out", tmp_path / "model.npz")
     assert (outcome.status, outcome.stderr) == (2, "airtally: --rounds does not apply to ce-edf\n")
+
+
+def test_a_decision_trained_on_own_audio_bills_a_song_and_not_its_relative(tmp_path, monkeypatch):
+    monkeypatch.setattr("monitor.training.network._STEPS", 300)
+    monkeypatch.setattr("monitor.training.decision.cores", lambda: 1)
+    monkeypatch.setattr("monitor.training.looks._SHORT_REFERENCES", 4)
+    for seed in range(8):
+        write_wav(tmp_path / "music" / f"{seed}.wav", synth.song(seed, 40))
+    trained = airtally("train", "decision", tmp_path / "music", "--episodes", 200, "--out", tmp_path / "own.npz")
+    assert (trained.status, json.loads(trained.stdout)["episodes"]) == (0, 200)
+
+    data, shared = ["--data", tmp_path / "data"], synth.song(20, 20)
+    song = write_wav(tmp_path / "song.wav", (shared + synth.song(21, 20)) / 2)
+    relative = write_wav(tmp_path / "relative.wav", (shared + synth.song(22, 20)) / 2)
+    assert airtally("add", song, "--model", tmp_path / "own.npz", *data).status == 0
+    assert [len(airtally("scan", air, "--format", "jsonl", *data).rows) for air in (song, relative)] == [1, 0]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import count
 
 from monitor.recognition.decision.airing import Airing, overlap
-from monitor.recognition.decision.overlaps import OverlapResolver
+from monitor.recognition.decision.judge import Judge
+from monitor.recognition.decision.overlaps import OverlapResolver, is_repeat
 from monitor.recognition.sighting import Sighting, State, is_complete
-from monitor.recognition.tracking.fusion import confidence
 from monitor.recognition.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
 
 _ONGOING_S = 6.0
@@ -22,39 +22,48 @@ class _Announcement:
 
 
 class Decider:
-    def __init__(self, threshold: float) -> None:
-        self._threshold = threshold
+    def __init__(self, threshold: float, judge: Judge) -> None:
+        self._threshold, self.judge = threshold, judge
         self._announcing = threshold / (threshold + (1 - threshold) * _ANNOUNCING_ODDS)
         self.open: list[Airing] = []
         self._closed: list[Airing] = []
         self._billed: list[Airing] = []
+        self.just_billed: list[Airing] = []
+        """Those that the last ruling closed."""
         self._announced: dict[Airing, _Announcement] = {}
+        self._valid: list[Airing] = []
         self._numbers = count()
         self._overlaps = OverlapResolver()
 
-    def believes(self, track: Track) -> bool:
-        return track.admissible and confidence(track.evidence) >= self._threshold
+    @property
+    def undecided(self) -> bool:
+        """Whether an announcement may be due with the next tick."""
+        return any(airing.undecided and airing not in self._announced for airing in self.open)
 
     def admit(self, track: Track) -> None:
-        """Give a track that it believes to the airing that it continues, or to a new one."""
+        """Give a track that is believed to the airing that it continues, or to a new one."""
         for airing in reversed(self.open):
             if airing.loaded.number == track.loaded.number and airing.continued_by(track):
                 airing.live.append(track)
                 airing.refresh()
                 return
+        if any(is_repeat(track, airing) for airing in self._billed):
+            return
         ended = (airing.end for airing in self._billed if airing.loaded.number == track.loaded.number)
-        earliest = max((end for end in ended if track.first + HOPS_A_SECOND < end), default=0)
+        slack = min(HOPS_A_SECOND, (track.end - track.first) / 2)
+        earliest = max((end for end in ended if track.first + slack < end), default=0)
         if track.end - earliest >= min(HOPS_A_SECOND, track.end - track.first):
-            self.open.append(Airing(track, earliest))
+            self.open.append(Airing(track, earliest, self.judge, self._threshold))
 
     def rule(self, now_s: float, last: bool = False) -> list[Sighting]:
         """Call when tracks have moved. `last` closes every airing."""
+        self.just_billed = []
         for airing in self.open:
-            airing.refresh()
+            airing.refresh(closing=last or airing.over)
         recent = self.open + self._closed
         credible = [airing for airing in self.open if airing.confidence >= self._threshold]
         eclipsed = {airing: by for airing in credible if (by := self._overlaps.eclipsed_by(airing, recent))}
-        valid = [airing for airing in credible if airing not in eclipsed]
+        valid = self._valid = [airing for airing in credible if airing not in eclipsed]
         sightings = []
         for airing in valid:
             # One that is only just credible waits for its end, rather than risk being taken back.
@@ -62,12 +71,16 @@ class Decider:
                 sightings += self._announce(airing, [other for other in self.open if other not in valid], now_s)
         for airing in sorted(self.open, key=lambda airing: airing.reference.kind != "spot"):
             # A longer version that is still sounding may yet prove the right one.
-            awaited = any(by is airing and other.sounding for other, by in eclipsed.items())
+            awaited = any(
+                by is airing and other.sounding and not is_repeat(other, by) for other, by in eclipsed.items()
+            )
             if last or (airing.over and not awaited):
                 sightings += self._close(airing, airing in valid, now_s)
             elif (told := self._announced.get(airing)) and now_s - told.told_at_s >= _ONGOING_S:
                 told.told_at_s = now_s
                 sightings.append(self._sighting(airing, "ongoing", now_s))
+        if sightings:
+            self.open = [a for a in self.open if a in self._announced or not any(is_repeat(a, b) for b in self._billed)]
         return sightings
 
     def forget(self, hop: int) -> None:
@@ -92,6 +105,7 @@ class Decider:
             return []
         if valid:
             self._billed.append(airing)
+            self.just_billed.append(airing)
         sighting = self._sighting(airing, "ended" if valid else "retracted", now_s)
         del self._announced[airing]
         return [sighting]
@@ -110,9 +124,10 @@ class Decider:
             reference_end_s=reference_end_s,
             coverage=1 - unheard_s / sound_s if sound_s else 0.0,
             complete=is_complete(unheard_s, sound_s),
-            speed=airing.main.speed,
-            pitch=airing.main.pitch,
+            speed=airing.main.speed if airing.main.changed else 1.0,
+            pitch=airing.main.pitch if airing.main.changed else 1.0,
             confidence=airing.confidence,
             within=self._overlaps.within(airing, [*self._billed, *self._announced]),
+            overlapped=self._overlaps.overlapped(airing, [*self._billed, *self._valid]),
             copies=self._overlaps.copies(airing, self.open + self._closed),
         )

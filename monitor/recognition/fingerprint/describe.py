@@ -49,14 +49,18 @@ def describe(samples: Samples, methods: Sequence[Method]) -> Fingerprints:
 
 def describe_with_frames(pieces: Iterable[Samples], methods: Sequence[Method]) -> tuple[Fingerprints, list[Frames]]:
     """Also returns the frames that were kept, for each method. The audio itself is not held."""
-    kept, whitener, signs, levels_db, length = _Kept(methods), waveform.Whitener(), [], [], 0
+    kept, whitener, length = _Kept(methods), waveform.Whitener(), 0
+    signs, levels_db, peaks = [], [], []
     for block, length in blocks_of(pieces, kept.lag_samples):
         kept.feed(block, length)
         heard = whitener.feed(block)
         signs.append(heard.planes[:, waveform.REAL].copy())
         levels_db.append(heard.levels_db)
+        peaks.append(heard.peaks())
     hops = slice(waveform.LAG_HOPS, waveform.LAG_HOPS + -(-length // waveform.HOP_SAMPLES))
-    stored = waveform.Waveform(np.concatenate(signs)[hops].ravel(), np.concatenate(levels_db)[hops])
+    stored = waveform.Waveform(
+        np.concatenate(signs)[hops].ravel(), np.concatenate(levels_db)[hops], np.concatenate(peaks)[hops]
+    )
     frames = kept.frames()
     return Fingerprints(descriptions_of(frames, methods), stored.to_bytes()), frames
 

@@ -56,7 +56,7 @@ class Learned(Method):
     hop_samples = SPECTRUM_HOP_SAMPLES
     stride = 2
     lag_frames = ripples.LAG_FRAMES
-    pitches = (1.016, 0.984, 1.031, 0.969, 1.046, 0.954)  # A word tolerates about 0.8%.
+    hears_pitch = True
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)

@@ -14,7 +14,8 @@ from store.index.records import Description, Layout
 Model = dict[str, NDArray[Any]]
 """A method's trained tables: plain arrays by name. Empty for a method that needs no training."""
 
-WARP_MEMORY_SAMPLES = 24 * TICK_SAMPLES
+WARP_MEMORY_SAMPLES = 54 * TICK_SAMPLES
+"""How far back a play with a changed pitch can get its start: 20 s."""
 REFERENCE_PROBES = 32
 """How many of each frame's probes are kept to describe a reference."""
 
@@ -50,7 +51,7 @@ class Extractor(ABC):
         """
 
     def warped(self, pitch: float, first: int, count: int) -> Frames:
-        """Hear frames again as if their pitch had not been multiplied by `pitch`. Needed only with `pitches`.
+        """Hear frames again as if their pitch had not been multiplied by `pitch`. Needed only with `hears_pitch`.
 
         Frame `first` is centred on sample `first * hop_samples`, at most `WARP_MEMORY_SAMPLES` before the last block.
         """
@@ -68,8 +69,8 @@ class Method(ABC):
     """A reference keeps one frame in this many."""
     lag_frames: ClassVar[int]
     """How far a frame looks ahead."""
-    pitches: ClassVar[tuple[float, ...]] = ()
-    """Changes of pitch to search for."""
+    hears_pitch: ClassVar[bool] = False
+    """Whether its extractor can undo a change of pitch."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -15,6 +15,8 @@ from monitor.recognition.fingerprint.method import Model
 from store.errors import AirtallyError
 
 FORMAT_VERSION = 1
+DECISION = "decision"
+"""What a decision model's file gives as its method. It is no method of fingerprinting."""
 _HEADER = "header"
 _LARGEST_BYTES = 64 << 20
 _TOO_LARGE = f"a model may hold at most {_LARGEST_BYTES >> 20} MB"

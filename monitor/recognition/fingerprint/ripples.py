@@ -145,7 +145,7 @@ def _over_time(weighted: NDArray[np.float32], features: NDArray[np.float32]) -> 
             store(features, (frame, 2 * BANDS + band), curvature)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=600)
 def _interpolation(pitch_steps: int) -> SparseMatrix:
     """Cubic interpolation between bands, since a straight line would flatten the ripple."""
     warped = np.log(_CENTRES_HZ * pitch_steps / _PITCH_STEPS + _KNEE_HZ)

@@ -2,6 +2,8 @@
 
 Every bin of the spectrum up to 2 kHz is given one magnitude, so that only its phase is left, and the result is
 turned back into a signal at 3/8 of the sample rate. A hop of 512 samples is then three words of 64 bits.
+
+What whitening took away is kept in brief: the level of eight bands, and the strongest bin of each of 16 slots.
 """
 
 from dataclasses import dataclass
@@ -10,10 +12,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.base.samples import Samples
 from monitor.kernels.fourier import Spectra, bit_reversal, join, turns
-from monitor.kernels.jit import kernel
+from monitor.kernels.jit import kernel, signed
 from monitor.kernels.lanes import LANES, as_bits, load, magnitudes, roots, store
-from monitor.recognition.fingerprint.block import SPECTRUM_HOP_SAMPLES, SPECTRUM_WINDOW_SAMPLES, Block, sine_window
+from monitor.recognition.fingerprint.block import (
+    PAST_SAMPLES,
+    SPECTRUM_HOP_SAMPLES,
+    SPECTRUM_WINDOW_SAMPLES,
+    Block,
+    sine_window,
+)
 
 HOP_SAMPLES = SPECTRUM_HOP_SAMPLES
 HOP_WORDS = 3
@@ -21,6 +30,21 @@ HOP_BITS = 64 * HOP_WORDS
 SAMPLES_A_BIT = HOP_SAMPLES / HOP_BITS
 LAG_HOPS = 1
 BANDS = 8
+SLOTS = 16
+SLOT_BINS = HOP_BITS // SLOTS
+"""A slot is 129 Hz wide, so it holds about one partial of a voice."""
+SPECTRUM_BINS = 208
+"""A stream keeps a few bins more than a reference has, in case its pitch was raised."""
+
+# A bin's level is kept as the top bits of its power's floating-point form, which are nearly its logarithm.
+_STEP_BITS, _LOWEST_OCTAVE = 21, -42
+STEP_DB = 10 * np.log10(2) / 4
+FIRST_STEP_DB = 10 * np.log10(2.0**_LOWEST_OCTAVE * 2 / SPECTRUM_WINDOW_SAMPLES**2 / 1e-12)
+"""On the scale of the bands' levels."""
+PEAK_DROPS, DROP_DB = 21, 1.5
+"""A peak is stored as `PEAK_DROPS` times its bin in the slot, plus how many `DROP_DB` it lies below its band's level.
+The last drop stands for a peak that is too faint to tell."""
+_WITH_PEAKS = b"peaks\0\0\2"
 
 PLANES = 4
 REAL, REAL_SURE, IMAGINARY, IMAGINARY_SURE = range(PLANES)
@@ -47,10 +71,17 @@ class StreamWaveform(NamedTuple):
     """Shape (hops, PLANES, HOP_WORDS)."""
     levels_db: NDArray[np.uint8]
     """Shape (hops, BANDS): the level that whitening took away, above -120 dB of full scale."""
+    spectra: NDArray[np.uint8]
+    """Shape (hops, SPECTRUM_BINS): each bin's level in steps of `STEP_DB`, in the frame around the hop's end."""
 
     @classmethod
     def empty(cls, hops: int) -> Self:
-        return cls(np.empty((hops, PLANES, HOP_WORDS), np.uint64), np.empty((hops, BANDS), np.uint8))
+        levels_db, spectra = np.empty((hops, BANDS), np.uint8), np.empty((hops, SPECTRUM_BINS), np.uint8)
+        return cls(np.empty((hops, PLANES, HOP_WORDS), np.uint64), levels_db, spectra)
+
+    def peaks(self) -> NDArray[np.uint8]:
+        """What a reference keeps of the spectra, with shape (hops, SLOTS)."""
+        return _peaks(self.spectra, self.levels_db)
 
 
 class Whitener:
@@ -65,9 +96,16 @@ class Whitener:
         heard = out or StreamWaveform.empty(len(block) // HOP_SAMPLES)
         spectrum = block.spectrum()
         phases = np.zeros((len(spectrum), 2, 2 * _THIRD), np.float32)
-        _phases(spectrum, self._powers, phases, heard.levels_db)
+        _phases(spectrum, self._powers, phases, heard.levels_db, heard.spectra)
         _add_and_pack(phases, self._overlap, heard.planes)
         return heard
+
+
+def planes_of(samples: Samples) -> NDArray[np.uint64]:
+    """The planes of the whole hops of some audio that stands alone."""
+    padded = np.zeros(PAST_SAMPLES + (len(samples) // HOP_SAMPLES + LAG_HOPS) * HOP_SAMPLES, np.float32)
+    padded[PAST_SAMPLES : PAST_SAMPLES + len(samples)] = samples
+    return Whitener().feed(Block(padded)).planes[LAG_HOPS:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,15 +116,20 @@ class Waveform:
     """`HOP_WORDS` a hop, with the earliest sample in the lowest bit."""
     levels_db: NDArray[np.uint8]
     """As in `StreamWaveform`."""
+    peaks: NDArray[np.uint8]
+    """Shape (hops, SLOTS). It has no rows in an index of format 1."""
 
     @classmethod
     def from_bytes(cls, content: bytes | memoryview) -> Self:
-        hops = len(content) // (8 * HOP_WORDS + BANDS)
-        levels_db = np.frombuffer(content, np.uint8, offset=8 * HOP_WORDS * hops).reshape(hops, BANDS)
-        return cls(np.frombuffer(content, np.uint64, hops * HOP_WORDS), levels_db)
+        with_peaks = content[: len(_WITH_PEAKS)] == _WITH_PEAKS
+        values = np.frombuffer(content, np.uint8, offset=len(_WITH_PEAKS) * with_peaks)
+        hops = len(values) // (8 * HOP_WORDS + BANDS + SLOTS * with_peaks)
+        levels, peaks = 8 * HOP_WORDS * hops, (8 * HOP_WORDS + BANDS) * hops
+        signs, levels_db = values[:levels].view(np.uint64), values[levels:peaks].reshape(-1, BANDS)
+        return cls(signs, levels_db, values[peaks:].reshape(-1, SLOTS))
 
     def to_bytes(self) -> bytes:
-        return self.signs.tobytes() + self.levels_db.tobytes()
+        return _WITH_PEAKS + self.signs.tobytes() + self.levels_db.tobytes() + self.peaks.tobytes()
 
     def audible(self) -> NDArray[np.bool_]:
         """Which hops hold sound, rather than a pause or the tail of a fade."""
@@ -104,8 +147,28 @@ def _audible(levels_db: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
 
 @kernel
-def _phases(spectrum: Spectra, last_powers: NDArray[np.float32], phases: Spectra, levels_db: NDArray[np.uint8]) -> None:
-    powers = np.empty(HOP_BITS, np.float32)
+def _peaks(spectra: NDArray[np.uint8], levels_db: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    peaks = np.empty((len(spectra), SLOTS), np.uint8)
+    for hop in range(len(spectra)):
+        for slot in range(SLOTS):
+            best = 0  # The level stands in the high bits, and the bin in the low ones.
+            for k in range(_LOWEST_BIN if slot == 0 else 0, SLOT_BINS):
+                best = max(best, signed(spectra[hop, slot * SLOT_BINS + k]) << 4 | k)
+            drop_db = levels_db[hop, slot * BANDS // SLOTS] - ((best >> 4) * STEP_DB + FIRST_STEP_DB)
+            peaks[hop, slot] = (best & 15) * PEAK_DROPS + min(max(int(drop_db / DROP_DB + 0.5), 0), PEAK_DROPS - 1)
+    return peaks
+
+
+@kernel
+def _phases(
+    spectrum: Spectra,
+    last_powers: NDArray[np.float32],
+    phases: Spectra,
+    levels_db: NDArray[np.uint8],
+    spectra: NDArray[np.uint8],
+) -> None:
+    powers = np.empty(SPECTRUM_BINS, np.float32)
+    patterns = powers.view(np.int32)
     for frame in range(len(spectrum)):
         for k in range(0, HOP_BITS, LANES):
             real, imaginary = load(spectrum, (frame, 0, k)), load(spectrum, (frame, 1, k))
@@ -114,6 +177,11 @@ def _phases(spectrum: Spectra, last_powers: NDArray[np.float32], phases: Spectra
             store(powers, k, power)
             store(phases, (frame, 0, k), real * scale)
             store(phases, (frame, 1, k), imaginary * scale)
+        for k in range(HOP_BITS, SPECTRUM_BINS, LANES):
+            real, imaginary = load(spectrum, (frame, 0, k)), load(spectrum, (frame, 1, k))
+            store(powers, k, real * real + imaginary * imaginary)
+        for k in range(SPECTRUM_BINS):
+            spectra[frame, k] = min(max((patterns[k] >> _STEP_BITS) - 4 * (127 + _LOWEST_OCTAVE), 0), 255)
         for band in range(BANDS):
             power = np.float32(0)
             for k in range(HOP_BITS // BANDS):

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from monitor.base.ring_buffer import RingBuffer
 from monitor.base.samples import TICK_SAMPLES
 from monitor.recognition.fingerprint import waveform
-from monitor.recognition.fingerprint.block import PAST_SAMPLES, Block
+from monitor.recognition.fingerprint.block import Block
 from monitor.recognition.fingerprint.method import WARP_MEMORY_SAMPLES, Method
 from monitor.recognition.search.scoring import PACKED_WEIGHTS, PackedWeights, pack_weights
 
 MEMORY_SAMPLES = 80 * TICK_SAMPLES
 """How far back a play that was found late can still get its start: 30 s."""
-SOUND_MEMORY_SAMPLES = 14 * TICK_SAMPLES
+WAVEFORM_MEMORY_SAMPLES = 168 * TICK_SAMPLES
+"""One of many versions of a spot may show only in its last seconds, so spots of a minute are traced from there."""
+SOUND_MEMORY_SAMPLES = 17 * TICK_SAMPLES
+SPECTRA_HOPS = MEMORY_SAMPLES // waveform.HOP_SAMPLES
 PROBED_TICKS = 3
 """The most that one lookup can cover."""
 
@@ -62,9 +65,10 @@ class StreamHistory:
         self.ended = False
         self.listen_with(methods)
         self._whitener = waveform.Whitener()
-        keep, start = MEMORY_SAMPLES // waveform.HOP_SAMPLES, -waveform.LAG_HOPS
+        keep, start = WAVEFORM_MEMORY_SAMPLES // waveform.HOP_SAMPLES, -waveform.LAG_HOPS
         self._planes = RingBuffer(np.uint64, (waveform.PLANES, waveform.HOP_WORDS), keep, start)
         self._levels = RingBuffer(np.uint8, (waveform.BANDS,), keep, start)
+        self._spectra = RingBuffer(np.uint8, (waveform.SPECTRUM_BINS,), SPECTRA_HOPS + waveform.LAG_HOPS, start)
         self._sound = RingBuffer(np.float32, (), SOUND_MEMORY_SAMPLES)
 
     def listen_with(self, methods: Sequence[Method]) -> None:
@@ -76,7 +80,8 @@ class StreamHistory:
         for method_history in self.method_histories:
             method_history.feed(block)
         hops = len(block) // waveform.HOP_SAMPLES
-        self._whitener.feed(block, waveform.StreamWaveform(self._planes.grow(hops), self._levels.grow(hops)))
+        rows = self._planes.grow(hops), self._levels.grow(hops), self._spectra.grow(hops)
+        self._whitener.feed(block, waveform.StreamWaveform(*rows))
         self._sound.grow(len(block))[:] = block.samples
 
     @property
@@ -90,17 +95,19 @@ class StreamHistory:
         end = (self.now - self.lag_samples) // waveform.HOP_SAMPLES
         return range(end - (WARP_MEMORY_SAMPLES - self.lag_samples) // waveform.HOP_SAMPLES, end)
 
-    def heard(self, first_hop: int, end_hop: int) -> waveform.StreamWaveform:
-        return waveform.StreamWaveform(self._planes.read(first_hop, end_hop), self._levels.read(first_hop, end_hop))
+    def planes(self, first_hop: int, end_hop: int) -> NDArray[np.uint64]:
+        return self._planes.read(first_hop, end_hop)
 
-    def restored(self, first_hop: int, end_hop: int, pitch: float) -> waveform.StreamWaveform:
-        """These hops, played as much slower or faster as undoes `pitch`."""
+    def levels_db(self, first_hop: int, end_hop: int) -> NDArray[np.uint8]:
+        return self._levels.read(first_hop, end_hop)
+
+    def spectra(self, first_hop: int, end_hop: int) -> NDArray[np.uint8]:
+        """Those of these hops that are still remembered, which are the last."""
+        return self._spectra.read(min(max(first_hop, self.waveform_end - SPECTRA_HOPS), end_hop), end_hop)
+
+    def restored(self, first_hop: int, end_hop: int, pitch: float) -> NDArray[np.uint64]:
+        """The planes of these hops, played as much slower or faster as undoes `pitch`."""
         if pitch == 1.0:
-            return self.heard(first_hop, end_hop)
+            return self.planes(first_hop, end_hop)
         sound = self._sound.read(first_hop * waveform.HOP_SAMPLES, end_hop * waveform.HOP_SAMPLES)
-        restored = soxr.resample(sound, 1, pitch, "QQ")
-        hops = len(restored) // waveform.HOP_SAMPLES
-        padded = np.zeros(PAST_SAMPLES + (hops + waveform.LAG_HOPS) * waveform.HOP_SAMPLES, np.float32)
-        padded[PAST_SAMPLES : PAST_SAMPLES + len(restored)] = restored
-        planes, levels_db = waveform.Whitener().feed(Block(padded))
-        return waveform.StreamWaveform(planes[waveform.LAG_HOPS :], levels_db[waveform.LAG_HOPS :])
+        return waveform.planes_of(soxr.resample(sound, 1, pitch, "QQ"))

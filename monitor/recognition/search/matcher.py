@@ -7,13 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.base.samples import RATE_HZ
 from monitor.recognition.fingerprint.registry import load_method
 from monitor.recognition.fingerprint.waveform import Waveform
 from store.errors import UsageError
 from store.index import Snapshot
 from store.index.records import Reference
 
-_MOST_KNOWN = 8192
+_MOST_LOADED = 8192
+_SHORT_S = 6.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class LoadedReference:
     @cached_property
     def audible(self) -> NDArray[np.bool_]:
         return self.waveform.audible()
+
+    @cached_property
+    def audible_hops(self) -> int:
+        return max(1, int(np.count_nonzero(self.audible)))
+
+    @cached_property
+    def audible_edges(self) -> tuple[int, int]:
+        """The first hop with sound, and the end of the last."""
+        return int(self.audible.argmax()), len(self.audible) - int(self.audible[::-1].argmax())
 
 
 class Matcher:
@@ -55,9 +66,19 @@ class Matcher:
             for index, number in enumerate(segment.numbers.tolist())
         }
 
+    @cached_property
+    def has_short_references(self) -> bool:
+        """Whether any lasts only a few seconds."""
+        return any(
+            (np.diff(segment.postings[method.name].reference_starts)[segment.alive] * method.stride).min()
+            < _SHORT_S * RATE_HZ / method.hop_samples
+            for method in self.methods[:1]
+            for segment in self.segments
+        )
+
     def loaded(self, number: int) -> LoadedReference:
         if (loaded := self._loaded.get(number)) is None:
-            if len(self._loaded) >= _MOST_KNOWN:
+            if len(self._loaded) >= _MOST_LOADED:
                 self._loaded.clear()
             segment, index = self._places[number]
             codes = {

@@ -16,8 +16,7 @@ from monitor.recognition.search.votes import Votes
 _POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
 _LEADERS = 32
 _SMALL_SEGMENT_POSTINGS, _SMALL_SEGMENT_LEADERS = 500, 12  # Beside its share, so that new references are searched well.
-_SCORED_TICKS = 8
-_WARPED_TICKS = 3
+SCORED_TICKS = 8
 _LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
 _FLOOR = 0.3
 
@@ -27,7 +26,7 @@ class MethodSearch:
 
     def __init__(self, method_history: MethodHistory, matcher: Matcher) -> None:
         self._method_history = method_history
-        self._method = method = method_history.method
+        self.method = method = method_history.method
         sizes = [len(segment.postings[method.name].frames) for segment in matcher.segments]
         self._segments = [
             (segment, segment.postings[method.name], size / sum(sizes))
@@ -38,25 +37,19 @@ class MethodSearch:
         floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
         self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride, floor)
         self._postings_a_tick = min(_POSTINGS_A_ROOT_HOUR * math.sqrt(matcher.hours), _MOST_POSTINGS)
-        self._warps = 0
 
     def plain(self, tick: int, ticks: int, effort: float) -> list[Candidate]:
         """Look up the frames that the last `ticks` brought. `effort` is the share of their budget to spend."""
-        end = tick * self._tick_frames - self._method.lag_frames
-        packed = self._method_history.packed(end - _SCORED_TICKS * self._tick_frames, end)
+        end = tick * self._tick_frames - self.method.lag_frames
+        packed = self._method_history.packed(end - SCORED_TICKS * self._tick_frames, end)
         probes = self._method_history.probes(end - ticks * self._tick_frames, end)
-        return self._search(packed, probes, end, tick, ticks * effort, effort, 0, _LEAST_SCORE)
+        return self._search(packed, probes, end, tick, ticks * effort, effort, 1.0, _LEAST_SCORE)
 
-    def warped(self, tick: int) -> list[Candidate]:
-        """Look up the last second under the next of the method's pitches."""
-        if not self._method.pitches:
-            return []
-        warp, self._warps = self._warps % len(self._method.pitches), self._warps + 1
-        end = tick * self._tick_frames - self._method.lag_frames
-        packed, probes = self._method_history.warped(
-            end - _WARPED_TICKS * self._tick_frames, end, self._method.pitches[warp]
-        )
-        return self._search(packed, probes, end, tick, 1.0, 1.0, warp + 1, _LEAST_WARPED_SCORE)
+    def warped(self, tick: int, pitch: float, ticks: int) -> list[Candidate]:
+        """Look up the last `ticks` as if their pitch had been multiplied by this."""
+        end = tick * self._tick_frames - self.method.lag_frames
+        packed, probes = self._method_history.warped(end - ticks * self._tick_frames, end, pitch)
+        return self._search(packed, probes, end, tick, ticks / 3, 1.0, pitch, _LEAST_WARPED_SCORE)
 
     def _search(
         self,
@@ -66,11 +59,10 @@ class MethodSearch:
         tick: int,
         budget_ticks: float,
         effort: float,
-        warp: int,
+        pitch: float,
         least: float,
     ) -> list[Candidate]:
-        stride, hop = self._method.stride, self._method.hop_samples
-        pitch = self._method.pitches[warp - 1] if warp else 1.0
+        stride, hop = self.method.stride, self.method.hop_samples
         first, probed = end - len(packed), packed[len(packed) - len(probes) :]
         found = []
         for place, (segment, postings, share) in enumerate(self._segments):
@@ -83,7 +75,7 @@ class MethodSearch:
                 budget=int(self._postings_a_tick * budget_ticks * share) + _SMALL_SEGMENT_POSTINGS,
                 most=int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS,
                 effort=effort,
-                salt=(place * 16 + warp) % 1024,
+                salt=(place * 64 + round(pitch * 100) - 100) % 1024,
             )
             if len(leaders):
                 references = postings.codes, postings.reference_starts, segment.numbers, segment.alive

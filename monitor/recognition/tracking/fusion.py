@@ -1,4 +1,4 @@
-"""One confidence from the evidence of all methods and of the waveform."""
+"""Joining the scores of several methods along one alignment."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,6 @@ from numpy.typing import NDArray
 from monitor.recognition.search.scoring import best_span
 
 _SAY_SHARE = 0.3  # Of the strongest method's result, for another to count.
-
-# On held-out training audio, one true airing in 200 had under 30 nats, and most airings that had were false.
-_EVEN_EVIDENCE = 24.0
-_STEEPNESS = 6.0
 
 
 def fused_gains(gains_by_method: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
@@ -28,9 +24,3 @@ def fused_gains(gains_by_method: Sequence[NDArray[np.float32]]) -> NDArray[np.fl
     ]
     fused: NDArray[np.float32] = np.sum(agreeing, axis=0)
     return fused
-
-
-def confidence(evidence: float) -> float:
-    """The chance that an airing with this much evidence is no coincidence. 30 nats give 0.8."""
-    odds: float = (max(evidence, 0.0) / _EVEN_EVIDENCE) ** _STEEPNESS
-    return odds / (1 + odds)

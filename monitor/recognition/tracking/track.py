@@ -6,15 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.base.samples import RATE_HZ
+from monitor.base.samples import RATE_HZ, TICK_SAMPLES
+from monitor.recognition.budgets import BUDGETS
 from monitor.recognition.fingerprint.waveform import HOP_SAMPLES
 from monitor.recognition.search.history import MethodHistory, StreamHistory
 from monitor.recognition.search.matcher import LoadedReference
-from monitor.recognition.search.scoring import add_lines_scores
-from monitor.recognition.tracking.fusion import confidence
-from monitor.recognition.verification.music import MusicInspection
-from monitor.recognition.verification.presence import Presence
-from monitor.recognition.verification.spots import SpotInspection
+from monitor.recognition.search.method_search import SCORED_TICKS
+from monitor.recognition.search.scoring import add_lines_scores, best_span
+from monitor.recognition.verification.cells import Comparison
 
 HOPS_A_SECOND = RATE_HZ / HOP_SAMPLES
 HOLD_HOPS = 12 * HOPS_A_SECOND
@@ -40,17 +39,23 @@ class Track(ABC):
         self.explained = 0.0
         """How much of the stream's sound it accounts for: about 1 for each hop of a clean copy."""
         self._method_histories = method_histories
-        self._audible_hops = hops = max(1, int(np.count_nonzero(loaded.audible)))
-        self._inspection = SpotInspection(hops, warped) if self.reference.kind == "spot" else MusicInspection(hops)
+        self.comparison = Comparison(loaded, 0)
+        self.comparing = False
+        """Whether cells are added to its comparison: from when it is believed until its verdict is settled."""
+        self.confidence = 0.0
+        """The latest verdict on it, or for a spot on its whole airing."""
+        self.trail = 0.0
+        """How much reverberation follows the reference's waveform, where that was measured."""
 
     @property
-    def presence(self) -> Presence:
-        return self._inspection.verdict
+    def believable(self) -> bool:
+        """Whether it is unlikely enough to be a coincidence that it is worth judging."""
+        return self.evidence >= BUDGETS.worth_judging
 
     @property
-    def confidence(self) -> float:
-        """That it is neither a coincidence nor a relative of the reference."""
-        return min(confidence(self.evidence), self._inspection.chance)
+    def clarity(self) -> float:
+        """Its mean correlation."""
+        return self.explained / max(self.end - self.first, 1)
 
     @property
     @abstractmethod
@@ -74,14 +79,14 @@ class Track(ABC):
     def follow(self, history: StreamHistory) -> None:
         """Look at what the stream has brought since the last call."""
 
+    @abstractmethod
     def reviewed(self, history: StreamHistory) -> Self:
-        """The track to go on with, once it is believed."""
-        return self
+        """The track to go on with once it is believed: traced back to its start, and compared with the air."""
 
     @property
-    def admissible(self) -> bool:
-        """Whether it could be a play, given enough evidence."""
-        return True
+    def changed(self) -> bool:
+        """Whether its speed or pitch surely differs from the reference's."""
+        return False
 
     @property
     def hopeless(self) -> bool:
@@ -96,21 +101,33 @@ class Track(ABC):
         """Whether it was heard at this hop, or up to where it was last looked for."""
         return min(hop, self.followed) - self.end < _LOST_HOPS
 
+    def recent_score(self, history: StreamHistory) -> float:
+        """What it would score as a candidate."""
+        hops = history.words_range[-SCORED_TICKS * TICK_SAMPLES // HOP_SAMPLES :]
+        if history.method_histories is not self._method_histories:
+            return 0.0
+        scores = self._scores(hops, np.array([self.reference_at(hops.start)]), np.array([self.speed]), self.pitch)
+        return max((best_span(lines[0])[0] for lines in scores), default=0.0)
+
     def _scores(
         self, hops: range, origins: NDArray[np.float64], speeds: NDArray[np.float64], pitch: float
     ) -> list[NDArray[np.float32]]:
         """For each method that can hear this pitch, the gains of each line in each hop."""
         scores = []
         for method_history in self._method_histories:
-            if method_history.method.pitches or abs(pitch - 1) < PITCH_TOLERANCE:
+            if method_history.method.hears_pitch or abs(pitch - 1) < PITCH_TOLERANCE:
                 frames = HOP_SAMPLES // method_history.method.hop_samples
                 packed = method_history.packed(
-                    hops.start * frames, hops.stop * frames, pitch if method_history.method.pitches else 1.0
+                    hops.start * frames, hops.stop * frames, pitch if method_history.method.hears_pitch else 1.0
                 )
                 scores.append(np.zeros((len(origins), len(hops)), np.float32))
                 codes = self.loaded.codes[method_history.method.name]
                 add_lines_scores(packed, codes, method_history.method.stride, origins * frames, speeds, scores[-1])
         return scores
+
+    def _wants_cells(self, first: int) -> bool:
+        """Whether the hops from this one on could matter to a verdict. Those of a long absence do if it ends."""
+        return self.comparing and self.reference_at(first) < len(self.loaded.audible)
 
     def _extend(self, end: int, skipped_hops: int) -> None:
         self._note_gap(self.end, self.end + skipped_hops)

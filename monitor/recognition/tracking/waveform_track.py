@@ -4,16 +4,18 @@ from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.base.samples import TICK_SAMPLES
-from monitor.recognition.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT, StreamWaveform
+from monitor.recognition.budgets import BUDGETS
+from monitor.recognition.fingerprint.waveform import HOP_BITS, SAMPLES_A_BIT
 from monitor.recognition.search.candidates import Candidate
-from monitor.recognition.search.history import MEMORY_SAMPLES, MethodHistory, StreamHistory
+from monitor.recognition.search.history import MEMORY_SAMPLES, WAVEFORM_MEMORY_SAMPLES, MethodHistory, StreamHistory
 from monitor.recognition.search.matcher import LoadedReference
 from monitor.recognition.search.scoring import best_span
 from monitor.recognition.tracking.cusum import EdgeCusum
 from monitor.recognition.tracking.track import HOLD_HOPS, Track
-from monitor.recognition.verification.cells import cells
+from monitor.recognition.verification.cells import Comparison
 from monitor.recognition.verification.trace import RIGID, Trace, trace, trailing
 
 _BLOCK_HOPS = RIGID.block_hops
@@ -21,11 +23,12 @@ _SEARCH_BLOCKS = 10
 _SEARCH_RADIUS_BITS = 224  # 54 ms: the words place a copy to within a frame.
 _FOLLOW_RADIUS_BITS = 32
 _SLIP_BITS = 3
-_RECENT_HOPS = 560  # 26 s, within what the hearing remembers.
 _FIRST_LOOK_BLOCKS = 24
-_MEMORY_BLOCKS = MEMORY_SAMPLES // TICK_SAMPLES - 1
+_MEMORY_BLOCKS = {"music": MEMORY_SAMPLES // TICK_SAMPLES - 1, "spot": WAVEFORM_MEMORY_SAMPLES // TICK_SAMPLES - 1}
 _PROMISING = 9.0  # Chance reaches this once in a hundred searches.
-_LEAST_TRAIL_HOPS, _NO_DOUBT = 64, 0.95
+_FAINT = 0.22
+_TRAIL_HOPS = 96
+_DRY = 0.5  # A copy that correlates better than this has no reverberation worth measuring.
 _REGAINED = 14.0
 _STRONG_GAIN = 6.0
 _WHOLE_BONUS = 10.0  # For all of the reference: a jingle has few blocks, but cannot be a mere sample of itself.
@@ -45,14 +48,14 @@ class WaveformTrack(Track):
         self._believed = False
         self._evidence = min(_WORDS_SHARE * word_score, _MOST_FROM_WORDS)
         self._ahead = EdgeCusum(_REGAINED, _STRONG_GAIN)
-        self._level = self._word_gain = self._trail = 0.0
-        self._trail_due_hops = _LEAST_TRAIL_HOPS
+        self._level = 0.0
+        self._trail_hops = 0
 
     @classmethod
     def acquire(cls, history: StreamHistory, loaded: LoadedReference, candidate: Candidate) -> Self | None:
         """Look for the waveform near the candidate, and if it may be there, back to where it began."""
         first = history.waveform_end - _SEARCH_BLOCKS * _BLOCK_HOPS
-        planes, signs = history.heard(first, history.waveform_end).planes, loaded.waveform.signs
+        planes, signs = history.planes(first, history.waveform_end), loaded.waveform.signs
         found = trace(planes, signs, candidate.offset_samples / SAMPLES_A_BIT + first * HOP_BITS, _SEARCH_RADIUS_BITS)
         if best_span(found.gains)[0] < _PROMISING:
             return None
@@ -68,14 +71,17 @@ class WaveformTrack(Track):
     def reviewed(self, history: StreamHistory) -> Self:
         """Look all the way back, and judge the start against how well it is heard now."""
         track = type(self)(self.loaded, self._method_histories, self.offset_bits, self._word_score)
-        track._believed = True
-        track._look_back(history, (history.waveform_end - self.end) // _BLOCK_HOPS + 1, _MEMORY_BLOCKS)
+        track._believed = track.comparing = True
+        blocks_since_anchor = (history.waveform_end - self.end) // _BLOCK_HOPS + 1
+        track._look_back(history, blocks_since_anchor, _MEMORY_BLOCKS[self.reference.kind])
         return track
 
     @property
     def evidence(self) -> float:
         return (
-            self._evidence + self._ahead.evidence + _WHOLE_BONUS * min(1, (self.end - self.first) / self._audible_hops)
+            self._evidence
+            + self._ahead.evidence
+            + _WHOLE_BONUS * min(1, (self.end - self.first) / self.loaded.audible_hops)
         )
 
     @property
@@ -84,8 +90,8 @@ class WaveformTrack(Track):
 
     @property
     def reach_hops(self) -> float:
-        """Held notes can hold a lock that is a little further off, and one not yet believed may be off itself."""
-        return _SEARCH_RADIUS_BITS / HOP_BITS if self._believed else 0
+        """Held notes can hold a lock that is a little further off, and one that is faint or new may be off itself."""
+        return _SEARCH_RADIUS_BITS / HOP_BITS if self._believed and self.clarity > _FAINT else 0
 
     def reference_at(self, hop: float) -> float:
         return hop + self.offset_bits / HOP_BITS
@@ -93,60 +99,52 @@ class WaveformTrack(Track):
     def follow(self, history: StreamHistory) -> None:
         first, self.followed = self.followed, history.waveform_end
         if first < self.followed:
-            heard = history.heard(first, self.followed)
-            self._advance(history, heard, self._trace(heard, first, anchored=True), first, 0)
+            planes = history.planes(first, self.followed)
+            self._advance(history, planes, self._trace(planes, first, anchored=True), first, 0)
 
-    def _trace(self, heard: StreamWaveform, first: int, anchored: bool) -> Trace:
+    def _trace(self, planes: NDArray[np.uint64], first: int, anchored: bool) -> Trace:
         offset = self.offset_bits + first * HOP_BITS
-        return trace(heard.planes, self.loaded.waveform.signs, offset, _FOLLOW_RADIUS_BITS, anchored=anchored)
+        return trace(planes, self.loaded.waveform.signs, offset, _FOLLOW_RADIUS_BITS, anchored=anchored)
 
     def _look_back(self, history: StreamHistory, blocks_since_anchor: int, most_blocks: int) -> None:
         self.followed = history.waveform_end
         blocks = max(blocks_since_anchor, min(most_blocks, int(self.reference_at(self.followed)) // _BLOCK_HOPS + 1))
         first, anchor = self.followed - blocks * _BLOCK_HOPS, blocks - blocks_since_anchor
-        heard = history.heard(first, self.followed)
-        found, back = self._trace(heard, first, anchored=False), EdgeCusum(_REGAINED, _STRONG_GAIN)
+        planes = history.planes(first, self.followed)
+        found, back = self._trace(planes, first, anchored=False), EdgeCusum(_REGAINED, _STRONG_GAIN)
         self.first = self.end = first + (anchor + 1) * _BLOCK_HOPS
         self.reference_first = self.reference_end = self.reference_at(self.end)
         for skipped, steps in back.take(found.gains[anchor::-1].tolist(), patience=HOLD_HOPS / _BLOCK_HOPS):
             hops = self._take_in(found, [anchor - step for step in steps], first, -1)
             self._extend_back(first + (anchor - steps[-1] + 1) * _BLOCK_HOPS - hops, skipped * _BLOCK_HOPS)
         self._evidence += back.evidence
+        self.comparison = Comparison(self.loaded, max(first, self.first - BUDGETS.beyond_hops))
         correlations = _block(found, anchor)
         self._level = max(sum(correlations) / _BLOCK_HOPS, 0.0)
         self._extend(first + anchor * _BLOCK_HOPS + self._heard_hops(correlations), 0)
         self.offset_bits = int(found.offsets[anchor]) - first * HOP_BITS
-        self._advance(history, heard, found, first, anchor + 1)
+        self._advance(history, planes, found, first, anchor + 1)
 
     def _advance(
-        self, history: StreamHistory, heard: StreamWaveform, found: Trace, first: int, first_block: int
+        self, history: StreamHistory, planes: NDArray[np.uint64], found: Trace, first: int, first_block: int
     ) -> None:
         for skipped, blocks in self._ahead.take(found.gains.tolist()[first_block:], first_block):
             hops = self._take_in(found, blocks, first, 1)
             self._extend(first + blocks[-1] * _BLOCK_HOPS + hops, skipped * _BLOCK_HOPS)
-        if self._believed and not self._inspection.settled and self.end > first - _BLOCK_HOPS:
-            found_cells = cells(heard, self.loaded.waveform, found, self.first - first, self.end - first)
-            if self.reference.kind == "music":
-                self._measure_words(history)
-                self._measure_trail(history)
-            self._inspection.add(found_cells, self._word_gain, self._trail)
+        if self._wants_cells(first):
+            traced = range(first, self.followed)
+            self.comparison.compare_waveforms(planes, found, traced)
+            # The offset may have crept or jumped meanwhile, but seldom by more than a fraction of a hop.
+            self.comparison.compare_spectra(history, traced, self.reference_at(first), 1.0, 1.0)
+            self._measure_trail(history)
 
     def _measure_trail(self, history: StreamHistory) -> None:
-        """It is costly, so it is measured only while in doubt, and again when the track is half as long again."""
-        length = self.end - self.first
-        if self._inspection.chance < _NO_DOUBT and length >= self._trail_due_hops:
-            first = min(self.end, max(self.first, history.waveform_end - _RECENT_HOPS))
-            planes = history.heard(first, self.end).planes
-            self._trail = trailing(planes, self.loaded.waveform.signs, self.offset_bits + first * HOP_BITS)
-            self._trail_due_hops = length * 3 // 2
-
-    def _measure_words(self, history: StreamHistory) -> None:
-        """Their recent gain, under the method that hears it best."""
-        loaded = history.words_range.stop
-        hops = range(max(self.first, loaded - _RECENT_HOPS), min(self.end, loaded))
-        if hops and history.method_histories is self._method_histories:
-            scores = self._scores(hops, np.array([self.reference_at(hops.start)]), np.ones(1), 1.0)
-            self._word_gain = max(float(gains.sum()) for gains in scores) / len(hops)
+        """It is costly, so it is measured only for a faint copy, and again whenever twice as much can be looked at."""
+        first = max(self.first, self.end - _TRAIL_HOPS)
+        if self.clarity < _DRY and self.end - first > 2 * self._trail_hops and self.absent_hops < _TRAIL_HOPS:
+            planes = history.planes(first, self.end)
+            self.trail = trailing(planes, self.loaded.waveform.signs, self.offset_bits + first * HOP_BITS)
+            self._trail_hops = self.end - first
 
     def _take_in(self, found: Trace, blocks: list[int], first: int, direction: int) -> int:
         """Returns how many hops of the last block were heard."""

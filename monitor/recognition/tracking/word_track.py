@@ -1,5 +1,6 @@
 """Following a reference by its words, along a line whose slope is the speed, and at any pitch."""
 
+from copy import copy
 from functools import reduce
 from typing import Self
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.base.samples import TICK_SAMPLES
-from monitor.recognition.fingerprint.waveform import HOP_BITS, HOP_SAMPLES, StreamWaveform
+from monitor.recognition.budgets import BUDGETS
+from monitor.recognition.fingerprint.waveform import HOP_BITS, HOP_SAMPLES
 from monitor.recognition.search.candidates import Candidate
 from monitor.recognition.search.history import SOUND_MEMORY_SAMPLES, MethodHistory, StreamHistory
 from monitor.recognition.search.matcher import LoadedReference
@@ -15,19 +17,29 @@ from monitor.recognition.search.scoring import best_span, best_spans
 from monitor.recognition.tracking.cusum import EdgeCusum
 from monitor.recognition.tracking.fusion import fused_gains
 from monitor.recognition.tracking.track import HOPS_A_SECOND, PITCH_TOLERANCE, Track
-from monitor.recognition.verification.cells import cells
-from monitor.recognition.verification.presence import Presence
+from monitor.recognition.verification.cells import Comparison
 from monitor.recognition.verification.trace import LOOSE, Trace, trace
 
 _FIT_HOPS = 86  # 4 s
 _SETTLED_SAMPLES = 9 * TICK_SAMPLES  # Once the line is known, it is fitted again only after this long.
-_WIDEST_SPEED = 0.055
-# Grids of lines, as their shifts in hops and their speeds.
+_FIRST_LOOK_HOPS = 180  # Over more, the first estimate of the speed would lose the line.
+_SLOWEST, _FASTEST = 0.72, 1.28
 _SHIFTS_HOPS = np.linspace(-1.5, 1.5, 7)
-_ANY_SPEED = np.reshape(np.meshgrid(_SHIFTS_HOPS, np.linspace(1 - _WIDEST_SPEED, 1 + _WIDEST_SPEED, 9)), (2, -1))
-_NEAR_SPEEDS = np.reshape(np.meshgrid(_SHIFTS_HOPS, np.linspace(-0.015, 0.015, 3)), (2, -1))
+
+
+def _grid(speeds: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Lines to try, as their shifts in hops and their speeds, both relative to the present line."""
+    shifts, slopes = np.meshgrid(_SHIFTS_HOPS, speeds)
+    return shifts.ravel(), slopes.ravel()
+
+
+_WIDE_LINES = _grid(np.linspace(-0.24, 0.24, 13))
+_LOOSE_LINES = _grid(np.linspace(-0.055, 0.055, 9))
+_NEAR_LINES = _grid(np.linspace(-0.015, 0.015, 3))
+_TELLS_TEMPO_HOPS = 30
+_SAME_CHANGE = 0.005  # Speed and pitch this close are one change, of which the line is the better measure.
+_WIDE_MARGIN = 1.1  # A tempo far from the usual ones must fit this much better to be believed.
 _PITCH_CLIMBS = (0.004, 0.002)
-_LEAST_HOPS = 80  # 3.7 s. With speed and pitch both free, a bar of another tune can fit for less.
 _LEAST_PITCH, _LEAST_SPEED = 0.005, 0.0008
 _SPEED_ERROR = 0.04  # Of a line fitted to one second.
 _IN_TUNE = 0.38  # A correlation that a better pitch would hardly raise.
@@ -43,7 +55,13 @@ _CHECK_RADIUS_BITS = 192
 _CHECK_HOPS = SOUND_MEMORY_SAMPLES // HOP_SAMPLES - 8
 _LEAST_WAVEFORM_RATE = 4.0  # In nats a second. Words alone follow any music with the same chords.
 _IDENTIFIED = 25.0
-_CHECKED_ENOUGH = 70.0
+_SHORT_GAIN, _LEAST_SHORT_NATS = 0.35, 11.0  # A hop, and in all: what the whole of a short reference must score.
+_MOST_OF_IT = 0.7
+
+
+def scaled(nats: float, loaded: LoadedReference) -> float:
+    """A score that is asked of the words, or less of a reference that is too short to reach it."""
+    return min(nats, max(_SHORT_GAIN * loaded.audible_hops, min(_LEAST_SHORT_NATS, 0.7 * nats)))
 
 
 class WordTrack(Track):
@@ -59,21 +77,27 @@ class WordTrack(Track):
         self._ahead = EdgeCusum(_REGAINED)
         self._words = self._waveform = self._toll = self._correlation = 0.0
         self._checked = self._climbs = self._correlated_hops = 0
+        self._believed = False
+        self._early_traces: list[tuple[NDArray[np.uint64], Trace, range, float]] = []
+        """Those from before it was believed, which are made into cells only then."""
 
     @classmethod
     def acquire(cls, history: StreamHistory, loaded: LoadedReference, candidate: Candidate) -> Self | None:
         """Fit a line through the candidate, and if the words hold along it, look back to where they began."""
         track = cls(loaded, history.method_histories, candidate)
-        hops = history.words_range
-        recent = hops[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
-        score, first, end = best_span(track._fit(recent, *_ANY_SPEED))
-        if score < _PROMISING or score < cls._least_gain * (end - first):
+        hops = history.words_range[-_FIRST_LOOK_HOPS:]
+        until = min(hops.stop, candidate.end_sample // HOP_SAMPLES + _QUIET_HOPS)
+        recent = range(hops.start, until)[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
+        if candidate.pitch != 1.0 or candidate.end_sample - candidate.first_sample >= _TELLS_TEMPO_HOPS * HOP_SAMPLES:
+            track._guess_speed(recent[-_FIT_HOPS * 2 // 3 :])
+        score, first, end = best_span(track._fit(recent, _LOOSE_LINES))
+        if score < scaled(_PROMISING, loaded) or score < cls._least_gain * (end - first):
             return None
         track._tune_pitch(recent[first:end][-_FIT_HOPS // 2 :])
         track._moments[:] = 0
         if first > _QUIET_HOPS:  # It began within the stretch already seen.
-            hops = recent
-        track._look_back(track._fit(hops, *_ANY_SPEED), hops)
+            hops = range(recent.start, hops.stop)
+        track._look_back(track._fit(hops, _LOOSE_LINES), hops)
         track._check(history)
         return track
 
@@ -88,24 +112,21 @@ class WordTrack(Track):
         return self._words + self._ahead.evidence
 
     @property
+    def believable(self) -> bool:
+        """Words alone follow any music with the same chords, so they suffice only for most of a reference."""
+        most_of_it = self.end - self.first >= _MOST_OF_IT * self.loaded.audible_hops
+        enough = self._word_evidence >= scaled(BUDGETS.words_worth_judging, self.loaded)
+        return super().believable or (most_of_it and enough)
+
+    @property
     def identified(self) -> bool:
         return self._waveform >= _IDENTIFIED
 
     @property
-    def presence(self) -> Presence:
-        return super().presence if self.admissible else Presence.FOREIGN
-
-    @property
-    def confidence(self) -> float:
-        return super().confidence if self.admissible else 0.0
-
-    @property
-    def admissible(self) -> bool:
-        """An unchanged copy holds a lock. What only passes the loose check has the same notes, and is no copy."""
+    def changed(self) -> bool:
         hops = max(self.end - self.first, 1)
         speed_error = _SPEED_ERROR / (hops / HOPS_A_SECOND) ** 1.5
-        changed = abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + speed_error
-        return changed and hops >= min(_LEAST_HOPS, 0.8 * self._audible_hops)
+        return abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + speed_error
 
     @property
     def hopeless(self) -> bool:
@@ -114,7 +135,8 @@ class WordTrack(Track):
 
     @property
     def reach_hops(self) -> float:
-        return _REACH_HOPS if self.admissible else 0
+        """Until its change is beyond doubt, the waveform may yet hold a lock."""
+        return _REACH_HOPS if self.changed and self.end - self.first > _FIT_HOPS else 0
 
     def reference_at(self, hop: float) -> float:
         return self._reference_pivot + self.speed * (hop - self._pivot)
@@ -128,21 +150,67 @@ class WordTrack(Track):
             return
         first, self.followed = self.followed, hops.stop
         if history.method_histories is self._method_histories:
-            shifts, speeds = _NEAR_SPEEDS if settled else _ANY_SPEED
-            gains = self._fit(hops, shifts, self.speed + speeds if settled else speeds)
+            gains = self._fit(hops, _NEAR_LINES if settled else _LOOSE_LINES)
             self._advance(gains[first - hops.start :], first)
+            if (
+                self.pitch != 1.0
+                and self.end - self.first > 2 * _FIT_HOPS
+                and abs(self.speed - self.pitch) < _SAME_CHANGE
+            ):
+                self.pitch = self.speed
+            if self._wants_cells(first):
+                hops, origin = range(first, self.followed), self.reference_at(first)
+                self.comparison.compare_spectra(history, hops, origin, self.speed, self.pitch)
             self._check(history)
 
-    def _fit(self, hops: range, shifts: NDArray[np.float64], speeds: NDArray[np.float64]) -> NDArray[np.float32]:
+    def reviewed(self, history: StreamHistory) -> Self:
+        """Walk back along the line, fitting it again at each step, for as long as the words hold."""
+        remembered = history.words_range.start if history.method_histories is self._method_histories else self.first
+        walker, back, steps = copy(self), EdgeCusum(_REGAINED), []
+        walker._moments = self._moments.copy()
+        end, known_from = self.followed, self.first
+        while end > max(remembered, self.first - BUDGETS.beyond_hops) and walker.reference_at(end) > 0:
+            hops = range(max(remembered, end - _FIT_HOPS), end)
+            gains = walker._fit(hops, _NEAR_LINES, backwards=True)
+            hops = hops[-_FIT_HOPS // 2 :]
+            earlier = range(hops.start, min(hops.stop, known_from))
+            tolled = gains[-len(hops) :][: len(earlier)][::-1] - self._toll
+            for skipped, taken in back.take(tolled.tolist(), -earlier.stop + 1):
+                self._note_gap(self.first - skipped, self.first)
+                self.first, self.reference_first = -taken[-1], walker.reference_at(-taken[-1])
+            steps.append((hops, walker.reference_at(hops.start), walker.speed))
+            end = hops.start
+        self._words += back.evidence
+        self.comparison, self.comparing = Comparison(self.loaded, max(end, self.first - BUDGETS.beyond_hops)), True
+        for hops, origin, speed in steps:
+            self.comparison.compare_spectra(history, hops, origin, speed, self.pitch)
+        for planes, found, hops, pitch in self._early_traces:
+            self.comparison.compare_waveforms(planes, found, hops, pitch)
+        self._early_traces, self._believed = [], True
+        self._explain()
+        return self
+
+    def _guess_speed(self, hops: range) -> None:
+        """A changed pitch comes with the same change of speed, or with none. At the true pitch any tempo may."""
+        shifts, speeds = _WIDE_LINES if self.pitch == 1.0 else _grid(np.array([0, self.pitch - 1]))
+        origins = self._reference_pivot + shifts - (1 + speeds) * (self._pivot - hops.start)
+        totals = reduce(np.add, map(best_spans, self._scores(hops, origins, 1 + speeds, self.pitch)))
+        if self.pitch != 1.0 or totals.max() > _WIDE_MARGIN * totals[np.abs(speeds) < 0.05].max():
+            self.speed = 1 + float(speeds[totals.argmax()])
+
+    def _fit(
+        self, hops: range, lines: tuple[NDArray[np.float64], NDArray[np.float64]], backwards: bool = False
+    ) -> NDArray[np.float32]:
         """Try lines near the present one, move towards the best, and return its gains."""
-        pivot = max(self._pivot, hops.start + len(hops) / 3)
-        origins = self.reference_at(pivot) + shifts - speeds * (pivot - hops.start)
+        pivot = hops.stop - len(hops) / 3 if backwards else max(self._pivot, hops.start + len(hops) / 3)
+        speeds = self.speed + lines[1]
+        origins = self.reference_at(pivot) + lines[0] - speeds * (pivot - hops.start)
         scores = self._scores(hops, origins, speeds, self.pitch)
         totals = reduce(np.add, map(best_spans, scores))
         best = totals.argmax()
         gains = fused_gains([lines[best] for lines in scores])
         score, first, end = best_span(gains)
-        if score >= _PROMISING:
+        if score >= scaled(_PROMISING, self.loaded):
             shares = np.exp((totals / totals[best] - 1) / 0.03)
             shares /= shares.sum()
             origin, speed = shares @ origins, shares @ speeds
@@ -158,10 +226,10 @@ class WordTrack(Track):
         self._moments += weight * np.array([1, x, y, x * x + spread, x * y + spread * speed])
         total, sum_x, sum_y, sum_xx, sum_xy = self._moments.tolist()
         slope = (sum_xy - sum_x * sum_y / total) / (sum_xx - sum_x * sum_x / total)
-        self.speed = min(max(slope, 1 - 1.2 * _WIDEST_SPEED), 1 + 1.2 * _WIDEST_SPEED)
+        self.speed = min(max(slope, _SLOWEST), _FASTEST)
 
     def _tune_pitch(self, hops: range) -> None:
-        if not any(method_history.method.pitches for method_history in self._method_histories):
+        if not any(method_history.method.hears_pitch for method_history in self._method_histories):
             return
         line = np.array([self.reference_at(hops.start)]), np.array([self.speed])
         below, at, above = (
@@ -194,28 +262,36 @@ class WordTrack(Track):
     def _check(self, history: StreamHistory) -> None:
         """Trace the waveform of what the words have newly claimed. The first few traces also refine the pitch."""
         first = max(self._checked, history.waveform_end - _CHECK_HOPS)
-        wanted = not self._inspection.settled or self._waveform < _CHECKED_ENOUGH
-        if not wanted or self.end - first < HOPS_A_SECOND / 2:
+        fresh = self.end - first >= min(HOPS_A_SECOND, self.loaded.audible_hops) / 2
+        beyond = self._wants_cells(first) and first - self.end < BUDGETS.beyond_hops / 2
+        if not (beyond or (fresh and (self.comparing or not self._believed))) or history.waveform_end <= first + 2:
             return
         self._checked = history.waveform_end
-        heard, found, pitch = self._trace(history, first, self.pitch)
-        hopeful = self._word_evidence >= 2 * _PROMISING and best_span(found.gains)[0] >= _WORTH_TUNING
+        planes, found, pitch = self._trace(history, first, self.pitch)
+        hopeful = (
+            fresh
+            and self._word_evidence >= scaled(2 * _PROMISING, self.loaded)
+            and best_span(found.gains)[0] >= _WORTH_TUNING
+        )
         if hopeful and self._climbs < len(_PITCH_CLIMBS) and found.correlations[: self.end - first].mean() < _IN_TUNE:
             tried = [self._trace(history, first, self.pitch + sign * _PITCH_CLIMBS[self._climbs]) for sign in (1, -1)]
             self._climbs += 1
-            heard, found, pitch = max((heard, found, pitch), *tried, key=lambda each: each[1].correlations.mean())
+            planes, found, pitch = max((planes, found, pitch), *tried, key=lambda each: each[1].correlations.mean())
+        if self._believed:
+            self.comparison.compare_waveforms(planes, found, range(first, self._checked), pitch)
+        else:
+            self._early_traces.append((planes.copy(), found, range(first, self._checked), pitch))
+        if not fresh:
+            return
         if (gained := best_span(found.gains)[0] - LOOSE.jump_cost) > 0:
             self._waveform += gained
             self.pitch = pitch
         claimed = found.correlations[: round((self.end - first) * pitch)]
-        if not self._inspection.settled:
-            word_gain = self._word_evidence / (1 - _TOLL_SHARE) / (self.end - self.first)
-            self._inspection.add(cells(heard, self.loaded.waveform, found, 0, len(claimed)), word_gain, 0.0)
         self._correlation += float(claimed.sum())
         self._correlated_hops += len(claimed)
         self._explain()
 
-    def _trace(self, history: StreamHistory, first: int, pitch: float) -> tuple[StreamWaveform, Trace, float]:
-        heard, signs = history.restored(first, self._checked, pitch), self.loaded.waveform.signs
+    def _trace(self, history: StreamHistory, first: int, pitch: float) -> tuple[NDArray[np.uint64], Trace, float]:
+        planes, signs = history.restored(first, self._checked, pitch), self.loaded.waveform.signs
         offset, drift = self.reference_at(first) * HOP_BITS, self.speed / pitch - 1
-        return heard, trace(heard.planes, signs, offset, _CHECK_RADIUS_BITS, LOOSE, drift), pitch
+        return planes, trace(planes, signs, offset, _CHECK_RADIUS_BITS, LOOSE, drift), pitch

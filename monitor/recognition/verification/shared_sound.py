@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
 from monitor.kernels.jit import lean_kernel
@@ -14,15 +15,18 @@ from monitor.recognition.fingerprint.waveform import (
     PLANES,
     REAL,
     REAL_SURE,
+    SAMPLES_A_BIT,
     Waveform,
+    planes_of,
 )
 from monitor.recognition.search.scoring import best_span
-from monitor.recognition.verification.trace import RIGID, bits_at, trace
+from monitor.recognition.verification.trace import LOOSE, RIGID, bits_at, trace
 from store.index.records import Kind
 
 _RADIUS_BITS = 320
 _LONGEST_HOPS = 512  # 24 s
-_RELATED = 14.0
+_CHANGED_HOPS = 128
+_RELATED, _RELATED_WHEN_CHANGED = 14.0, 25.0
 _BLOCK_HOPS = RIGID.block_hops
 _COPY_CORRELATION = 0.38  # What a 64 kb/s MP3 of the same recording keeps, at the worst alignment.
 _COPY_SHARE = {"music": 0.9, "spot": 0.97}  # Copies of a song differ in their fades, versions of a spot in a few words.
@@ -55,6 +59,23 @@ def shared_sound(one: Waveform, other: Waveform, first: int, end: int, shift_hop
     correlations = (blocks * sounding).sum(axis=1) / np.maximum(counts, 1)
     shared = counts[correlations > max(_COPY_CORRELATION, 0.7 * np.quantile(correlations, 0.9))].sum()
     return SharedSound(float(shared / max(1, counts.sum())), float(shared / max(1, np.count_nonzero(other.audible()))))
+
+
+def shares_changed_sound(
+    one: Waveform, other: Waveform, first: int, end: int, other_first: float, speed: float, pitch: float
+) -> bool:
+    """Whether some hops of `one` sound in `other` from `other_first` on, as in a release that was sped up.
+
+    `speed` is the other's hops for each of these, and `pitch` its frequencies over theirs.
+    """
+    start = max(first, 0, end - _CHANGED_HOPS)
+    bits = np.unpackbits(one.signs[start * HOP_WORDS : max(start, end) * HOP_WORDS].view(np.uint8), bitorder="little")
+    if len(bits) < _BLOCK_HOPS * HOP_BITS:
+        return False
+    planes = planes_of(soxr.resample(bits.astype(np.float32) - 0.5, pitch, SAMPLES_A_BIT, "LQ"))
+    offset, drift = (other_first + (start - first) * speed) * HOP_BITS, speed * pitch - 1
+    found = trace(planes, other.signs, offset, _RADIUS_BITS, LOOSE, drift)
+    return best_span(found.gains)[0] >= _RELATED_WHEN_CHANGED
 
 
 def _as_stream(waveform: Waveform, first: int, end: int) -> NDArray[np.uint64]:

@@ -38,7 +38,7 @@ from monitor.recognition.fingerprint.waveform import (
 
 _LAGS = np.arange(2 * LANES, dtype=np.uint32)
 _ALL_BYTES = 0x01010101  # A product with this holds the sum of four bytes in its highest.
-_MARGIN_LAGS = 64  # Beside a block's lags, for a path that drifts.
+_MARGIN_LAGS = 160  # Beside a block's lags, for a path that drifts.
 _TRAIL_BITS = 512
 _PEAK_LAGS = 4  # On each side: the width of a true peak, which is left out when the chance level is measured.
 
@@ -82,8 +82,8 @@ def trace(
     The stream's bit `i` is expected at `offset + (1 + drift) * i`, within `radius_bits`, a multiple of 32. An
     `anchored` path starts just there.
     """
-    if abs(drift) * regime.block_hops * HOP_BITS > _MARGIN_LAGS - 2:
-        raise ValueError(f"a path cannot follow a drift of {drift}")
+    most = (_MARGIN_LAGS - 2) / (regime.block_hops * HOP_BITS)
+    drift = min(max(drift, -most), most)  # No path can follow more.
     blocks = len(planes) // regime.block_hops
     found = Trace(
         np.empty(blocks, np.float32), np.empty(blocks, np.int64), np.empty(blocks * regime.block_hops, np.float32)
