@@ -14,7 +14,7 @@ _SEED_EVERY = 5  # What is sought here lasts many seconds, so one frame in this 
 _LEAST_SHARED_S = 8.0
 _LONGEST_PERIOD_S = 300.0
 _LEAST_LOOP_S = 240.0  # Music can repeat a bar almost exactly for a minute or two.
-_LOOP_DIFFERENCE = 0.2
+_LOOP_DIFFERENCE = 0.24
 
 
 def compare_streams(journal: Journal, air: AirStore, held: HeldAir, batch: Batch, twins: set[tuple[str, str]]) -> None:

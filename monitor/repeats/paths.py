@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from monitor.archive.words import Codes
 from monitor.kernels.jit import inlined, kernel, lean_kernel
-from monitor.repeats.seeds import BITS, distance
+from monitor.kernels.lanes import popcount
+from monitor.repeats.seeds import BITS
 
 _GIVE_UP_BITS = 1300.0  # Below the best score so far: two seconds of unrelated sound.
 _STEP_FRAMES = 8
@@ -23,7 +24,9 @@ def _gain(air: Codes, frame: int, codes: Codes, query_frame: int, even_bits: flo
         return -12.0  # There are no words, as in an outage. A path crosses five seconds of that.
     if not air[frame, 0] or not codes[query_frame, 0]:
         return -2.0  # One is silent. The other may have only noise there.
-    return even_bits - distance(air, frame, codes, query_frame)
+    # A music bed can hold the steady words or the moving ones against a voice, so the half that differs more counts.
+    steady, moving = popcount(air[frame, 0] ^ codes[query_frame, 0]), popcount(air[frame, 1] ^ codes[query_frame, 1])
+    return even_bits - 2.0 * float(max(steady, moving))
 
 
 @lean_kernel

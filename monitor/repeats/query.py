@@ -15,9 +15,9 @@ Windows = dict[str, list[Interval]]
 LONGEST_FOLLOWED_S = 660.0
 """A match is followed for at least this long in each direction, which is longer than any discovery."""
 
-SAME_RECORDING_BITS, SAME_PROGRAMME_BITS = 34.0, 45.0
+SAME_RECORDING_BITS, SAME_PROGRAMME_BITS = 34.0, 50.0
 """A frame that differs by this many of its 128 bits speaks neither for a match nor against it. Copies through two
-stations' processing mostly differ by under 30, and two voices on one music bed by over 40. A programme has noisy and
+stations' processing mostly differ by under 30, and two voices on one music bed by more. A programme has noisy and
 faint moments too, at which it must not break."""
 
 GAP_FRAMES = 128

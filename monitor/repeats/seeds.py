@@ -15,7 +15,6 @@ from monitor.repeats.query import Query
 BITS = 128
 
 _KEYS = 4 << 16
-_MOST_FRAME_BITS = 44  # A frame that differs by more is not worth a look at its neighbours.
 _REACH_FRAMES = 24  # On each side of a seed: about a second.
 _LEAST_COMPARED = 6
 _QUIET_FRAMES = 64  # One offset gives at most one seed in this many frames.
@@ -62,7 +61,7 @@ def _seeds(
         frame, region = turn * step, turn & 3
         key = region << 16 | signed(air[frame, 0] >> np.uint64(16 * region)) & 0xFFFF
         for posting in range(starts[key], starts[key + 1]):
-            if distance(air, frame, carried, posting) > _MOST_FRAME_BITS:
+            if distance(air, frame, carried, posting) > most_bits:
                 continue
             offset = frames[posting] - frame
             slot = offset & _OFFSETS - 1
