@@ -124,9 +124,7 @@ class WordTrack(Track):
 
     @property
     def changed(self) -> bool:
-        hops = max(self.end - self.first, 1)
-        speed_error = _SPEED_ERROR / (hops / HOPS_A_SECOND) ** 1.5
-        return abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + speed_error
+        return abs(self.pitch - 1) > _LEAST_PITCH or abs(self.speed - 1) > _LEAST_SPEED + self._speed_error
 
     @property
     def hopeless(self) -> bool:
@@ -152,12 +150,7 @@ class WordTrack(Track):
         if history.method_histories is self._method_histories:
             gains = self._fit(hops, _NEAR_LINES if settled else _LOOSE_LINES)
             self._advance(gains[first - hops.start :], first)
-            if (
-                self.pitch != 1.0
-                and self.end - self.first > 2 * _FIT_HOPS
-                and abs(self.speed - self.pitch) < _SAME_CHANGE
-            ):
-                self.pitch = self.speed
+            self._settle_pitch()
             if self._wants_cells(first):
                 hops, origin = range(first, self.followed), self.reference_at(first)
                 self.comparison.compare_spectra(history, hops, origin, self.speed, self.pitch)
@@ -189,6 +182,19 @@ class WordTrack(Track):
         self._early_traces, self._believed = [], True
         self._explain()
         return self
+
+    def _settle_pitch(self) -> None:
+        """The pitch has mostly changed with the speed, or not at all. Its own estimate is the rougher one."""
+        hops, apart = self.end - self.first, abs(self.speed - self.pitch)
+        if self.pitch != 1.0 and apart < _SAME_CHANGE and hops > 2 * _FIT_HOPS:
+            self.pitch = self.speed
+        elif abs(self.pitch - 1) < PITCH_TOLERANCE and apart > _SAME_CHANGE + self._speed_error:
+            self.pitch = 1.0
+
+    @property
+    def _speed_error(self) -> float:
+        error: float = _SPEED_ERROR / (max(self.end - self.first, 1) / HOPS_A_SECOND) ** 1.5
+        return error
 
     def _guess_speed(self, hops: range) -> None:
         """A changed pitch comes with the same change of speed, or with none. At the true pitch any tempo may."""
