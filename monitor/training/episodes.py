@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.recognition.fingerprint.waveform import SLOT_BINS, SLOTS
@@ -150,6 +151,20 @@ def _share_of_peaks(layer: Samples, rest: Samples) -> float:
     return float(np.mean(own.max(axis=1) > other.max(axis=1)))
 
 
+def _ducked(sounds: Sounds, sound: Samples) -> Samples:
+    """A passage is turned down or faded, mostly for a presenter who speaks over it."""
+    rng, passage = sounds.rng, _passage(sounds, len(sound), 1, 6)
+    length = passage.stop - passage.start
+    gains_db = np.full(length, -rng.uniform(4, 18), np.float32)
+    if sounds.chance(0.35) and (passage.start == 0 or passage.stop == len(sound)):
+        fade = np.linspace(1, 0.03, length, dtype=np.float32)
+        gains_db = 20 * np.log10(fade[::-1] if passage.start == 0 else fade)
+    gains = uniform_filter1d(_with(np.ones_like(sound), passage, 10 ** (gains_db / 20)), count(rng.uniform(0.01, 0.3)))
+    presenter = at_level(fitted(sounds.voices(length / RATE_HZ)[0], length), rng.uniform(-4, 3)) * sounds.chance(0.8)
+    ducked: Samples = at_level(sound) * gains + _with(0 * sound, passage, presenter)
+    return ducked
+
+
 def _spot(sounds: Sounds) -> tuple[Samples, AiredSound]:
     rng, seconds = sounds.rng, float(sounds.rng.choice([8, 10, 15, 15, 20, 20, 30]))
     voice, other = sounds.voices(seconds, seconds)
@@ -187,6 +202,8 @@ def _spot(sounds: Sounds) -> tuple[Samples, AiredSound]:
     if 0.67 <= draw < 0.75:
         on_top = at_level(sounds.filler(seconds), rng.uniform(-8, 5))
         return spot, AiredSound("sound on top", spot + (on_top if draw < 0.69 else _with(0 * spot, passage, on_top)))
+    if 0.75 <= draw < 0.86:
+        return spot, AiredSound("ducked", _ducked(sounds, spot))
     return spot, AiredSound("whole", spot)
 
 
@@ -195,13 +212,15 @@ def _song(sounds: Sounds) -> tuple[Samples, AiredSound]:
     length_s, start_s, draw = seconds + 8, rng.uniform(3, 5), rng.random()
     song, aired = sounds.music(length_s), slice(count(start_s), count(start_s + seconds))
     whole = Interval(0, seconds)
+    if draw < 0.06 and seconds > 5:
+        return song, AiredSound("ducked", _ducked(sounds, song[aired]), start_s)
     if draw < 0.46:
         fade = np.linspace(0, seconds / rng.uniform(0.3, 4), len(song[aired]), dtype=np.float32)
         gains = np.sqrt(np.minimum(np.minimum(fade, fade[::-1]), 1)) if sounds.chance(0.15) else np.float32(1)
         return song, AiredSound("song", song[aired] * gains, start_s)
     if draw < 0.47:
         return song, AiredSound("the same notes", effects.scramble_phases(song, rng)[aired], start_s, whole)
-    if draw < 0.52:
+    if draw < 0.53:
         mixed = effects.mixed(song[aired], fitted(sounds.music(seconds), len(song[aired])), rng.uniform(-10, 3))
         return song, AiredSound("mixed with another", mixed, start_s)
     own, other = sounds.voices(length_s, length_s) if sounds.chance(0.2) else (sounds.music(length_s) for _ in "ab")
