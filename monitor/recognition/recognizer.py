@@ -82,8 +82,8 @@ class Recognizer:
         # Search is costlier than following, so while a known reference explains the air, it is rarer and shallower.
         due = not busy or ticks >= PROBED_TICKS
         self._searched = tick if due else self._searched
-        if pitch := self._tracker.changed_pitch:
-            self._pitches.remember(pitch, tick)
+        if track := self._tracker.repitched:
+            self._pitches.remember(track.pitch, tick, track.reference.kind == "spot")
         turns = self._pitches.due(tick, busy, self._matcher.has_short_references)
         for search in self._searches:
             if due:

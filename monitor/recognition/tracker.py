@@ -22,8 +22,8 @@ class Tracker:
         """Tracks that are not yet believed."""
         self.busy = False
         """Whether a known reference explains the air."""
-        self.changed_pitch: float | None = None
-        """That of the reference which explains the air, if it is not its own."""
+        self.repitched: Track | None = None
+        """The track that explains the air, if its pitch is changed."""
         self._undecided, self._steady = False, True
 
     def tick(self, matcher: Matcher, candidates: list[Candidate], tick: int, now_s: float) -> list[Sighting]:
@@ -45,7 +45,7 @@ class Tracker:
                 self._prospects += self._scheduler.restart(airing.loaded, airing.end, self._tracks())
         heard = [airing.main for airing in self._decider.open if airing.confidence >= LIKELY and airing.sounding]
         self.busy = bool(heard)
-        self.changed_pitch = next((track.pitch for track in heard if abs(track.pitch - 1) > PITCH_TOLERANCE), None)
+        self.repitched = next((track for track in heard if abs(track.pitch - 1) > PITCH_TOLERANCE), None)
         self._undecided = self._decider.undecided
         self._steady = all(airing.steady for airing in self._decider.open)
         return sightings

@@ -159,7 +159,9 @@ def _ducked(sounds: Sounds, sound: Samples) -> Samples:
     if sounds.chance(0.35) and (passage.start == 0 or passage.stop == len(sound)):
         fade = np.linspace(1, 0.03, length, dtype=np.float32)
         gains_db = 20 * np.log10(fade[::-1] if passage.start == 0 else fade)
-    gains = uniform_filter1d(_with(np.ones_like(sound), passage, 10 ** (gains_db / 20)), count(rng.uniform(0.01, 0.3)))
+    gains = uniform_filter1d(
+        _with(np.ones_like(sound), passage, (10 ** (gains_db / 20)).astype(np.float32)), count(rng.uniform(0.01, 0.3))
+    )
     presenter = at_level(fitted(sounds.voices(length / RATE_HZ)[0], length), rng.uniform(-4, 3)) * sounds.chance(0.8)
     ducked: Samples = at_level(sound) * gains + _with(0 * sound, passage, presenter)
     return ducked

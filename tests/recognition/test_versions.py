@@ -65,6 +65,13 @@ def test_a_version_with_a_line_put_in_is_no_play(matcher, insert_s):
     assert plays(matcher, unknown(5), part(SPOT, 0, 8), synth.spot(9, insert_s), part(SPOT, 8), unknown(5)) == []
 
 
+@pytest.mark.parametrize("start_s", [0, 9, 17])
+def test_a_spot_that_is_ducked_under_a_presenter_is_still_the_spot(matcher, start_s):
+    ducked, passage = SPOT.copy(), slice(start_s * RATE_HZ, (start_s + 3) * RATE_HZ)
+    ducked[passage] = SPOT[passage] / 4 + synth.voice(50, 3)
+    assert [play.reference.id for play in plays(matcher, unknown(4), ducked, unknown(14))] == ["spot"]
+
+
 def test_a_spot_that_stalls_in_silence_is_still_the_spot(matcher):
     assert spans(plays(matcher, unknown(5), part(SPOT, 0, 8), silence(2), part(SPOT, 8), unknown(5))) == [
         ("spot", 5, 27)
@@ -118,25 +125,32 @@ def test_a_jingle_that_runs_slightly_slow_is_a_spot():
     ]
 
 
-@pytest.mark.parametrize("body_s", [12, 50])
-def test_one_of_many_versions_is_told_apart_and_alerted_as_soon_as_one_of_two(body_s):
+@pytest.mark.parametrize(("body_s", "speed"), [(12, 1), (50, 1), (32, 1.04)])
+def test_one_of_many_versions_is_told_apart_and_alerted_as_soon_as_one_of_two(body_s, speed):
     body, bed = spot(body_s=body_s)[: body_s * RATE_HZ], 0.5 * synth.song(1, body_s + 3)[body_s * RATE_HZ :]
     versions = {f"v{tag}": np.concatenate([body, bed + synth.voice(tag, 3)]) for tag in range(100, 190)}
     alerts = []
     for names in (["v100", "v177"], list(versions)):
         with scratch_catalogue((name, "spot", versions[name]) for name in names) as matcher:
-            seen = [s for s in sightings(matcher, unknown(4), versions["v177"], unknown(15)) if s.state != "ongoing"]
+            seen = [
+                s
+                for s in sightings(matcher, unknown(4), at_speed(versions["v177"], speed), unknown(15))
+                if s.state != "ongoing"
+            ]
         assert [(s.state, s.number) for s in seen] == [("started", 0), ("ended", 0)]
         assert (seen[1].reference.id, seen[1].complete) == ("v177", True)
         alerts.append(seen[0].alerted_at_s)
     assert alerts[1] <= alerts[0] + 0.5
 
 
+@pytest.mark.parametrize("ratio", [1.02, 1.04])
 @pytest.mark.parametrize("change", [at_speed, at_tempo])
-def test_a_song_and_its_sped_up_release_bill_only_the_one_that_aired(change):
-    releases = {"song": synth.song(1, 40), "sped-up": change(synth.song(1, 40), 1.04)}
+def test_a_song_and_its_sped_up_release_bill_only_the_one_that_aired(change, ratio):
+    releases = {"song": synth.song(1, 40), "sped-up": change(synth.song(1, 40), ratio)}
     for name, samples in releases.items():
-        assert [play.reference.id for play in found(releases, samples, kind="music")] == [name]
+        assert [
+            play.reference.id for play in found(releases, synth.voice(1, 4.2), samples, unknown(5), kind="music")
+        ] == [name]
 
 
 def test_songs_in_a_catalogued_mix_are_plays_within_it_and_alone_they_do_not_bill_it():

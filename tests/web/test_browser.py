@@ -431,7 +431,7 @@ def test_an_admin_imports_stations_and_lets_a_customer_in_who_sees_only_its_own(
     with page.context.browser.new_context() as theirs:
         customer = theirs.new_page()
         customer.goto(link, timeout=PATIENCE_MS)
-        names = ["Campaigns", "Now", "Plays", "Catalogue", "Reports", "API"]
+        names = ["Campaigns", "Now", "Plays", "Catalogue", "Charts", "Reports", "API"]
         expect(customer.get_by_label("Main").get_by_role("link")).to_have_text(names)
         expect(customer.locator("#airings li")).to_contain_text(["new-york", "paris", "lyon"])
         assert "Spot 2" not in customer.content() and "Song" not in customer.content()

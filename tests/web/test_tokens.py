@@ -7,7 +7,13 @@ from tests.support.site import Site
 from tests.web.test_events import blocks
 
 RANKS = ["anyone", "customer", "viewer", "operator", "admin"]
-READING_POSTS = {"/api/v1/identify", "/api/v1/reports/reconcile", "/reports/reconcile/preview", "/api/v1/find"}
+READING_POSTS = {
+    "/api/v1/identify",
+    "/api/v1/reports/reconcile",
+    "/reports/reconcile/preview",
+    "/api/v1/find",
+    "/find/airings",
+}
 
 
 @pytest.fixture

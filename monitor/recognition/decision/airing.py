@@ -19,6 +19,7 @@ _RESTART_HOPS = 3 * HOPS_A_SECOND
 _PAST_THE_END_HOPS = {"spot": 1.5 * HOPS_A_SECOND, "music": _EDIT_HOPS}
 _FAINTER, _AS_CLEAR = 0.6, 0.8
 _FOREIGN, _TRUSTED = 0.2, 0.9
+_WARPED_WORTH = 0.75  # A loose trace correlates better than it should, and a release that needs no change is likelier.
 _CONFIDENCE_BONUS = 0.3  # Under a changed tempo, versions on one bed correlate about equally.
 _COVERAGE_BONUS = 0.2  # Enough that a cut-down heard whole beats the half of a longer spot that sounds the same.
 
@@ -65,6 +66,8 @@ class Airing:
         """The tracks that are still followed."""
         self.pieces = [track]
         """The tracks that make it up, in order of time, without those that a better one covers."""
+        self.likely_until = 0
+        """For a spot, the hop up to which it was last judged likely to be that very spot."""
         self._earliest = earliest
         self._assessments: defaultdict[Track | None, Assessment] = defaultdict(partial(Assessment, judge, threshold))
         """One for each track of music. A spot is judged as a whole."""
@@ -129,6 +132,8 @@ class Airing:
         if self.end - self.first >= least_hops and not any(map(_is_insert, self.pieces, self.pieces[1:])):
             self._assessments[None].update(self.pieces, closing)
             confidence = self._assessments[None].confidence
+            if confidence >= LIKELY:
+                self.likely_until = self._assessments[None].judged_until
         for track in self.live:
             track.confidence = confidence
         return confidence
@@ -177,7 +182,8 @@ class Airing:
     def standing(self) -> float:
         """Of two rivals for the same air, the one with the higher standing is billed."""
         lengths = sum(track.end - track.first for track in self.pieces)
-        explained = sum(track.explained for track in self.pieces) * min(1.0, (self.end - self.first) / max(lengths, 1))
+        explained = sum(track.explained * (_WARPED_WORTH if track.warped else 1) for track in self.pieces)
+        explained *= min(1.0, (self.end - self.first) / max(lengths, 1))
         first, end = self.loaded.audible_edges
         explained *= 1 + _CONFIDENCE_BONUS * self.confidence
         return explained * (1 + _COVERAGE_BONUS * min(1.0, (self.end - self.first) / max(end - first, 1)))

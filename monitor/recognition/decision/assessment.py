@@ -9,7 +9,7 @@ from monitor.recognition.tracking.track import HOPS_A_SECOND, Track
 
 LIKELY = 0.5
 _SURE = 0.97
-_FIRST_STEP_HOPS = 8
+_FIRST_STEP_HOPS, _LONGEST_STEP_HOPS = 8, 12 * HOPS_A_SECOND
 
 
 class Assessment:
@@ -26,6 +26,10 @@ class Assessment:
         self._seen: tuple[int, int, int] | None = None
         self._settled = False
 
+    @property
+    def judged_until(self) -> int:
+        return self._seen[1] if self._seen else 0
+
     def update(self, tracks: Sequence[Track], closing: bool) -> None:
         first, end = tracks[0].first, max(track.end for track in tracks)
         beyond = min(max(track.followed for track in tracks) - end, BUDGETS.beyond_hops)
@@ -35,10 +39,11 @@ class Assessment:
         self._seen, self.confidence = (first, end, beyond), self._judge.confidence(tracks)
         hops = end - first
         growth = 2 if self.confidence >= _SURE else 0.3
-        self._due_hops = hops + max(_FIRST_STEP_HOPS, growth * hops)
+        self._due_hops = hops + min(max(_FIRST_STEP_HOPS, growth * hops), _LONGEST_STEP_HOPS)
         if tracks[0].reference.kind == "music":
             # A song may go on with an edit or a wrong repeat, which must not undo what was heard of it.
             enough = RULES.settling_s * HOPS_A_SECOND
-            self._due_hops = min(self._due_hops, enough if hops < enough else hops + enough)
+            if hops < enough:
+                self._due_hops = min(self._due_hops, enough)
             self._settled = hops >= enough and self.confidence >= max(RULES.settling_confidence, self._threshold)
             tracks[0].comparing = not self._settled

@@ -6,6 +6,7 @@ from itertools import count
 from monitor.recognition.decision.airing import Airing, overlap
 from monitor.recognition.decision.judge import Judge
 from monitor.recognition.decision.overlaps import OverlapResolver, is_repeat
+from monitor.recognition.decision.versions import inherit_start
 from monitor.recognition.sighting import Sighting, State, is_complete
 from monitor.recognition.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
 
@@ -47,6 +48,7 @@ class Decider:
                 airing.live.append(track)
                 airing.refresh()
                 return
+        inherit_start(track, self.open)
         if any(is_repeat(track, airing) for airing in self._billed):
             return
         ended = (airing.end for airing in self._billed if airing.loaded.number == track.loaded.number)

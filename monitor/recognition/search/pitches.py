@@ -35,9 +35,11 @@ class PitchSchedule:
         self._explained_tick = 0
         self._usual: float | None = None
         self._usual_until_tick = 0
+        self._spot_tick = -1
 
-    def remember(self, pitch: float, tick: int) -> None:
-        """A station that speeds up one song speeds up the next."""
+    def remember(self, pitch: float, tick: int, spot: bool) -> None:
+        """A station that speeds up one song speeds up the next, and a spot may yet prove to be another version."""
+        self._spot_tick = tick if spot else -1
         self._usual, self._usual_until_tick = pitch, tick + BUDGETS.usual_pitch_memory_ticks
 
     def due(self, tick: int, busy: bool, short: bool) -> list[Turn]:
@@ -52,6 +54,8 @@ class PitchSchedule:
                 Turn(pitch, LONGEST_WINDOW_TICKS if short and abs(pitch - 1) < _SHORT_REACH else _WINDOW_TICKS)
             )
         if busy:
+            if self._usual and self._spot_tick == tick and tick % _WINDOW_TICKS == 0:
+                turns.append(Turn(self._usual, _WINDOW_TICKS))
             self._explained_tick = tick
             return turns
         unexplained = tick - self._explained_tick

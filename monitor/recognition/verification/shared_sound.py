@@ -52,13 +52,26 @@ def shared_sound(one: Waveform, other: Waveform, first: int, end: int, shift_hop
     if best_span(found.gains)[0] < _RELATED:
         return None
     offset = int(found.offsets[found.gains.argmax()]) - first * HOP_BITS
-    hops = len(one.levels_db)
+    shared, sounding = _shared_hops(one, other, len(one.levels_db), offset)
+    return SharedSound(shared / max(1, sounding), shared / max(1, int(np.count_nonzero(other.audible()))))
+
+
+def begin_alike(one: Waveform, other: Waveform, end: int, shift_hops: float) -> bool:
+    """Whether `other` holds all the sound of `one` up to its hop `end`, `shift_hops` later."""
+    found = trace(_as_stream(one, 0, end), other.signs, shift_hops * HOP_BITS, _RADIUS_BITS)
+    shared, sounding = _shared_hops(one, other, end, int(found.offsets[found.gains.argmax()]))
+    return is_all(shared / max(1, sounding), "music")
+
+
+def _shared_hops(one: Waveform, other: Waveform, hops: int, offset: int) -> tuple[int, int]:
+    """Of the first hops of `one`, how many sound in `other` too at this offset in bits, and how many sound at all."""
     blocks = trace(_as_stream(one, 0, hops), other.signs, offset, 32).correlations.reshape(-1, _BLOCK_HOPS)
-    sounding = np.pad(one.audible(), (0, blocks.size - hops)).reshape(blocks.shape)
+    audible = one.audible()[:hops]
+    sounding = np.pad(audible, (0, blocks.size - len(audible))).reshape(blocks.shape)
     counts = sounding.sum(axis=1)
     correlations = (blocks * sounding).sum(axis=1) / np.maximum(counts, 1)
-    shared = counts[correlations > max(_COPY_CORRELATION, 0.7 * np.quantile(correlations, 0.9))].sum()
-    return SharedSound(float(shared / max(1, counts.sum())), float(shared / max(1, np.count_nonzero(other.audible()))))
+    alike = correlations > max(_COPY_CORRELATION, 0.7 * np.quantile(correlations, 0.9))
+    return int(counts[alike].sum()), int(counts.sum())
 
 
 def shares_changed_sound(
