@@ -16,9 +16,9 @@ _WIDE = [
     for sign, first in ((-1, 4), (1, 7))
     if sign < 0 or step < 6
 ]
-_WINDOW_TICKS = 3
+WINDOW_TICKS = 3
 _SHORT_REACH = 0.04
-LONGEST_WINDOW_TICKS = len(_NEAR) * BUDGETS.near_pitch_ticks
+_LONGEST_WINDOW_TICKS = len(_NEAR) * BUDGETS.near_pitch_ticks
 
 
 class Turn(NamedTuple):
@@ -51,11 +51,11 @@ class PitchSchedule:
         if tick % (BUDGETS.busy_pitch_ticks if busy else BUDGETS.near_pitch_ticks) == 1:
             pitch = next(self._near)
             turns.append(
-                Turn(pitch, LONGEST_WINDOW_TICKS if short and abs(pitch - 1) < _SHORT_REACH else _WINDOW_TICKS)
+                Turn(pitch, _LONGEST_WINDOW_TICKS if short and abs(pitch - 1) < _SHORT_REACH else WINDOW_TICKS)
             )
         if busy:
-            if self._usual and self._spot_tick == tick and tick % _WINDOW_TICKS == 0:
-                turns.append(Turn(self._usual, _WINDOW_TICKS))
+            if self._usual and self._spot_tick == tick and tick % WINDOW_TICKS == 0:
+                turns.append(Turn(self._usual, WINDOW_TICKS))
             self._explained_tick = tick
             return turns
         unexplained = tick - self._explained_tick
@@ -66,9 +66,9 @@ class PitchSchedule:
             and unexplained % BUDGETS.usual_pitch_ticks == 1
             and not patient
         ):
-            turns.append(Turn(self._usual, _WINDOW_TICKS))
+            turns.append(Turn(self._usual, WINDOW_TICKS))
         if tick % BUDGETS.squeezed_pitch_ticks == 0:
-            turns.append(Turn(next(self._squeezed), _WINDOW_TICKS))
+            turns.append(Turn(next(self._squeezed), WINDOW_TICKS))
         if unexplained > BUDGETS.wide_pitch_delay_ticks and not (patient and tick % BUDGETS.patient_pitch_ticks):
-            turns.append(Turn(next(self._wide), _WINDOW_TICKS))
+            turns.append(Turn(next(self._wide), WINDOW_TICKS))
         return turns

@@ -8,6 +8,8 @@ from monitor.recognition.fingerprint.waveform import HOP_SAMPLES
 from monitor.recognition.search.candidates import Candidate
 from monitor.recognition.search.history import StreamHistory
 from monitor.recognition.search.matcher import LoadedReference, Matcher
+from monitor.recognition.search.method_search import SCORED_TICKS
+from monitor.recognition.search.pitches import WINDOW_TICKS
 from monitor.recognition.tracking.track import Track
 from monitor.recognition.tracking.waveform_track import WaveformTrack
 from monitor.recognition.tracking.word_track import LEAST_GAIN, WordTrack, scaled
@@ -66,13 +68,16 @@ class CandidateScheduler:
         if len(self._tried) > _MOST_REMEMBERED:
             self._tried = {key: attempt for key, attempt in self._tried.items() if attempt.until_tick > tick}
         found: list[Track] = []
-        bar = None
+        bars: dict[int, float] = {}
         for candidate in sorted(candidates, reverse=True):
-            crowded = bar is None and len(tracks) + len(found) >= BUDGETS.versions
+            ticks = SCORED_TICKS if candidate.pitch == 1.0 else WINDOW_TICKS
+            crowded = ticks not in bars and len(tracks) + len(found) >= BUDGETS.versions
             if crowded and len(holding := _holding(tracks + found, candidate)) >= BUDGETS.versions:
-                bar = _BETTER * max(track.recent_score(self._history) for track in holding) + _BETTER_NATS
-            if bar is not None and candidate.score < bar:
-                break
+                bars[ticks] = (
+                    _BETTER * max(track.recent_score(self._history, ticks) for track in holding) + _BETTER_NATS
+                )
+            if candidate.score < bars.get(ticks, 0):
+                continue
             lockable = self._is_lockable(candidate)
             if not lockable or self._locks >= _LOCKS_NEEDED[bisect(_SCORES, _merit(matcher, candidate))]:
                 same_reference = [track for track in tracks + found if track.loaded.number == candidate.number]

@@ -11,7 +11,6 @@ from monitor.recognition.budgets import BUDGETS
 from monitor.recognition.fingerprint.waveform import HOP_SAMPLES
 from monitor.recognition.search.history import MethodHistory, StreamHistory
 from monitor.recognition.search.matcher import LoadedReference
-from monitor.recognition.search.method_search import SCORED_TICKS
 from monitor.recognition.search.scoring import add_lines_scores, best_span
 from monitor.recognition.verification.cells import Comparison
 
@@ -101,9 +100,9 @@ class Track(ABC):
         """Whether it was heard at this hop, or up to where it was last looked for."""
         return min(hop, self.followed) - self.end < _LOST_HOPS
 
-    def recent_score(self, history: StreamHistory) -> float:
-        """What it would score as a candidate."""
-        hops = history.words_range[-SCORED_TICKS * TICK_SAMPLES // HOP_SAMPLES :]
+    def recent_score(self, history: StreamHistory, ticks: int) -> float:
+        """What it would score as a candidate of the last ticks."""
+        hops = history.words_range[-ticks * TICK_SAMPLES // HOP_SAMPLES :]
         if history.method_histories is not self._method_histories:
             return 0.0
         scores = self._scores(hops, np.array([self.reference_at(hops.start)]), np.array([self.speed]), self.pitch)
