@@ -35,6 +35,7 @@ _NEIGHBOURS = 6  # Files that follow each other tend to share loops, so they go 
 _TALK_PIECES = 96
 _EPISODES_A_CATALOGUE = 40
 _STRANGERS_SHARE, _STRANGERS_A_CATALOGUE = 0.2, 100
+_FITS_A_FOLD = 2  # Networks that start from other weights err in other places.
 _EARLY_IMPORTANCE = 0.5  # Of all the earlier looks at an airing together, beside its last.
 # Relatives are far more common in the episodes than on the air. Without peaks, that would leave many true plays in
 # doubt, so those networks take relatives to be a quarter as common.
@@ -115,8 +116,10 @@ def fit_networks(folds: Sequence[Sequence[Sequence[Look]]], rng: np.random.Gener
             networks, log_odds = [], np.empty(len(looks), np.float32)
             for fold in range(len(folds)):
                 seen = fold_of != fold
-                networks.append(network.fit(records[seen], true[seen], importance[seen], rng))
-                log_odds[~seen] = networks[-1].log_odds(records[~seen])
+                fits = range(_FITS_A_FOLD if with_peaks else 1)
+                own_networks = [network.fit(records[seen], true[seen], importance[seen], rng) for _ in fits]
+                log_odds[~seen] = network.averaged(own_networks, 1, 0).log_odds(records[~seen])
+                networks += own_networks
             slope, shift = network.calibration(log_odds[own], true[own], weights[own])
             shift += 0 if with_peaks else _BENEFIT_WITHOUT_PEAKS
             whole, name = network.averaged(networks, slope, shift), network_name(kind, with_peaks)
