@@ -46,4 +46,5 @@ class Assessment:
             if hops < enough:
                 self._due_hops = min(self._due_hops, enough)
             self._settled = hops >= enough and self.confidence >= max(RULES.settling_confidence, self._threshold)
-            tracks[0].comparing = not self._settled
+            if self._settled:
+                tracks[0].stop_comparing()

@@ -103,6 +103,8 @@ class Decider:
     def _close(self, airing: Airing, valid: bool, now_s: float) -> list[Sighting]:
         self.open.remove(airing)
         self._closed.append(airing)
+        for track in (*airing.pieces, *airing.live):
+            track.stop_comparing()
         if airing not in self._announced:
             return []
         if valid:

@@ -124,6 +124,10 @@ class Track(ABC):
                 add_lines_scores(packed, codes, method_history.method.stride, origins * frames, speeds, scores[-1])
         return scores
 
+    def stop_comparing(self) -> None:
+        """Its verdict is final, so its cells, which are large, can go."""
+        self.comparison, self.comparing = Comparison(self.loaded, 0), False
+
     def _wants_cells(self, first: int) -> bool:
         """Whether the hops from this one on could matter to a verdict. Those of a long absence do if it ends."""
         return self.comparing and self.reference_at(first) < len(self.loaded.audible)

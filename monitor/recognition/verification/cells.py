@@ -102,7 +102,7 @@ class Comparison:
 
     def _room(self, first: int, end: int) -> Cells:
         if end - self.first > len(self._rows):
-            grown = np.zeros((2 * (end - self.first) + 64, COLUMNS), np.float32)
+            grown = np.zeros(((end - self.first) * 5 // 4 + 64, COLUMNS), np.float32)
             grown[: len(self._rows)] = self._rows
             self._rows = grown
         self.end = max(self.end, end)
