@@ -79,6 +79,12 @@ def _replayed_on_reconnection(pair: PlayPair) -> Ruling | None:
     return _when(-CLOCK_ERROR_S <= replayed_s <= _REPLAY_S, True, "the server sent its last seconds again")
 
 
+def _songs_apart(pair: PlayPair) -> Ruling | None:
+    """Unrelated songs can agree in length and beginning by chance, and joining them would lose one."""
+    apart = pair.both("music") and pair.gap_s > CLOCK_ERROR_S and pair.weighed and not pair.broken_off
+    return _when(apart, False, "they are two songs, with other air between them")
+
+
 def _spot_found_over_another(pair: PlayPair) -> Ruling | None:
     covers = overlap_s(pair.known, pair.heard) >= length_s(pair.known) / 2
     return _when(pair.both("spot") and pair.heard.found_later and covers, True, "it was found on that spot's air")
@@ -97,8 +103,8 @@ def _versions(pair: PlayPair) -> Ruling | None:
 
 
 def _version_after_a_cut_in(pair: PlayPair) -> Ruling | None:
-    """The catalogue may have changed in the middle of a song, so that its parts are heard as different versions."""
-    versions = pair.both("music") and pair.may_be_versions and pair.aligned
+    """A song may be replaced in the catalogue while it airs, so that its parts are heard as different versions."""
+    versions = pair.both("music") and not pair.weighed and pair.may_be_versions and pair.aligned
     cut_in = pair.known.status == "final" and pair.gap_s > CLOCK_ERROR_S
     return _when(versions and cut_in, True, "another version goes on after a cut-in")
 
@@ -119,7 +125,7 @@ _ONE_RECORDING: tuple[Rule, ...] = (
     _song_across_an_outage,
     _replayed_on_reconnection,
 )
-_TWO_RECORDINGS: tuple[Rule, ...] = (_spot_found_over_another, _cut_down, _versions, _successor_of_a_song)
+_TWO_RECORDINGS: tuple[Rule, ...] = (_songs_apart, _spot_found_over_another, _cut_down, _versions, _successor_of_a_song)
 
 
 def same_airing(pair: PlayPair) -> Ruling:

@@ -141,6 +141,14 @@ def test_another_song_of_the_same_length_does_not_go_on_with_the_first(station):
     assert station.spans == [("song", 10, 60), ("other", 75, 225)]
 
 
+@pytest.mark.parametrize("later", ["the same run", "another run", "a look-back"])
+def test_two_songs_whose_lengths_and_beginnings_agree_by_chance_are_two_plays(station, later):
+    station.follow("a", SONG, 10, 30, number=1)
+    hear = station.look_back if later == "a look-back" else station.follow
+    hear("a" if later == "the same run" else "b", replace(SONG, id="other"), 50, offset=40, number=2)
+    assert station.spans == [("song", 10, 30), ("other", 50, 210)]
+
+
 def test_a_song_whose_cut_in_hides_an_outage_is_one_play(station):
     station.follow("a", SONG, 10, 60)
     station.follow("b", SONG, 120, offset=95, since=120)
