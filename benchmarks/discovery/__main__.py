@@ -25,11 +25,12 @@ from monitor.pipeline.look_back import Job, NewReferences, Unsearched
 from monitor.recognition.sighting import DEFAULT_THRESHOLD
 from monitor.repeats.model import word_model_in
 from monitor.repeats.recordings import sought
+from monitor.runtime.air_tasks import ALL_AIR_EVERY_S
 from store.intervals import seconds
 from store.journal import Journal
 from tests.support.recorded import Live, received
 
-_STREAMS, _ROUND_S, _ROUNDS = 6, 60, 3
+_STREAMS, _ROUND_S = 6, 60
 
 
 def _entered(data: Path, recordings: list[Path]) -> LocalAir:
@@ -55,14 +56,16 @@ def _cost(data: Path, spot: Path, recordings: list[Path], hours: float) -> None:
         print(f"find in {'the real' if streams else 'all'} air: {cpu_s:.1f} s for {len(printed.splitlines())} airings")
     cpu_s, printed = timed(*AIRTALLY, "discover", "--format", "jsonl", "--data", data)
     print(f"discover: {cpu_s:.1f} s for {len(printed.splitlines())}, {cpu_s / decoding_s:.2f} times the decoding")
-    for step in range(_ROUNDS):
+    rounds_s, count = [], round(ALL_AIR_EVERY_S / _ROUND_S)
+    for step in range(2 * count):
         for number in range(_STREAMS):
             simulated.add(f"simulated-{number}", end + step * _ROUND_S, end + (step + 1) * _ROUND_S, compared=False)
         began_s = time.process_time()
-        catch_up(config, air)
-        cpu_s = time.process_time() - began_s
-    ratio = cpu_s / (decoding_s * _STREAMS * _ROUND_S / real_s)
-    print(f"a round of the daemon: {cpu_s:.2f} s, {ratio:.2f} times the decoding")
+        catch_up(config, air, recent_only=bool((step + 1) % count))
+        rounds_s.append(time.process_time() - began_s)
+    ratio = float(np.mean(rounds_s[count:])) / (decoding_s * _STREAMS * _ROUND_S / real_s)
+    spent = ", ".join(f"{cpu_s:.2f}" for cpu_s in rounds_s[count:])
+    print(f"the daemon's rounds: {spent} s, {ratio:.2f} times the decoding")
     Catalogue(data).add_file(spot, kind="spot")
     cpu_s, printed = timed(*AIRTALLY, "rescan", "--format", "jsonl", "--data", data)
     print(f"rescan: {cpu_s:.1f} s for {len(printed.splitlines())} plays")

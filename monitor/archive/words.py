@@ -21,7 +21,9 @@ from monitor.base.samples import RATE_HZ
 from store.intervals import Interval, within
 
 Codes = NDArray[np.uint64]
-"""Shape (frames, 2): the eight 16-bit words of each frame."""
+"""Shape (frames, 2): the eight 16-bit words of each frame. The first half has the four steady words of `learned`, and
+the second the contour and three of its moving words."""
+CONTOUR_WORD = 4
 
 FRAME_SAMPLES = 512
 FRAME_S = FRAME_SAMPLES / RATE_HZ

@@ -12,11 +12,12 @@ import numpy as np
 from monitor.archive.words import FRAME_S, Codes, frame_at
 from monitor.pipeline.air_questions import WordsQuestion
 from monitor.pipeline.air_store import AirStore
-from monitor.repeats.query import LONGEST_FOLLOWED_S, Match, Query, QueryBuilder, Windows, steady_keys
+from monitor.repeats.query import LONGEST_FOLLOWED_S, Match, Query, QueryBuilder, Windows, contour_keys
 from store.intervals import Interval, gaps, merged, within
 
 _LIVE_S = 120.0  # A stream whose air ends this near to now is taken to go on.
 _UNSETTLED_S = 12.0  # The latest air of such a stream has no words yet, and its plays are not all known.
+_RECENT_S = 6 * 3600.0  # Reading so much for each new minute costs a tenth of decoding that minute.
 _TOUCHING_S = 3.0
 _PIECE_S = 3600.0
 _BATCH_NEW_S, _BATCH_ALL_S = 6 * 3600.0, 64 * 3600.0  # A batch then takes about 300 MB.
@@ -73,6 +74,7 @@ class HeldAir:
             if spans := air.spans(stream):
                 self._frontiers[stream] = spans[-1].end - _UNSETTLED_S if spans[-1].end > now - _LIVE_S else inf
                 self.windows[stream] = within(spans, 0, self._frontiers[stream])
+        self.recent = {stream: within(spans, now - _RECENT_S, inf) for stream, spans in self.windows.items()}
 
     def may_go_on(self, place: Place) -> bool:
         """Whether it reaches the end of a live stream's air, so that its own end is not known yet."""
@@ -134,7 +136,7 @@ class Batch:
             spans = within(by_stream[stream], first * FRAME_S, (first + len(codes)) * FRAME_S)
             ranges = (np.arange(frame_at(start), frame_at(end), every) for start, end in spans)
             frames = np.concatenate([np.empty(0, np.int64), *ranges]) - first
-            builder.add(codes, steady_keys(codes, frames), frames)
+            builder.add(codes, contour_keys(codes, frames), frames)
         self._starts = builder.starts
         return builder.query()
 

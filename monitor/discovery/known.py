@@ -4,18 +4,20 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-import numpy as np
-
 from monitor.archive.words import FRAME_S
 from monitor.discovery.batches import Batch, Place
+from monitor.queries.content import content_seconds
 from monitor.queries.discoveries import may_be_a_bed
 from monitor.recognition.search.matcher import Matcher
 from monitor.repeats.model import METHOD
-from monitor.repeats.query import SAME_RECORDING_BITS
+from monitor.repeats.query import learned_bits
 from store.index import Snapshot
 from store.intervals import gaps, merged
 from store.journal import Journal
 from store.journal.records import Play
+
+_BED_BITS = 21.0  # Of the 112 that the air and a reference both have. With nothing on top, a play differs in up to 18.
+_ALONE_SHARE = 2 / 3
 
 
 class Explained(NamedTuple):
@@ -41,7 +43,8 @@ class KnownAir:
 
     def beds(self, place: Place) -> frozenset[str]:
         """The references that played in a place of the batch only under other sound, which may be an unknown spot."""
-        return frozenset(play.reference.id for play in self._plays(place) if self._is_bed(play))
+        plays = (play for play in self._plays(place) if self._is_bed(play) and not self._sounds_alone(play, place))
+        return frozenset(play.reference.id for play in plays)
 
     def unknown(self, place: Place) -> list[Place]:
         """What is left of a place of the batch."""
@@ -57,6 +60,11 @@ class KnownAir:
         """An open play's end lags behind the air."""
         plays = self._journal.plays.overlapping(place.stream, place.start - 30, place.end)
         return [p for p in plays if p.status == "open" or (p.status == "final" and p.end > place.start)]
+
+    def _sounds_alone(self, play: Play, place: Place) -> bool:
+        """Whether nobody speaks over a play in a place, as when a presenter's bed goes on as a song."""
+        start, end = max(play.start, place.start), min(play.end, place.end)
+        return content_seconds(self._journal, place.stream, start, end)["music"] > _ALONE_SHARE * (end - start)
 
     def _is_bed(self, play: Play) -> bool:
         if play.id not in self._beds:
@@ -78,8 +86,8 @@ class KnownAir:
             first = max(0, round(play.reference_start / FRAME_S) + shift)
             rows, frames = own[(first + 1) // 2 :], heard[first % 2 :: 2]
             if count := min(len(rows), len(frames)):
-                differences.append(np.unpackbits((rows[:count] ^ frames[:count]).view(np.uint8)).sum() / count)
-        return bool(min(differences, default=0) > SAME_RECORDING_BITS)
+                differences.append(learned_bits(rows[:count] ^ frames[:count]).mean())
+        return bool(min(differences, default=0) > _BED_BITS)
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -1,4 +1,4 @@
-"""Comparing a batch's unknown air with the discoveries and then with all the air that is held."""
+"""Comparing a batch's unknown air with the discoveries and then with the air that is held."""
 
 from collections import defaultdict
 
@@ -11,6 +11,7 @@ from monitor.discovery.known import KnownAir
 from monitor.pipeline.air_questions import MatchQuestion, WordsQuestion
 from monitor.pipeline.air_store import AirStore
 from monitor.queries.relays import LONGEST_DELAY_S, SHORTEST_RELAY_S, is_relay
+from monitor.repeats.query import Windows
 from monitor.repeats.scan import matches_with
 from monitor.repeats.seeds import SeedTable
 from store.index import Snapshot
@@ -21,8 +22,13 @@ from store.journal.discoveries import LONGEST_DISCOVERY_S
 _BREAK_S = 1800.0  # A relay that is resumed within this time was only broken by local programmes.
 
 
-def find_repeats(journal: Journal, snapshot: Snapshot, air: AirStore, held: HeldAir, batch: Batch) -> list[Place]:
-    """Returns the air that is done with. The rest holds something that is still on the air, and is compared again."""
+def find_repeats(
+    journal: Journal, snapshot: Snapshot, air: AirStore, held: HeldAir, batch: Batch, windows: Windows
+) -> list[Place]:
+    """Compare a batch with the air in `windows`.
+
+    Returns the air that is done with. The rest holds something that is still on the air, and is compared again.
+    """
     known = KnownAir(journal, snapshot, batch)
     grouping, waiting = Grouping(journal, batch, known), defaultdict[str, list[Place]](list)
 
@@ -43,7 +49,7 @@ def find_repeats(journal: Journal, snapshot: Snapshot, air: AirStore, held: Held
         for pair in settled(sighted):
             grouping.take_sighting(pair)
     if unknown := [part for piece in unknown for part in known.unknown(piece) if part.seconds > 1]:
-        pairs = batch.pairs(air.ask(MatchQuestion(held.windows, batch.query(unknown))))
+        pairs = batch.pairs(air.ask(MatchQuestion(windows, batch.query(unknown))))
         _group(journal, grouping, settled(pairs))
     return [
         Place(piece.stream, *done)

@@ -31,9 +31,13 @@ def catch_up(
     air: AirStore,
     *,
     most_s: float = inf,
+    recent_only: bool = False,
     progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> bool:
-    """Compare the air that is new, the latest first. Returns whether some is left, as it may be after `most_s`."""
+    """Compare the air that is new, the latest first. Returns whether some is left, as it may be after `most_s`.
+
+    With `recent_only` it is compared with the last hours alone, and the next call without that does the rest.
+    """
     with _turn(config), Journal(config.data) as journal:
         snapshot, until = Index(config.data).snapshot(), time.monotonic() + most_s
         model, store = word_model(snapshot.models).digest, journal.comparisons
@@ -49,14 +53,15 @@ def catch_up(
                 for stream, done in spans.items():
                     store.note_done(comparison, model, stream, done, held.windows[stream][0].start)
 
-        batches = list(held.batches(partial(store.done, "repeats", model)))
+        batches = list(held.batches(partial(store.done, "streams" if recent_only else "repeats", model)))
         for number, pieces in enumerate(batches):
             if number and time.monotonic() > until:
                 break
             batch = Batch(air, held, model, pieces)
             compare_streams(journal, air, held, batch, twins)
             note_done("streams", pieces)
-            note_done("repeats", find_repeats(journal, snapshot, air, held, batch))
+            done = find_repeats(journal, snapshot, air, held, batch, held.recent if recent_only else held.windows)
+            note_done("repeats", [] if recent_only else done)
             _announce(journal)
             progress("comparing", number + 1, len(batches))
         else:

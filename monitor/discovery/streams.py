@@ -1,16 +1,16 @@
 """Comparing a batch with the streams at about the same time: shared programmes, and loops."""
 
-from monitor.discovery.batches import Batch, HeldAir, Pair
+from monitor.discovery.batches import Batch, HeldAir, Pair, Place
 from monitor.ledger.air_log import AirLog
 from monitor.pipeline.air_questions import MatchQuestion
 from monitor.pipeline.air_store import AirStore
 from monitor.queries.relays import LEAST_PROGRAMME_S, LONGEST_DELAY_S
 from monitor.repeats.query import SAME_PROGRAMME_BITS
-from store.intervals import merged, within
+from store.intervals import gaps, merged, within
 from store.journal import Journal
 from store.journal.comparisons import Oddity, SharedAir
 
-_SEED_EVERY = 5  # What is sought here lasts many seconds, so one frame in this many is enough to find it.
+_SEED_EVERY = 3  # What is sought here lasts many seconds, so one frame in this many is enough to find it.
 _LEAST_SHARED_S = 8.0
 _LONGEST_PERIOD_S = 300.0
 _LEAST_LOOP_S = 240.0  # Music can repeat a bar almost exactly for a minute or two.
@@ -18,12 +18,17 @@ _LOOP_DIFFERENCE = 0.24
 
 
 def compare_streams(journal: Journal, air: AirStore, held: HeldAir, batch: Batch, twins: set[tuple[str, str]]) -> None:
-    """`twins` are the streams that have a `same_as`, each with that."""
-    near = merged((piece.start - _LONGEST_PERIOD_S, piece.end + LONGEST_DELAY_S) for piece in batch.pieces)
+    """Air that was compared so before is left out. `twins` are the streams that have a `same_as`, each with that."""
+    pieces = [
+        Place(stream, *gap)
+        for stream, start, end in batch.pieces
+        for gap in gaps(journal.comparisons.done("streams", batch.model, stream), start, end)
+    ]
+    near = merged((piece.start - _LONGEST_PERIOD_S, piece.end + LONGEST_DELAY_S) for piece in pieces)
     windows = {
         stream: [part for span in near for part in within(spans, *span)] for stream, spans in held.windows.items()
     }
-    pairs = batch.pairs(air.ask(MatchQuestion(windows, batch.query(batch.pieces, _SEED_EVERY), SAME_PROGRAMME_BITS)))
+    pairs = batch.pairs(air.ask(MatchQuestion(windows, batch.query(pieces, _SEED_EVERY), SAME_PROGRAMME_BITS)))
     for pair in pairs:  # Each writes by itself, since a long transaction would hold up the live plays.
         (stream, start, end), other = pair.here, pair.there.stream
         if stream == other:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.archive.words import FRAME_S, SILENT, Words, frame_at
+from monitor.archive.words import FRAME_S, SILENT, Codes, Words, frame_at
 from monitor.recognition.fingerprint.block import Block
 from monitor.recognition.fingerprint.method import Extractor
+from monitor.repeats.contours import Contours, air_codes
 from monitor.repeats.model import METHOD, WordModel
 
 
@@ -17,7 +17,8 @@ class WordTap:
     def __init__(self, model: WordModel) -> None:
         self._model = model
         self._extractor: Extractor | None = None
-        self._parts: list[NDArray[np.uint16]] = []
+        self._contours = Contours(model.method.lag_frames)
+        self._parts: list[Codes] = []
         self._first = -model.method.lag_frames
         """The number of the first frame in `_parts`, counted from the start of the audio."""
 
@@ -32,11 +33,11 @@ class WordTap:
         if words is None:  # The catalogue is empty, or has only other methods.
             self._extractor = self._extractor or self._model.method.extractor()
             words = self._extractor.feed(block).words
-        self._parts.append(words)
+        self._parts.append(air_codes(words, self._contours.feed(block)))
 
     def take(self, instant_of: Callable[[float], float], heard_s: float) -> Words:
         """The words since the last call, up to `heard_s` into the audio, on the frames at which they aired."""
-        codes = np.concatenate([np.empty((0, 8), np.uint16), *self._parts]).view(np.uint64)
+        codes = np.concatenate([np.empty((0, 2), np.uint64), *self._parts])
         first, self._first, self._parts = self._first, self._first + len(codes), []
         codes, first = codes[max(0, -first) : max(0, round(heard_s / FRAME_S) - first)], max(0, first)
         codes[~codes.any(axis=1)] = SILENT

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from monitor.archive.words import Codes
 from monitor.kernels.jit import inlined, kernel, lean_kernel
 from monitor.kernels.lanes import popcount
-from monitor.repeats.seeds import BITS
+from monitor.repeats.seeds import BITS, distance
 
 _GIVE_UP_BITS = 1300.0  # Below the best score so far: two seconds of unrelated sound.
 _STEP_FRAMES = 8
@@ -14,6 +14,8 @@ _MOST_SHIFT = 3  # Frames by which the offset may change in a step, for a drifti
 _SHIFT_BITS = 12.0
 _SAME_OFFSET_FRAMES = 4
 _LOST = 1e6
+# The contour counts for 80 of a frame's 128 bits, since it alone tells a copy from another voice on the same bed.
+_CONTOUR_WEIGHT, _OTHER_WEIGHT = 80 / 16, 48 / 112
 
 
 @inlined
@@ -24,9 +26,9 @@ def _gain(air: Codes, frame: int, codes: Codes, query_frame: int, even_bits: flo
         return -12.0  # There are no words, as in an outage. A path crosses five seconds of that.
     if not air[frame, 0] or not codes[query_frame, 0]:
         return -2.0  # One is silent. The other may have only noise there.
-    # A music bed can hold the steady words or the moving ones against a voice, so the half that differs more counts.
-    steady, moving = popcount(air[frame, 0] ^ codes[query_frame, 0]), popcount(air[frame, 1] ^ codes[query_frame, 1])
-    return even_bits - 2.0 * float(max(steady, moving))
+    contour = popcount((air[frame, 1] ^ codes[query_frame, 1]) & np.uint64(0xFFFF))
+    others = distance(air, frame, codes, query_frame) - contour
+    return even_bits - _CONTOUR_WEIGHT * float(contour) - _OTHER_WEIGHT * float(others)
 
 
 @lean_kernel

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.archive.words import Codes
+from monitor.archive.words import CONTOUR_WORD, Codes
 from store.intervals import Interval
 
 Windows = dict[str, list[Interval]]
@@ -23,7 +23,7 @@ faint moments too, at which it must not break."""
 GAP_FRAMES = 128
 """So many frames without words stand between the parts of a query, so that no match runs from one into the next."""
 
-_HELD_FRAMES = _HELD_BITS = 16  # The code of a held tone changes by fewer bits in so many frames.
+_HELD_FRAMES, _HELD_BITS = 16, 14  # The code of a held tone changes by fewer bits in so many frames.
 
 
 class Query(msgspec.Struct, frozen=True):
@@ -86,10 +86,16 @@ class Match(NamedTuple):
     """The share of their bits that differ."""
 
 
-def steady_keys(codes: Codes, frames: NDArray[np.int64]) -> NDArray[np.int32]:
-    """The probes of some frames of stored words. A held tone has none, since it would match itself anywhere."""
-    words = codes[frames].view(np.uint16)[:, :4].astype(np.int32)
-    changes = codes[frames] ^ codes[np.maximum(frames - _HELD_FRAMES, 0)]
-    moving = np.unpackbits(changes.view(np.uint8), axis=1).sum(axis=1, dtype=np.uint8) > _HELD_BITS
-    usable = moving[:, None] & (words != 0)
-    return np.where(usable, words | np.arange(4, dtype=np.int32) << 16, np.int32(-1))
+def contour_keys(codes: Codes, frames: NDArray[np.int64]) -> NDArray[np.int32]:
+    """Shape (frames, 1): the probes of some frames. A held tone has none, since it would match itself anywhere."""
+    contours = codes[frames].view(np.uint16)[:, CONTOUR_WORD, None].astype(np.int32)
+    moving = learned_bits(codes[frames] ^ codes[np.maximum(frames - _HELD_FRAMES, 0)]) > _HELD_BITS
+    usable = (moving & (codes[frames, 0] != 0))[:, None] & (contours != 0)
+    return np.where(usable, contours | CONTOUR_WORD << 16, np.int32(-1))
+
+
+def learned_bits(codes: Codes) -> NDArray[np.uint8]:
+    """How many bits of each code are set, apart from those of its contour."""
+    words = np.delete(codes.view(np.uint16), CONTOUR_WORD, axis=1)
+    counts: NDArray[np.uint8] = np.unpackbits(words.view(np.uint8), axis=1).sum(axis=1, dtype=np.uint8)
+    return counts

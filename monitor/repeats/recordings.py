@@ -10,8 +10,9 @@ import numpy as np
 from monitor.archive.words import FRAME_S, FRAME_SAMPLES, WordFiles
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.recognition.fingerprint.describe import blocks_of
+from monitor.repeats.contours import Contours, air_codes
 from monitor.repeats.model import WordModel
-from monitor.repeats.query import QueryBuilder, Sought
+from monitor.repeats.query import QueryBuilder, Sought, contour_keys
 from monitor.repeats.scan import seeds_in
 from monitor.repeats.seeds import SeedTable
 from store.index.records import Kind
@@ -42,17 +43,19 @@ def sought(model: WordModel, recordings: Iterable[tuple[Kind, Samples]]) -> Soug
     for kind, samples in recordings:
         extractor, done, count = method.extractor(), -method.lag_frames, len(samples) // FRAME_SAMPLES
         more = _JINGLE_PROBES if len(samples) < _JINGLE_S * RATE_HZ else 1
-        codes, probes = defaultdict(list), defaultdict(list)
+        codes, probes, meter = defaultdict(list), defaultdict(list), Contours(method.lag_frames)
         for block, _ in blocks_of([samples], method.lag_samples):
-            plain = extractor.feed(block)
+            plain, contours = extractor.feed(block), meter.feed(block)
             for step in _STEPS[kind]:
                 frames = extractor.warped(_PITCH_STEP**step, done, len(plain.words)) if step else plain
-                codes[step].append(frames.words)
+                codes[step].append(air_codes(frames.words, contours))  # A contour hardly changes with the pitch.
                 probes[step].append(frames.probes[:, : more * (_CHANGED_PROBES if step else _PROBES)].copy())
             done += len(plain.words)
         own = slice(method.lag_frames, method.lag_frames + count)
         for step in _STEPS[kind]:
-            builder.add(np.concatenate(codes[step])[own].view(np.uint64), np.concatenate(probes[step])[own])
+            part = np.concatenate(codes[step])[own]
+            keys = np.concatenate(probes[step])[own], contour_keys(part, np.arange(len(part)))
+            builder.add(part, np.hstack(keys))
     return Sought(builder.query(), tuple(builder.starts))
 
 

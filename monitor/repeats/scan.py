@@ -11,7 +11,7 @@ from monitor.repeats.paths import paths
 from monitor.repeats.query import LONGEST_FOLLOWED_S, SAME_RECORDING_BITS, Match, Query, Windows
 from monitor.repeats.seeds import SeedTable
 
-_REPEAT_STEP, _REPEAT_DIFFERENCE = 2, 0.27
+_REPEAT_STEP, _REPEAT_DIFFERENCE = 4, 0.3
 _LEAST_MATCH_S = 3.0
 
 

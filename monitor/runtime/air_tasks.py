@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable
 from functools import partial
+from math import inf
 from pathlib import Path
 
 import structlog
@@ -26,6 +27,9 @@ from store.journal.streams import Retention
 
 log = structlog.get_logger()
 _mirror_throttle = Throttle()
+
+ALL_AIR_EVERY_S = 300.0
+"""So often the new air is compared with all that is held, which costs the same however little is new."""
 
 _POLL_S = 1.0
 _SETTLE_S = FRESH_S + 2  # By then the workers have the spot, and have announced it if it is on the air.
@@ -176,10 +180,10 @@ class LookBack:
 async def keep_comparing(daemon: RunningDaemon) -> None:
     """Compare new air in a process of low priority, and not at all while live monitoring is strained.
 
-    Each round reads all the words that are held, so where that takes long the rounds come more seldom.
+    Most rounds read only the last hours' words. Where a round takes long, the rounds come more seldom.
     """
     processes, throttle, every_s = Jobs(), Throttle(), daemon.config.archive.discover_every_s
-    wait_s = every_s
+    wait_s, all_compared_at = every_s, -inf
     try:
         while True:
             await asyncio.sleep(wait_s)
@@ -187,8 +191,11 @@ async def keep_comparing(daemon: RunningDaemon) -> None:
                 wait_s = _POLL_S
                 continue
             began = time.monotonic()
+            recent_only = began - all_compared_at < ALL_AIR_EVERY_S - every_s / 2
             try:
-                behind = await processes.run(partial(_compare, daemon.config, daemon.air))
+                behind = await processes.run(partial(_compare, daemon.config, daemon.air, recent_only))
+                if not (recent_only or behind):
+                    all_compared_at = began
             except Exception as error:  # Whatever happens to discovery, monitoring goes on.
                 behind = False
                 if throttle.allows():
@@ -199,10 +206,10 @@ async def keep_comparing(daemon: RunningDaemon) -> None:
         processes.close()
 
 
-def _compare(config: Config, air: AirStore) -> bool:
+def _compare(config: Config, air: AirStore, recent_only: bool) -> bool:
     from monitor.discovery.rounds import catch_up  # Only the process that compares needs numba.
 
-    return catch_up(config, air, most_s=config.archive.discover_every_s)
+    return catch_up(config, air, most_s=config.archive.discover_every_s, recent_only=recent_only)
 
 
 def _is_strained(daemon: RunningDaemon) -> bool:

@@ -22,6 +22,7 @@ from monitor.base.logs import configure_logging
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.pipeline.content_tap import warm_up_labelling
+from monitor.repeats.contours import warm_up_contours
 from monitor.pipeline.live import LiveStream
 from monitor.pipeline.messages import CHANGED, STOPPED, Down, Message
 from monitor.recognition.recognizer import Matcher
@@ -184,6 +185,7 @@ class Worker:
         matcher = await asyncio.to_thread(Matcher, snapshot)
         if not self._ready.is_set() or matcher.models != self._matcher.models:
             await asyncio.to_thread(warm_up_labelling)
+            await asyncio.to_thread(warm_up_contours)
             with contextlib.suppress(AirtallyError, OSError):  # It needs scratch files, which a full disk denies.
                 await asyncio.to_thread(warm_up, matcher)
         self._matcher, self._searched_below, self._generation = matcher, snapshot.next_number, snapshot.generation

@@ -40,11 +40,11 @@ class Market:
         sightings = [sighting(reference, NOON + start_s, state=state) for state in ("started", "ended")]
         Ledger(self.journal).observe(Run(f"{stream}{start_s}", stream, NOON - 60), sightings)
 
-    def compare(self, **same_as):
+    def compare(self, recent_only=False, **same_as):
         """By id, each discovery's airings in whole seconds."""
         streams = [stream_config("http://127.0.0.1/", name=name, same_as=other) for name, other in same_as.items()]
         config = Config(data=self.data, streams=tuple(streams))
-        assert not catch_up(config, air_store_of(config))
+        assert not catch_up(config, air_store_of(config), recent_only=recent_only)
         listed = undecided(Selection(self.journal, Filter()))
         return {d.id: sorted((r.stream, round(r.start - NOON), round(r.end - NOON)) for r in rs) for d, rs in listed}
 
@@ -83,6 +83,24 @@ def test_what_airs_twice_is_announced_once_and_keeps_its_id(market):
     market.air("a", 5000, X, 5)
     assert market.compare() == {id: [("a", 30, 50), ("a", 5000, 5020), ("b", 1010, 1030)]}
     assert [(data["id"], data["count"]) for _, data in market.events("discovery")] == [(id, 2)]
+
+
+def test_a_quick_round_reads_the_last_hours_and_leaves_the_older_air_to_a_full_one(market, clock):
+    market.air("a", 0, 10, X, 10)
+    market.air("a", 80_000, 10, Y, 10)
+    assert market.compare() == {}
+    clock(market.air("b", 86_000, 10, X, 10, Y, 30))
+    assert list(market.compare(recent_only=True).values()) == [[("a", 80_010, 80_025), ("b", 86_040, 86_055)]]
+    assert [("a", 10, 30), ("b", 86_010, 86_030)] in market.compare().values()
+
+
+def test_voices_that_share_a_bed_which_drowns_their_steady_words_stay_apart(market):
+    one, other = X.copy(), sound("other voice", 20)
+    other[:, 0] = one[:, 0]
+    other.view(np.uint16)[:, 5:7] = one.view(np.uint16)[:, 5:7]
+    for number, spot in enumerate([one, other, one, other]):
+        market.air("abcd"[number], 1000 * number, 10, spot, 10)
+    assert sorted([stream for stream, *_ in airings] for airings in market.compare().values()) == [["a", "c"], ["b", "d"]]
 
 
 @pytest.mark.parametrize("at_once", [True, False])

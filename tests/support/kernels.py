@@ -10,16 +10,18 @@ from monitor.pipeline.content_tap import warm_up_labelling
 from monitor.recognition.fingerprint.registry import METHODS
 from monitor.recognition.recognizer import Matcher
 from monitor.recognition.warm_up import warm_up
-from monitor.repeats.query import QueryBuilder, steady_keys
+from monitor.repeats.contours import warm_up_contours
+from monitor.repeats.query import QueryBuilder, contour_keys
 from monitor.repeats.scan import matches_with
 from monitor.repeats.seeds import SeedTable
 from tests.support.words import sound
 
 if __name__ == "__main__":
     warm_up_labelling()
+    warm_up_contours()
     codes = sound("any", 10)
     builder = QueryBuilder("")
-    builder.add(codes, steady_keys(codes, np.arange(len(codes))))
+    builder.add(codes, contour_keys(codes, np.arange(len(codes))))
     list(matches_with(SeedTable(builder.query()), [("", codes.tobytes())]))
     for method in METHODS:
         with tempfile.TemporaryDirectory() as folder:
