@@ -22,11 +22,11 @@ from monitor.base.logs import configure_logging
 from monitor.config import Config
 from monitor.config.streams import StreamConfig
 from monitor.pipeline.content_tap import warm_up_labelling
-from monitor.repeats.contours import warm_up_contours
 from monitor.pipeline.live import LiveStream
 from monitor.pipeline.messages import CHANGED, STOPPED, Down, Message
 from monitor.recognition.recognizer import Matcher
 from monitor.recognition.warm_up import warm_up
+from monitor.repeats.contours import warm_up_contours
 from monitor.runtime.channel import Drop, Listen, Setup, WorkerChannel, WorkerCommand, WorkerReport
 from monitor.runtime.load_shedder import LoadSample, LoadShedder
 from monitor.runtime.message_buffer import MessageBuffer

@@ -100,7 +100,10 @@ def test_voices_that_share_a_bed_which_drowns_their_steady_words_stay_apart(mark
     other.view(np.uint16)[:, 5:7] = one.view(np.uint16)[:, 5:7]
     for number, spot in enumerate([one, other, one, other]):
         market.air("abcd"[number], 1000 * number, 10, spot, 10)
-    assert sorted([stream for stream, *_ in airings] for airings in market.compare().values()) == [["a", "c"], ["b", "d"]]
+    assert sorted([stream for stream, *_ in airings] for airings in market.compare().values()) == [
+        ["a", "c"],
+        ["b", "d"],
+    ]
 
 
 @pytest.mark.parametrize("at_once", [True, False])
