@@ -1,8 +1,13 @@
-"""The real daemon on one core, with many live streams of 128 kb/s stereo MP3 served from another."""
+"""The real daemon on one core, with many live streams of 128 kb/s stereo MP3 served from another.
 
+It records the air, with discovery off.
+"""
+
+import argparse
 import asyncio
 import os
 import socket
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,24 +38,35 @@ class _Load:
 
 
 def live_streams(bench: Path, data: Path, streams: int, seconds: float) -> Figures:
-    """Each stream joins a programme of songs, talk over songs, spots and unknown audio at a point of its own."""
-    inputs = [part for scene in _SCENES for part in ("-t", str(_SCENE_S), "-i", bench / "scenes" / scene)]
-    joined = ["-filter_complex", f"concat=n={len(_SCENES)}:v=0:a=1", "-ar", "44100", "-ac", "2", "-b:a", "128k"]
-    programme = data.with_name("programme.mp3")
-    if not programme.exists():
-        whole = timed("ffmpeg", "-nostdin", "-v", "error", *inputs, *joined, "-f", "mp3", "-")[1]
-        programme.write_bytes(whole)
-    sound = programme.read_bytes()
-    many = asyncio.run(_monitor(sound, data, streams, seconds))
-    few = asyncio.run(_monitor(sound, data, _FEW_STREAMS, 5))  # Second, so that its start compiles nothing.
+    """The daemon gets the catalogue in `data`. Its journal and its recorded air are kept elsewhere, and deleted."""
+    sound = _programme(bench)
+    many = _load(sound, data, streams, seconds)
+    few = _load(sound, data, _FEW_STREAMS, 5)  # It runs second, so that its start compiles nothing.
     return {
         "live: listening after, s": few.start_s,
         "live: streams run": streams,
         "live: worst lag, s": many.worst_lag_s,
         "live: share of the core": many.core_share,
+        "live: CPU for a stream's second, ms": 1000 * many.core_share / streams,
         "live: streams a full core": streams / many.core_share,
         "live: MB a further stream": (many.memory_mb - few.memory_mb) / (streams - _FEW_STREAMS),
     }
+
+
+def _programme(bench: Path) -> bytes:
+    """Songs, talk over songs, spots and unknown audio. Each stream joins it at a point of its own."""
+    inputs = [part for scene in _SCENES for part in ("-t", str(_SCENE_S), "-i", bench / "scenes" / scene)]
+    joined = ["-filter_complex", f"concat=n={len(_SCENES)}:v=0:a=1", "-ar", "44100", "-ac", "2", "-b:a", "128k"]
+    return timed("ffmpeg", "-nostdin", "-v", "error", *inputs, *joined, "-f", "mp3", "-")[1]
+
+
+def _load(sound: bytes, catalogue: Path, streams: int, seconds: float) -> _Load:
+    with tempfile.TemporaryDirectory(dir=catalogue.parent) as folder:
+        (data := Path(folder, "data")).mkdir()
+        for part in "index", "audio":
+            if (catalogue / part).exists():
+                (data / part).symlink_to(catalogue / part)
+        return asyncio.run(_monitor(sound, data, streams, seconds))
 
 
 async def _monitor(sound: bytes, data: Path, streams: int, seconds: float) -> _Load:
@@ -100,11 +116,10 @@ async def _monitor(sound: bytes, data: Path, streams: int, seconds: float) -> _L
 
 
 def _write_config(data: Path, station_port: int, streams: int) -> tuple[Path, int]:
-    for journal in data.glob("journal.sqlite*"):
-        journal.unlink()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     lines = [f'data = "{data.name}"', "workers = 1", 'log_level = "warning"', "[http]", f'listen = "127.0.0.1:{port}"']
+    lines += ["[archive]", "discover = false"]
     for number in range(streams):
         lines += ["[[stream]]", f'name = "{number}"', f'url = "http://127.0.0.1:{station_port}/{number}"']
     config = data.with_name("live.toml")
@@ -123,3 +138,23 @@ async def _all_up(client: aiohttp.ClientSession, data: Path) -> bool:
         return all(each["state"] in ("up", "silent") for each in await _states(client, data))
     except (FileNotFoundError, aiohttp.ClientConnectionError):
         return False
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale.live", description=__doc__)
+    parser.add_argument("bench", type=Path, help="from `python -m benchmarks.recognition build`")
+    parser.add_argument("data", type=Path, help="a data folder with the benchmark's references; only its catalogue is used")
+    parser.add_argument("--streams", type=int, default=400)
+    parser.add_argument("--seconds", type=float, default=40, help="for which to watch them")
+    arguments = parser.parse_args()
+    if arguments.streams <= _FEW_STREAMS:
+        parser.error(f"--streams must be above {_FEW_STREAMS}")
+    if not (arguments.data / "index").is_dir():
+        parser.error(f"there is no catalogue in {arguments.data}")
+    figures = live_streams(arguments.bench.resolve(), arguments.data.resolve(), arguments.streams, arguments.seconds)
+    for name, value in figures.items():
+        print(f"{name}: {round(value, 2)}")
+
+
+if __name__ == "__main__":
+    main()
