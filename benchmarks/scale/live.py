@@ -143,7 +143,9 @@ async def _all_up(client: aiohttp.ClientSession, data: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale.live", description=__doc__)
     parser.add_argument("bench", type=Path, help="from `python -m benchmarks.recognition build`")
-    parser.add_argument("data", type=Path, help="a data folder with the benchmark's references; only its catalogue is used")
+    parser.add_argument(
+        "data", type=Path, help="a data folder with the benchmark's references; only its catalogue is used"
+    )
     parser.add_argument("--streams", type=int, default=400)
     parser.add_argument("--seconds", type=float, default=40, help="for which to watch them")
     arguments = parser.parse_args()

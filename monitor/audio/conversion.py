@@ -14,6 +14,7 @@ from monitor.base.samples import RATE_HZ, Samples
 _RATES_HZ = (1000, 1_536_000)
 MAX_CHANNELS = 64
 _CEILING = np.float32(2)  # Lossy codecs overshoot full scale a little; a damaged frame can reach 1,000.
+_PIECE_FRAMES = 40_000  # The resampler keeps a buffer as large as the most that it was ever given at once.
 
 
 class Converter:
@@ -98,7 +99,11 @@ class _Run:
 
     def _resample(self, channels: NDArray[np.float32], last: bool) -> Samples:
         mono = self.downmix.mix(channels)
-        return self._resampler.resample_chunk(mono, last=last) if self._resampler else mono
+        if not self._resampler:
+            return mono
+        *pieces, rest = (mono[at : at + _PIECE_FRAMES] for at in range(0, len(mono) or 1, _PIECE_FRAMES))
+        resample = self._resampler.resample_chunk
+        return np.concatenate([*map(resample, pieces), resample(rest, last=last)])
 
 
 def _scale(plane: NDArray[Any], out: NDArray[np.float32]) -> None:

@@ -28,9 +28,10 @@ class PacketBatches:
         self.ended = self.cut_off = False
         self.last_s = 0.0
         """The latest timestamp at the end of a batch."""
-        self._batch_s = batch_s
+        self._tick_s = float(tracks[0].time_base or 0)  # Asking a packet for its own costs as much as decoding it.
+        self._batch_ticks = batch_s / self._tick_s if self._tick_s else math.inf
         packets = self._until_damage(packets_of(container, *tracks))
-        timed = len(tracks) == 1 and container.format.name.partition(",")[0] in _TIMED_FORMATS
+        timed = len(tracks) == 1 and self._tick_s and container.format.name.partition(",")[0] in _TIMED_FORMATS
         self._jumps = False
         self._packets = self._noting_jumps(packets) if timed else packets
         try:
@@ -45,13 +46,11 @@ class PacketBatches:
 
     def batch(self) -> Iterator[av.Packet[Any]]:
         """Each packet is read only once the one before is decoded, so that their memory is reused. That saves 5%."""
-        length_s, batch_s, packet = 0.0, self._batch_s, self._next
-        measured = batch_s < math.inf  # Asking a packet for its time base is slow.
+        ticks, batch_ticks, packet = 0, self._batch_ticks, self._next
         yield packet
         for count, following in enumerate(self._packets, 1):
-            if measured:
-                length_s += _length_s(packet)
-            if self._jumps or count == _BATCH_PACKETS or length_s >= batch_s:
+            ticks += packet.duration or 0
+            if self._jumps or count == _BATCH_PACKETS or ticks >= batch_ticks:
                 self._next = following
                 break
             yield (packet := following)
@@ -60,7 +59,20 @@ class PacketBatches:
         self.last_s = max(self.last_s, _time_s(packet) or 0)
 
     def _noting_jumps(self, packets: Iterator[av.Packet[Any]]) -> Iterator[av.Packet[Any]]:
-        for packet, jumps in _marking_jumps(packets):
+        """Each packet, while `_jumps` says whether the timestamps begin or make a lasting jump there."""
+        ahead, jump_ticks = deque(islice(packets, _CONFIRMING_PACKETS)), _JUMP_S / self._tick_s
+        due: int | None = None
+        while ahead:
+            packet = ahead.popleft()
+            ahead.extend(islice(packets, 1))
+            stamp, length = packet.pts, packet.duration or 0
+            jumps = stamp is not None and (due is None or abs(stamp - due) > jump_ticks)
+            if jumps and due is not None:
+                later = ahead[-1].pts if ahead else None
+                jumps = later is not None and abs(later - due - len(ahead) * length) > jump_ticks
+            due = stamp if jumps else due
+            if due is not None:
+                due += length
             self._jumps = jumps
             yield packet
 
@@ -88,27 +100,5 @@ class FileTime:
         return hole_s if hole_s > _JUMP_S / 2 else 0
 
 
-def _marking_jumps(packets: Iterator[av.Packet[Any]]) -> Iterator[tuple[av.Packet[Any], bool]]:
-    """Each packet, and whether the timestamps begin or make a lasting jump there."""
-    ahead = deque(islice(packets, _CONFIRMING_PACKETS))
-    due_s: float | None = None
-    while ahead:
-        packet = ahead.popleft()
-        ahead.extend(islice(packets, 1))
-        time_s, length_s = _time_s(packet), _length_s(packet)
-        jumps = time_s is not None and (due_s is None or abs(time_s - due_s) > _JUMP_S)
-        if jumps and due_s is not None:
-            later_s = _time_s(ahead[-1]) if ahead else None
-            jumps = later_s is not None and abs(later_s - due_s - len(ahead) * length_s) > _JUMP_S
-        due_s = time_s if jumps else due_s
-        if due_s is not None:
-            due_s += length_s
-        yield packet, jumps
-
-
 def _time_s(packet: av.Packet[Any]) -> float | None:
     return None if packet.pts is None or not packet.time_base else packet.pts * float(packet.time_base)
-
-
-def _length_s(packet: av.Packet[Any]) -> float:
-    return (packet.duration or 0) * float(packet.time_base or 0)

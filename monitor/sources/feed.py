@@ -11,7 +11,7 @@ from monitor.sources.transport import RUBBISH, STALLED, Attempt, SourceError, Un
 _MOST_UNHEARD_BYTES = 16 << 20  # This is over three seconds of a whole television multiplex.
 _SUSPECT_BYTES = 8 << 10
 _SUSPECT_S = 3  # Audio in MPEG-TS comes at least every 0.7 s.
-_TURN_BLOCKS = 24  # Decoding this many takes about 20 ms.
+_TURN_BLOCKS = 8  # Decoding this many takes about 20 ms.
 
 
 async def decode(decoder: PacketDecoder, runs: Iterable[PacketRun]) -> AsyncGenerator[UndatedAudio, None]:

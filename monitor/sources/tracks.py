@@ -28,7 +28,8 @@ LIVE_OPTIONS = {
     "ignore_length": "1",  # A WAV stream goes on past the 2 or 4 GB that its header states.
     "ignore_editlist": "1",  # Otherwise the codec's delay would be cut from the start of every fMP4 segment.
 }
-_BLOCK_PACKETS = 40  # One poll's worth of any usual codec. The resampler keeps a buffer as large as the largest block.
+_BLOCK_PACKETS = 128
+"""About three seconds. A busy worker comes round less often and gets longer blocks, which cost less for each second."""
 
 
 @dataclass(frozen=True, slots=True)
