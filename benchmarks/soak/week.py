@@ -95,7 +95,7 @@ async def soak(data: Path, duration_s: float) -> list[str]:
             await dispatcher.set_senders([Sender(webhook)])
             intake = Intake(journal_thread, dispatcher.wake)
             config = Config(data=data, archive=ArchiveConfig(enabled=False))
-            worker = tasks.create_task(Worker(config, Timebase()).run(worker_wire))
+            worker = tasks.create_task(Worker(config, Timebase(), worker_wire).run())
             tasks.create_task(intake.run())
             tasks.create_task(_relay(wire, intake))
             wire.send(Listen(StreamConfig(name=_STREAM, url=Url(f"{server}/live"))))

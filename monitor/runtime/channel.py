@@ -67,6 +67,11 @@ class WorkerChannel(Generic[T]):
             frame = msgspec.msgpack.encode(item, enc_hook=sendable)
             self._writer.write(len(frame).to_bytes(4) + frame)
 
+    @property
+    def is_flushed(self) -> bool:
+        """Whether all that was sent has left this process."""
+        return not self._writer.transport.get_write_buffer_size()
+
     async def flush(self) -> None:
         """Wait until all that was sent has left this process. Raises `ConnectionError` if the other end is dead."""
         await self._writer.drain()

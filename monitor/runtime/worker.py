@@ -59,8 +59,9 @@ class _StreamSlot:
 
 
 class Worker:
-    def __init__(self, config: Config, timebase: Timebase) -> None:
+    def __init__(self, config: Config, timebase: Timebase, channel: WorkerChannel[WorkerCommand]) -> None:
         self._config = config
+        self._channel = channel
         self._timebase = timebase
         self._index = Index(config.data)
         self._matcher: Matcher
@@ -73,17 +74,14 @@ class Worker:
         self._report_due = asyncio.Event()
         self._tasks = asyncio.TaskGroup()
         self._heard_s = self._load = 0.0
+        self._beat_at, self._used_s = time.monotonic(), time.process_time()
 
-    async def run(self, channel: WorkerChannel[WorkerCommand]) -> None:
+    async def run(self) -> None:
         """Carry out commands until the channel ends."""
         async with self._tasks as tasks:
-            background = [
-                *map(
-                    tasks.create_task,
-                    (self._watch_catalogue(), self._report(channel), self._shed_load(), _collect_garbage()),
-                )
-            ]
-            async for command in channel:
+            chores = self._watch_catalogue(), self._report(), self._shed_load(), _collect_garbage()
+            background = [tasks.create_task(chore) for chore in chores]
+            async for command in self._channel:
                 match command:
                     case Listen(stream):
                         self._drop(stream.name, CHANGED)
@@ -95,9 +93,9 @@ class Worker:
                 self._drop(name, STOPPED)
             for task in background:
                 task.cancel()
-            self._send(channel)
+            self._send()
             with contextlib.suppress(ConnectionError):
-                await channel.flush()
+                await self._channel.flush()
             self._recorder.close()
 
     def _drop(self, name: str, cause: str) -> None:
@@ -132,6 +130,9 @@ class Worker:
                         slot.down, slot.lag_s = isinstance(event, SourceDown), source.lag_s
                         if isinstance(event, Audio):
                             self._heard_s += event.end - event.start
+                        # On a full core, `_report` can wait so long for its turn that the worker would seem frozen.
+                        if self._until_beat_s() <= 0 and self._channel.is_flushed:
+                            self._send()
             except Exception:  # A bug that one stream runs into must not take the others down.
                 log.exception("internal error; the stream starts afresh", stream=stream.name)
                 slot.live = None
@@ -199,25 +200,30 @@ class Worker:
         self._outgoing.extend(messages)
         self._report_due.set()
 
-    async def _report(self, channel: WorkerChannel[WorkerCommand]) -> None:
+    async def _report(self) -> None:
         await self._ready.wait()
-        beat_at, used_s = time.monotonic(), time.process_time()
+        self._beat_at, self._used_s = time.monotonic(), time.process_time()
         while True:
-            if (passed_s := time.monotonic() - beat_at) >= _HEARTBEAT_S:
-                self._load = (time.process_time() - used_s) / passed_s
-                beat_at, used_s = time.monotonic(), time.process_time()
-                for live in self._live_streams():
-                    live.report()
-            self._send(channel)
+            self._send()
             with contextlib.suppress(ConnectionError):  # The channel's end then ends the worker.
-                await channel.flush()
+                await self._channel.flush()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(beat_at + _HEARTBEAT_S - time.monotonic()):
+                async with asyncio.timeout(self._until_beat_s()):
                     await self._report_due.wait()
                 await asyncio.sleep(_GATHER_S)
 
-    def _send(self, channel: WorkerChannel[WorkerCommand]) -> None:
-        channel.send(WorkerReport(list(self._outgoing), self._load, self._generation))
+    def _until_beat_s(self) -> float:
+        return self._beat_at + _HEARTBEAT_S - time.monotonic()
+
+    def _send(self) -> None:
+        """Send the messages that wait. If a heartbeat is due, every stream first says how far it has been heard."""
+        if self._until_beat_s() <= 0:
+            now, used_s = time.monotonic(), time.process_time()
+            self._load = (used_s - self._used_s) / (now - self._beat_at)
+            self._beat_at, self._used_s = now, used_s
+            for live in self._live_streams():
+                live.report()
+        self._channel.send(WorkerReport(list(self._outgoing), self._load, self._generation))
         self._outgoing = MessageBuffer()
         self._report_due.clear()
 
@@ -233,7 +239,7 @@ async def _serve(end: socket.socket) -> None:
     channel: WorkerChannel[WorkerCommand] = await WorkerChannel.open(end, WorkerCommand)
     if isinstance(setup := await anext(channel, None), Setup):
         configure_logging(setup.config.log_level)
-        await Worker(setup.config, Timebase()).run(channel)
+        await Worker(setup.config, Timebase(), channel).run()
     os._exit(0)  # A thread may be compiling, or waiting on a dead server.
 
 
