@@ -1,8 +1,10 @@
 """How two things heard on one stream lie to each other, and what they amount to as one play."""
 
+import re
 from dataclasses import dataclass, replace
 
 from monitor.recognition.sighting import is_complete
+from store.index.manifest import folded
 from store.index.records import Kind
 from store.journal.records import Play
 
@@ -14,6 +16,8 @@ CLOCK_ERROR_S = 3.0
 
 EDGE_S = 1.0
 """A play that comes this close to an end of its reference lacks nothing there."""
+
+_VERSION_NOTE = re.compile(r"\s([(\[]|- ).*")  # As in "Title (Radio Edit)" and "Title - 2011 Remaster".
 
 
 def length_s(play: Play) -> float:
@@ -35,6 +39,13 @@ def lacks_its_end(play: Play) -> bool:
 
 def same_recording(one: Play, other: Play) -> bool:
     return not {one.reference.id, *one.copies}.isdisjoint({other.reference.id, *other.copies})
+
+
+def named_apart(one: Play, other: Play) -> bool:
+    """Whether their titles say that they are different songs, and no shared ISRC says otherwise."""
+    first, second = one.reference.metadata, other.reference.metadata
+    titles = {folded(_VERSION_NOTE.sub("", metadata.get("title", ""))) for metadata in (first, second)} - {b""}
+    return len(titles) > 1 and not (first.get("isrc") and first["isrc"] == second.get("isrc"))
 
 
 def all_copies(known: Play, heard: Play) -> tuple[str, ...]:
@@ -84,6 +95,8 @@ class PlayPair:
     """When the run that heard it began, if `known` had been broken off before that."""
     weighed: bool = True
     """Whether that run could have heard the reference of `known`. It cannot once that has left the catalogue."""
+    outage_between: bool = False
+    """Whether all the air between them, as far as clocks can tell, went unmonitored."""
 
     @property
     def first(self) -> Play:

@@ -194,6 +194,8 @@ class Ledger:
         if play.status == "retracted" or (play.manual and play.status == "false"):
             return Ruling(False, "that play was taken back, and says nothing about the air")
         pair = PlayPair(play, heard, one_recogniser=bool(own_sightings), weighed=self._was_weighed(play))
+        if pair.aligned and not same_recording(play, heard):  # Only then does it matter, and it costs queries.
+            pair = replace(pair, outage_between=self._is_outage(play.stream, pair.first.end, pair.second.start))
         if play.corrected:  # What the operator corrected is still what a recogniser hears there.
             for earlier in self._plays.amendments(play.id):
                 if verdict := same_airing(replace(pair, known=earlier.before)):
@@ -201,6 +203,11 @@ class Ledger:
         unfinished = waiting or (play.interrupted and lacks_its_end(play))
         resumes = unfinished and not heard.found_later and piece.run_start > play.start - CLOCK_ERROR_S
         return same_airing(replace(pair, resumed_at=piece.run_start) if resumes else pair)
+
+    def _is_outage(self, stream: str, start: float, end: float) -> bool:
+        """Whether a stretch of time went unmonitored, but for the error of a clock at each end."""
+        start, end = start + CLOCK_ERROR_S, end - CLOCK_ERROR_S
+        return start >= end or not self._journal.air.monitored(stream, start, end)
 
     def _was_weighed(self, play: Play) -> bool:
         """Whether the recording that a play names was among those searched for."""
@@ -280,6 +287,7 @@ class Ledger:
         if self._is_renamed(known, heard):
             heard = replace(heard, copies=(*heard.copies, known.reference.id))
         joined_because = self._verdict(known, piece).reason
+        pair = PlayPair(known, heard, weighed=self._was_weighed(known))
         if same_recording(known, heard):
             mended = known.interrupted and not heard.found_later and not self._touches_an_outage(known)
             if not others and not mended and spans(known, heard) and (known.complete or not heard.complete):
@@ -292,7 +300,11 @@ class Ledger:
             better, reason = reduce(joined, [heard, *others], known), f"more of it was heard: {joined_because}"
         elif as_part_of(known, heard) and not spans(heard, known):
             better, reason = joined(known, heard), f"it goes on as {heard.reference.id}"
-        elif is_better_version(PlayPair(known, heard, weighed=self._was_weighed(known))):
+        elif pair.both("music") and not pair.shares_air:
+            # A reference that has left the catalogue could not compete for the rest, so it keeps its play.
+            rest = heard if pair.weighed else replace(heard, reference=known.reference, copies=known.copies)
+            better, reason = reduce(joined, [rest, *others], known), f"more of it was heard: {joined_because}"
+        elif is_better_version(pair):
             better = replace(heard, status="final", alerted_at=known.alerted_at)
             reason = f"{heard.reference.id} fits the air better than {known.reference.id}"
         else:

@@ -11,8 +11,10 @@ from monitor.ledger.joining import (
     as_part_of,
     lacks_its_end,
     length_s,
+    named_apart,
     overlap_s,
     same_recording,
+    spans,
 )
 
 _REPLAY_S = 16.0
@@ -80,9 +82,13 @@ def _replayed_on_reconnection(pair: PlayPair) -> Ruling | None:
 
 
 def _songs_apart(pair: PlayPair) -> Ruling | None:
-    """Unrelated songs can agree in length and beginning by chance, and joining them would lose one."""
-    apart = pair.both("music") and pair.gap_s > CLOCK_ERROR_S and pair.weighed and not pair.broken_off
-    return _when(apart, False, "they are two songs, with other air between them")
+    """Unrelated songs can agree in length and beginning by chance, and joining them would lose one.
+
+    A song comes back as another version only straight after an outage, or if it was replaced while it aired.
+    """
+    may_go_on = pair.outage_between or not (pair.weighed or pair.heard.found_later)
+    apart = pair.gap_s > CLOCK_ERROR_S and (named_apart(pair.known, pair.heard) or not may_go_on)
+    return _when(pair.both("music") and apart, False, "they are two songs, with other air between them")
 
 
 def _spot_found_over_another(pair: PlayPair) -> Ruling | None:
@@ -103,9 +109,12 @@ def _versions(pair: PlayPair) -> Ruling | None:
 
 
 def _version_after_a_cut_in(pair: PlayPair) -> Ruling | None:
-    """A song may be replaced in the catalogue while it airs, so that its parts are heard as different versions."""
+    """A song may be replaced in the catalogue while it airs, so that its parts are heard as different versions.
+
+    Once the play spans both parts, the second may still be told again.
+    """
     versions = pair.both("music") and not pair.weighed and pair.may_be_versions and pair.aligned
-    cut_in = pair.known.status == "final" and pair.gap_s > CLOCK_ERROR_S
+    cut_in = pair.known.status == "final" and (pair.gap_s > CLOCK_ERROR_S or spans(pair.known, pair.heard))
     return _when(versions and cut_in, True, "another version goes on after a cut-in")
 
 
@@ -116,6 +125,7 @@ def _successor_of_a_song(pair: PlayPair) -> Ruling | None:
 
 
 _ONE_RECOGNISER: tuple[Rule, ...] = (_told_again, _goes_on_after_a_cut_in)
+_REPLACED_IN_MID_AIR: tuple[Rule, ...] = (_songs_apart, _version_after_a_cut_in)
 _ONE_RECORDING: tuple[Rule, ...] = (
     _begins_together,
     _entered_by_ear,
@@ -131,7 +141,7 @@ _TWO_RECORDINGS: tuple[Rule, ...] = (_songs_apart, _spot_found_over_another, _cu
 def same_airing(pair: PlayPair) -> Ruling:
     """The verdict of the first rule that has one. `docs/plays.md` lists the rules in the same order."""
     if pair.one_recogniser:
-        rules = _ONE_RECOGNISER if same_recording(pair.known, pair.heard) else (_version_after_a_cut_in,)
+        rules = _ONE_RECOGNISER if same_recording(pair.known, pair.heard) else _REPLACED_IN_MID_AIR
     else:
         rules = _ONE_RECORDING if same_recording(pair.known, pair.heard) else _TWO_RECORDINGS
     verdicts = (rule(pair) for rule in rules)

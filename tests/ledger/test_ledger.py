@@ -149,6 +149,44 @@ def test_two_songs_whose_lengths_and_beginnings_agree_by_chance_are_two_plays(st
     assert station.spans == [("song", 10, 30), ("other", 50, 210)]
 
 
+UNTITLED = replace(SONG, id="other", metadata={})
+UNRELATED = replace(SONG, id="other", metadata={"title": "Another Song"})
+REMASTER = replace(SONG, id="other", metadata={"title": "A SONG (2011 Remaster)"})
+RETITLED = replace(SONG, id="other", metadata={**SONG.metadata, "title": "Une chanson"})
+
+
+@pytest.mark.parametrize(
+    ("other", "back_at", "plays"), [(REMASTER, 90, 1), (UNTITLED, 90, 1), (UNRELATED, 90, 2), (UNTITLED, 50, 2)]
+)
+@pytest.mark.parametrize("wait_s", [0, 60], ids=["open", "final"])
+def test_a_song_that_was_cut_off_goes_on_as_a_version_only_straight_after_the_outage(
+    station, other, back_at, plays, wait_s
+):
+    station.follow("a", SONG, 10, 30, cut=True)
+    station.wait(wait_s)
+    station.follow("b", other, 90, offset=80, since=back_at)
+    station.wait(60)
+    assert station.spans == ([("other", 10, 210)] if plays == 1 else [("song", 10, 30), ("other", 90, 210)])
+
+
+@pytest.mark.parametrize(("other", "plays"), [(REMASTER, 1), (RETITLED, 1), (UNTITLED, 1), (UNRELATED, 2)])
+@pytest.mark.parametrize("run", ["a", "b"], ids=["the same run", "another run"])
+def test_a_song_that_is_replaced_in_the_catalogue_while_it_airs_is_one_play(station, other, plays, run):
+    station.follow("a", SONG, 10, 60, number=1)
+    station.journal.names.vacate(SONG.id, "digest")
+    for _ in range(2):
+        station.follow(run, other, 75, offset=65, number=2)
+        assert station.spans == ([("song", 10, 210)] if plays == 1 else [("song", 10, 60), ("other", 75, 210)])
+    assert station.told == (["started", "ended", "amended"] if plays == 1 else ["started", "ended"] * 2)
+
+
+def test_a_look_back_does_not_take_a_song_for_the_rest_of_one_that_was_removed(station):
+    station.follow("a", SONG, 10, 60)
+    station.journal.names.vacate(SONG.id, "digest")
+    station.look_back("b", UNTITLED, 75, offset=65)
+    assert station.spans == [("song", 10, 60), ("other", 75, 210)]
+
+
 def test_a_song_whose_cut_in_hides_an_outage_is_one_play(station):
     station.follow("a", SONG, 10, 60)
     station.follow("b", SONG, 120, offset=95, since=120)
