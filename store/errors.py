@@ -11,3 +11,7 @@ class UsageError(AirtallyError):
 
 class StorageError(AirtallyError):
     """The data folder cannot be read or written. Nothing is wrong with what was asked."""
+
+
+class DiskFullError(StorageError):
+    """The disk has no room. The same write can succeed once it has."""

@@ -9,9 +9,11 @@ import asyncio
 import contextlib
 import itertools
 import secrets
+import shutil
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import lmdb
@@ -22,10 +24,13 @@ from monitor.cluster import protocol
 from monitor.cluster.protocol import MessageBatch
 from monitor.pipeline.messages import Message
 from monitor.runtime.message_buffer import MessageBuffer
-from store.errors import AirtallyError
+from store.errors import AirtallyError, DiskFullError
 from store.index.environment import writable
+from store.journal.reserve import Reserve
 
 log = structlog.get_logger()
+
+RESERVE_FILE = "spool.reserve"
 
 _MOST_BYTES = protocol.MOST_BYTES // 2  # JetStream's API answers in base64.
 _SENT_AT_ONCE = 32
@@ -36,6 +41,7 @@ _GATHER_S = 0.25  # Each batch costs the hub two requests, however little it hol
 class Spool:
     def __init__(self, data: Path, node_id: str, node_name: str) -> None:
         self._path = data / "spool.mdb"
+        self._reserve = Reserve(data, RESERVE_FILE)
         with self._explained():
             self._environment = writable(self._path)
             with self._environment.begin() as transaction:
@@ -57,18 +63,19 @@ class Spool:
 
     def close(self) -> None:
         self._environment.close()
+        self._reserve.shrink()
 
     def submit(self, messages: Iterable[Message]) -> None:
         self._backlog.extend(messages)
         self.submitted.set()
 
     async def store(self) -> None:
-        """Write what was submitted. If that fails it stays in memory."""
+        """Write what was submitted, drawing on the reserve if the disk is full. If that fails it stays in memory."""
         if self._backlog:
             taken, self._backlog = self._backlog, MessageBuffer()
             self._writing = True
             try:
-                await asyncio.to_thread(self._append, list(taken))
+                await asyncio.to_thread(self._reserve.drawing, partial(self._append, list(taken)))
             except AirtallyError:
                 taken.extend(self._backlog)
                 self._backlog = taken
@@ -95,7 +102,7 @@ class Spool:
         while self._sent and time.monotonic() - self._sent[0][1] > _KEPT_AFTER_SENDING_S:
             safe_up_to, _ = self._sent.popleft()
         if safe_up_to:
-            await asyncio.to_thread(self._remove_up_to, safe_up_to)
+            await asyncio.to_thread(self._reserve.drawing, partial(self._remove_up_to, safe_up_to))
 
     def _append(self, messages: list[Message]) -> None:
         with self._explained(), self._environment.begin(write=True) as transaction:
@@ -105,6 +112,7 @@ class Spool:
                 place += 1
                 transaction.put(place.to_bytes(8), batch, append=True)
         self._last_place = place
+        self._reserve.refill()
 
     def _batches(self, messages: list[Message]) -> Iterator[bytes]:
         batch = protocol.encode(MessageBatch(self._sender, next(self._numbers), *self._node, time.time(), messages))
@@ -134,4 +142,7 @@ class Spool:
         try:
             yield
         except lmdb.Error as error:
+            # LMDB reports a write for which the disk had only some of the room as an input/output error.
+            if isinstance(error, lmdb.DiskError) or shutil.disk_usage(self._path.parent).free < _MOST_BYTES:
+                raise DiskFullError(f"{self._path}: the disk is full") from error
             raise AirtallyError(f"{self._path}: {error}") from error

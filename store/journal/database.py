@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from store.errors import StorageError
+from store.errors import DiskFullError, StorageError
 from store.journal.schema import MIGRATIONS
 from store.journal.scope import standard_words
 from store.redaction import redact
@@ -26,7 +26,7 @@ class JournalError(StorageError):
     """The journal could not be read or written. The transaction was rolled back and can be tried again."""
 
 
-class JournalFullError(JournalError):
+class JournalFullError(JournalError, DiskFullError):
     """The journal's disk has no room."""
 
 

@@ -1,4 +1,4 @@
-"""Disk space that is set aside for the journal, as a file that no other program can take."""
+"""Disk space that is set aside for the journal, or for a node's spool, as a file that no other program can take."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from store.journal.database import JournalFullError
+from store.errors import DiskFullError
 
 T = TypeVar("T")
 
@@ -16,12 +16,12 @@ RESERVE_FILE = "journal.reserve"
 _MOST_BYTES = 256 << 20
 _DISK_SHARE = 0.01
 _STOPPED_BYTES = 16 << 20  # This is enough to start on a disk that has filled while the daemon was stopped.
-_STEPS = 64  # It is given up in small steps, since the program that filled the disk may take what the journal leaves.
+_STEPS = 64  # It is given up in small steps, since the program that filled the disk may take what is left.
 
 
 class Reserve:
-    def __init__(self, data_dir: Path) -> None:
-        self._path = data_dir / RESERVE_FILE
+    def __init__(self, data_dir: Path, name: str = RESERVE_FILE) -> None:
+        self._path = data_dir / name
 
     def refill(self) -> None:
         """Bring the file to its full size, if the disk has room to spare."""
@@ -35,11 +35,11 @@ class Reserve:
                         file.write(bytes(full - size))
 
     def drawing(self, work: Callable[[], T]) -> T:
-        """Do some work on the journal. While it finds the disk full, give it more of the reserve and run it again."""
+        """Do some writing. While it finds the disk full, give it more of the reserve and run it again."""
         while True:
             try:
                 return work()
-            except JournalFullError:
+            except DiskFullError:
                 if not self._release_some():
                     raise
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import secrets
+import shutil
 import time
 
 import pytest
@@ -14,13 +15,14 @@ from monitor.cluster.hub import Hub
 from monitor.cluster.inbox import Inbox
 from monitor.cluster.link import Link, RefusedError, until
 from monitor.cluster.protocol import MessageBatch, NewerVersionError
-from monitor.cluster.spool import Spool
+from monitor.cluster.spool import RESERVE_FILE, Spool
 from monitor.config import Config
 from monitor.config.cluster import ClusterConfig
 from monitor.pipeline.messages import Down, Heard, Titled
 from monitor.runtime.journal_thread import JournalThread
 from monitor.runtime.status_board import StatusBoard
-from store.journal import Journal
+from store.errors import DiskFullError
+from store.journal import Journal, reserve
 from tests.support.journal import events
 
 
@@ -56,6 +58,46 @@ async def test_the_spool_outlives_its_process_and_keeps_the_order(client, tmp_pa
     batches = await Inbox(client).read()
     assert len(batches) > 2, "they are too large for one message each"
     assert [message for batch in batches for message in batch.messages] == titles
+
+
+async def test_on_a_full_disk_the_spool_draws_on_its_reserve_and_then_holds_the_rest_in_memory(
+    client, tmp_path, monkeypatch
+):
+    reserve_bytes, file, full = 1 << 18, tmp_path / RESERVE_FILE, False
+    monkeypatch.setattr(reserve, "_MOST_BYTES", reserve_bytes)
+    disk = shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk._replace(free=0) if full else disk)
+    titles = [Titled("radio", at, secrets.token_hex(85_000)) for at in range(4)]
+
+    class Disk:
+        """While it is full, LMDB's own limit stands in for one that has only the room that the reserve has given up."""
+
+        def __getattr__(self, name):
+            return getattr(environment, name)
+
+        def begin(self, **options):
+            environment.set_mapsize(used + reserve_bytes - file.stat().st_size if full else 1 << 30)
+            return environment.begin(**options)
+
+    async def store(title):
+        spool.submit([title])
+        await spool.store()
+
+    with contextlib.closing(Spool(tmp_path, "id", "name")) as spool:
+        environment, spool._environment = spool._environment, Disk()
+        await store(titles[0])
+        assert file.stat().st_blocks * 512 >= reserve_bytes
+        full, used = True, (tmp_path / "spool.mdb").stat().st_size
+        await store(titles[1])
+        assert 0.5 * reserve_bytes < file.stat().st_size < 0.7 * reserve_bytes
+        await store(titles[2])
+        with pytest.raises(DiskFullError, match=r"spool\.mdb: the disk is full"):
+            await store(titles[3])
+        full = False
+        await spool.store()
+        assert file.stat().st_size == reserve_bytes
+        await spool.send(client)
+    assert [message for batch in await Inbox(client).read() for message in batch.messages] == titles
 
 
 async def test_what_a_crashed_server_had_acknowledged_is_sent_again_until_it_must_be_on_disk(
