@@ -1,15 +1,16 @@
 """A hub and a node at work, on the servers that the manual describes."""
 
-import asyncio
 import ssl
 import time
 from pathlib import Path
 
 import nats as client_library
 import pytest
+from nats.aio.msg import Msg
 
 from monitor.archive import Archive
 from monitor.base.instants import rfc3339
+from monitor.cluster import protocol, tickets
 from monitor.cluster.link import until
 from tests.support.cluster import Node
 from tests.support.daemon import Daemon, instant, wait_for
@@ -40,7 +41,8 @@ def section(servers, certificate, user):
     return {"servers": urls, "ca_file": certificate, "username": user, "password": f"{user}-hunter2"}
 
 
-async def forbidden_to_a_node(servers, certificate, subject):
+async def forbidden_to_a_node(servers, certificate, subjects):
+    """Those of the subjects that a node may not publish to. The server answers in order, so the last marks the end."""
     errors = []
 
     async def note(error):
@@ -48,9 +50,36 @@ async def forbidden_to_a_node(servers, certificate, subject):
 
     login = {"user": "node", "password": "node-hunter2", "tls": ssl.create_default_context(cafile=certificate)}
     async with await client_library.connect(servers.urls[0], error_cb=note, connect_timeout=60, **login) as client:
-        await client.publish(subject, b"{}")
-        await until(lambda: errors, 60)
-    return "permissions violation" in errors[0]
+        for subject in *subjects, "the.end":
+            await client.publish(subject, b"{}")
+        await until(lambda: errors and "the.end" in errors[-1], 60)
+    return [each for each in subjects if any(f'violation for publish to "{each.lower()}"' in e for e in errors)]
+
+
+def replies(stream, consumer):
+    """Where a consumer takes acknowledgements and flow control: in the first form, and in that of NATS 2.14 on."""
+    origins = "", "_.ACCHASH1.", "domain.ACCHASH1."
+    acknowledgements = [f"$JS.ACK.{origin}{stream}.{consumer}.2.7.9.1780000000000000000.0" for origin in origins]
+    return acknowledgements, [f"$JS.FC.{origin}{stream}.{consumer}.AbCd" for origin in origins]
+
+
+async def test_a_node_may_answer_only_for_its_tickets_and_the_catalogue_in_each_form_of_subject(servers, certificate):
+    renewals, _ = replies(protocol.TICKETS_STREAM, protocol.TICKETS_CONSUMER)
+    _, flow_control = replies("OBJ_airtally", "reader")
+    others = [subject for subjects in replies(protocol.EVENTS_STREAM, "hub") for subject in subjects]
+    others += "$KV.airtally.plan", "$JS.API.STREAM.DELETE.AIRTALLY_EVENTS"
+    assert await forbidden_to_a_node(servers, certificate, [*renewals, *flow_control, *others]) == others
+
+
+async def test_a_ticket_is_read_alike_from_each_form_of_subject():
+    subjects, _ = replies(protocol.TICKETS_STREAM, protocol.TICKETS_CONSUMER)
+
+    class Queue:
+        async def fetch(self, *_):
+            return [Msg(None, reply=subject, data=b"queue radio") for subject in subjects]
+
+    drawn = await tickets.draw(Queue(), len(subjects), 0)
+    assert drawn == [tickets.Ticket("queue", "radio", (1_780_000_000, 9), subject) for subject in subjects]
 
 
 def test_a_node_records_and_the_hub_has_its_clips(tmp_path, catalogue, certificate, servers):
@@ -92,5 +121,3 @@ def test_a_node_records_and_the_hub_has_its_clips(tmp_path, catalogue, certifica
             gone = hub.command("clip", "--stream", "radio", "--from", "2020-01-01", "--to", "2020-01-01")
             assert "not held by any node that is running" in gone.stderr
     assert not [line for line in hub.lines + node.lines if "hunter2" in line or "violation" in line]
-    for subject in "$KV.airtally.plan", "$JS.API.STREAM.DELETE.AIRTALLY_EVENTS":
-        assert asyncio.run(forbidden_to_a_node(servers, certificate, subject))
