@@ -15,6 +15,7 @@ from monitor.catalogue.methods import Models, schemes_of
 from monitor.catalogue.overlaps import Overlaps
 from monitor.catalogue.preparing import Prepared, Preparer
 from monitor.catalogue.records import Added, Source
+from monitor.catalogue.rotation import rotate
 from monitor.catalogue.sheet import MetadataSheet
 from store.errors import AirtallyError
 from store.index import Index, Writer
@@ -40,7 +41,7 @@ class Adding:
         sheet: MetadataSheet | None,
         replace_audio: bool,
     ) -> None:
-        self._index = Index(data_dir)
+        self._data_dir, self._index = data_dir, Index(data_dir)
         self._copies = Copies(data_dir)
         self._preparer = Preparer(data_dir, models)
         self._decision_model = decision_model
@@ -115,6 +116,7 @@ class Adding:
             filing.publish(self._least_number)
             new = {added.reference.id: prepared for prepared, added in taken if added.change in ("added", "replaced")}
             notes = self._fold_and_note(writer, new)
+            rotate(writer, self._data_dir)
             writer.merge()
             noted = []
             for prepared, added in taken:

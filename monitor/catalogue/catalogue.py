@@ -18,6 +18,7 @@ from monitor.catalogue.isrcs import IsrcCheck
 from monitor.catalogue.metadata import check_new_fields, checked_kind, cleaned, makes_a_spot
 from monitor.catalogue.past_plays import update_past_plays
 from monitor.catalogue.records import Added, Filing, Source
+from monitor.catalogue.rotation import rotate
 from store.errors import AirtallyError, UsageError
 from store.index import Index, Snapshot
 from store.index.records import IndexEntry, Kind, Reference
@@ -117,6 +118,8 @@ class Catalogue:
             usual = "spot" if makes_a_spot(dict(metadata.items() - known.metadata.items())) else known.kind
             reference = replace(known, kind=checked_kind(kind or usual), metadata=metadata)
             writer.change(update=[replace(entry, reference=reference)])
+            if reference.kind != known.kind:
+                rotate(writer, self.data_dir)
             notes = IsrcCheck().warnings(writer.snapshot, reference_id) if "isrc" in values else ()
         filing = Filing(
             entry, reference, entry.origin.audio_digest, [*(values or metadata), *(["kind"] if kind else [])]
@@ -144,6 +147,7 @@ class Catalogue:
             changed = [edit for edit in edits if edit.reference != edit.entry.reference]
             if changed:
                 writer.change(update=[replace(edit.entry, reference=edit.reference) for edit in changed])
+                rotate(writer, self.data_dir)
             isrcs = IsrcCheck()
             for id in (edit.reference.id for edit in changed):
                 sheet.result.notes += (f"{id} {note}" for note in isrcs.warnings(writer.snapshot, id))
@@ -170,6 +174,7 @@ class Catalogue:
                     journal.names.vacate(entry.reference.id, entry.origin.audio_digest)
             for entry in writer.change(remove=ids):
                 self._copies.delete(entry.origin.copy)
+            rotate(writer, self.data_dir)
             writer.merge()
 
     def add_file(

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from monitor.catalogue.metadata import isrc_code
@@ -9,12 +10,14 @@ from store.index import Snapshot
 from store.index.records import IndexEntry
 
 _FOLDED_CODE = re.compile(rb"\n([a-z0-9]{12})(?=\n|$)")
+_MOST_SEARCHES = 16  # Reading every reference's text takes about as long as so many searches.
 
 
 class IsrcCheck:
-    """It reads the catalogue once, at the first ISRC that it meets, and then keeps up with what it is asked."""
+    """It searches for the first few ISRCs. Then it reads the catalogue once, and keeps up with what it is asked."""
 
     def __init__(self) -> None:
+        self._searches = 0
         self._numbers: dict[bytes, dict[int, None]] | None = None
 
     def warnings(self, snapshot: Snapshot, reference_id: str) -> tuple[str, ...]:
@@ -25,23 +28,26 @@ class IsrcCheck:
         if not isrc_code(isrc):
             form = "two letters, three letters or digits, and seven digits"
             return (f"has a malformed ISRC, {isrc[:40]!r}: an ISRC is {form}",)
-        sharing = self._register(snapshot)[isrc.lower().encode()]
-        sharing[entry.number] = None
-        for number in sharing:
+        for number in self._holding(snapshot, isrc, entry.number):
             with suppress(KeyError):  # It has been removed since.
                 other = snapshot.entry(number)
                 if other.reference.metadata.get("isrc") == isrc and not _is_same_recording(entry, other):
                     return (f"has the ISRC {isrc}, and so has {other.reference.id}, which is another recording",)
         return ()
 
-    def _register(self, snapshot: Snapshot) -> dict[bytes, dict[int, None]]:
-        """For each value that could be an ISRC, the numbers of the references that have it in some field."""
+    def _holding(self, snapshot: Snapshot, isrc: str, own: int) -> Iterable[int]:
+        """The numbers of the references that may have an ISRC in some field."""
+        self._searches += 1
+        if self._searches <= _MOST_SEARCHES:
+            return snapshot.search(isrc)
         if self._numbers is None:
             self._numbers = defaultdict(dict)
             for number, text in snapshot.searched_texts():
                 for code in _FOLDED_CODE.findall(text):
                     self._numbers[code][number] = None
-        return self._numbers
+        sharing = self._numbers[isrc.lower().encode()]
+        sharing[own] = None
+        return sharing
 
 
 def _is_same_recording(one: IndexEntry, other: IndexEntry) -> bool:

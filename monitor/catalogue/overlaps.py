@@ -4,10 +4,10 @@ The new reference is looked up in the index as a stream would be, and the wavefo
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Protocol, Self
 
 import numpy as np
@@ -17,11 +17,12 @@ from monitor.base.samples import RATE_HZ
 from monitor.recognition.fingerprint import waveform
 from monitor.recognition.fingerprint.method import Frames, Method
 from monitor.recognition.fingerprint.waveform import Waveform
-from monitor.recognition.search.candidates import score_leaders
+from monitor.recognition.search.candidates import Scored, score_leaders
 from monitor.recognition.search.scoring import PackedWeights, pack_weights
+from monitor.recognition.search.sparse_search import SparseSearch
 from monitor.recognition.search.votes import Votes
 from monitor.recognition.verification.shared_sound import SharedSound, is_all, shared_sound
-from store.index.records import IndexEntry, Reference, Segment
+from store.index.records import IndexEntry, Reference, Segment, SparseSegment
 
 _PROBES = 8  # A copy is far cleaner than the air, so the likeliest few find it.
 _STEP_S = 3
@@ -42,7 +43,12 @@ class Searchable(Protocol):
     @property
     def segments(self) -> Sequence[Segment]: ...
 
+    @property
+    def sparse_segments(self) -> Sequence[SparseSegment]: ...
+
     def entry(self, number: int) -> IndexEntry: ...
+
+    def codes(self, number: int) -> Mapping[str, NDArray[np.uint64]]: ...
 
     def waveform(self, number: int) -> bytes | memoryview: ...
 
@@ -94,28 +100,43 @@ class Overlaps:
     def _segments(self) -> Sequence[Segment]:
         return self._index.segments
 
+    @cached_property
+    def _sparse_segments(self) -> Sequence[SparseSegment]:
+        return self._index.sparse_segments
+
     def look_up(self, number: int, query: OverlapQuery) -> Resemblances:
-        step = _STEP_S * RATE_HZ // query.frame_samples
         matches: dict[int, list[_Match]] = defaultdict(list)
         best: dict[int, tuple[float, int]] = {}  # The score and the number of each step's best.
+        for first, found in chain(self._in_deep_index(number, query), self._in_sparse_index(number, query)):
+            for score, other, offset, start, end in found:
+                matches[other].append(_Match(offset, start, end))
+                best[first] = max(best.get(first, (0, 0)), (score, other))
+        wins = Counter(other for _, other in best.values())
+        return Resemblances(matches, [other for other, _ in wins.most_common(_MOST_COMPARED)])
+
+    def _in_deep_index(self, number: int, query: OverlapQuery) -> Iterator[tuple[int, list[Scored]]]:
+        """The first frame of each step, with what it resembles in one segment."""
         for segment in self._segments:
             postings, earlier = segment.postings[query.method], segment.alive & (segment.numbers < number)
             if not earlier.any():
                 continue
             end_row = -1 if earlier[-1] else int(postings.reference_starts[np.flatnonzero(earlier)[-1] + 1])
             references = postings.codes, postings.reference_starts, segment.numbers, earlier
-            for first in range(0, len(query.packed), step):
-                packed, probes = query.packed[first : first + step], query.probes[first : first + step]
-                self._tick += 64  # The votes of the last step have faded away by then.
-                leaders = self._votes.cast(
-                    postings, probes, packed, first, self._tick, budget=_POSTINGS_A_STEP, most=_LEADERS, end_row=end_row
-                )
-                found = score_leaders(leaders, packed, first, 1, *references, _LEAST_SCORE)
-                for score, other, offset, start, end in found:
-                    matches[other].append(_Match(offset, start, end))
-                    best[first] = max(best.get(first, (0, 0)), (score, other))
-        wins = Counter(other for _, other in best.values())
-        return Resemblances(matches, [other for other, _ in wins.most_common(_MOST_COMPARED)])
+            for first, packed, probes in self._steps(query):
+                self._votes.cast(postings, probes, packed, first, self._tick, budget=_POSTINGS_A_STEP, end_row=end_row)
+                yield first, score_leaders(self._votes.leaders(_LEADERS), packed, first, 1, *references, _LEAST_SCORE)
+
+    def _in_sparse_index(self, number: int, query: OverlapQuery) -> Iterator[tuple[int, list[Scored]]]:
+        if self._sparse_segments:
+            search = SparseSearch(self._sparse_segments, lambda other: self._index.codes(other)[query.method], 1)
+            for first, packed, probes in self._steps(query):
+                yield first, search.search(packed, probes, first, self._tick, least=_LEAST_SCORE, below=number)
+
+    def _steps(self, query: OverlapQuery) -> Iterator[tuple[int, PackedWeights, NDArray[np.int32]]]:
+        step = _STEP_S * RATE_HZ // query.frame_samples
+        for first in range(0, len(query.packed), step):
+            self._tick += 64  # The votes of the last step have faded away by then.
+            yield first, query.packed[first : first + step], query.probes[first : first + step]
 
     def notes(self, number: int, query: OverlapQuery, found: Resemblances, copies: Collection[int]) -> list[str]:
         """What to tell the user of a reference's overlaps. Those with `copies` would only repeat others."""

@@ -13,12 +13,14 @@ from monitor.catalogue.folding import CopyFinder
 from monitor.catalogue.line_up import Trimmer
 from monitor.catalogue.methods import Models, load_methods, schemes_of
 from monitor.catalogue.overlaps import OverlapQuery, Overlaps
+from monitor.catalogue.rotation import rotate
 from monitor.recognition.fingerprint.describe import describe_with_frames
 from monitor.recognition.fingerprint.method import Method
+from monitor.recognition.fingerprint.sparse_words import SHORTEST_S, can_be_sparse, sparse_description
 from store.errors import AirtallyError
 from store.index import Index
 from store.index.rebuild import Rebuild
-from store.index.records import IndexEntry
+from store.index.records import IndexEntry, SparseDescription
 from store.index.segments import Described
 
 _BATCH_S = 5 * 3600  # The fingerprints of this much audio wait in memory.
@@ -31,6 +33,8 @@ class _Renewed:
     described: Described
     query: OverlapQuery
     notes: tuple[str, ...]
+    sparse: SparseDescription | None
+    """For a reference that stays in the sparse index."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,10 @@ class _Describer:
             ) from error
         notes = trimmer.notes() if entry.reference.duration_s - trimmer.duration_s > _NOTED_CHANGE_S else ()
         described = Described(entry.number, trimmer.duration_s, fingerprints)
-        return _Renewed(described, OverlapQuery.of(self._methods, frames), notes)
+        query, sparse = OverlapQuery.of(self._methods, frames), None
+        if entry.codes_digest and can_be_sparse(self.models) and trimmer.duration_s >= SHORTEST_S:
+            sparse = sparse_description(fingerprints.descriptions[query.method].codes)
+        return _Renewed(described, query, notes, sparse)
 
 
 def reindex(data_dir: Path, models: Models, workers: int, progress: Callable[[int, int], None]) -> dict[str, list[str]]:
@@ -77,11 +84,13 @@ def reindex(data_dir: Path, models: Models, workers: int, progress: Callable[[in
                         batch_s += renewed.described.duration_s
                     if batch and (batch_s > _BATCH_S or done == len(entries)):
                         find_copies = partial(_find_copies, rebuild, copies, batch, notes)
-                        rebuild.add([each.described for each in batch], find_copies)
+                        sparse = {each.described.number: each.sparse for each in batch if each.sparse}
+                        rebuild.add([each.described for each in batch], find_copies, sparse)
                         batch, batch_s = [], 0.0
             rebuild.finish()
             with index.writer() as writer:
                 if rebuild.publish(writer):
+                    rotate(writer, data_dir)
                     copies.sweep({entry.origin.copy for entry in writer.snapshot.entries()})
                     return {reference_id: lines for reference_id, lines in notes.items() if lines}
 

@@ -23,10 +23,11 @@ from monitor.pipeline.air_questions import LabelQuestion
 from monitor.pipeline.air_store import AirStore
 from monitor.pipeline.labelling import label_jobs
 from monitor.pipeline.look_back import FRESH_S, Findings, Job, enter, plan
+from monitor.pipeline.promotion import look_backs, promote
 from monitor.queries import Filter, Selection
 from store.errors import AirtallyError, UsageError
 from store.index import Index
-from store.intervals import seconds, within
+from store.intervals import merged, seconds, within
 from store.journal import Journal
 from store.journal.records import Play
 
@@ -64,16 +65,24 @@ def run(arguments: argparse.Namespace) -> int:
     with journal_for_entering(config) as journal:
         selection = Selection(journal, filter)
         note_unknown_streams(selection)
-        jobs, held_s = [], 0.0
-        for name, window in selection.windows.items():
-            held = within(air_store.spans(name), window.start, min(window.end, until))
-            jobs += plan(journal, name, held, newest, unheard=True, again=arguments.again)
-            held_s += seconds(held)
-        jobs.sort(key=lambda job: -job.end)
-        plays = {play.id: play for play in _search(journal, Index(config.data), air_store, jobs, failures)}
+        index, windows = Index(config.data), selection.windows.items()
+        held = {name: within(air_store.spans(name), window.start, min(window.end, until)) for name, window in windows}
+        jobs = [
+            job
+            for name, spans in held.items()
+            for job in plan(journal, name, spans, newest, unheard=True, again=arguments.again)
+        ]
+        plays = {play.id: play for play in _search(journal, index, air_store, jobs, failures)}
+        promote(journal, config.data, (play.reference.id for play in plays.values() if play.status == "final"))
+        for batch, seeking in look_backs(journal, index.snapshot(), journal.promotions.waiting(), held):
+            plays |= {play.id: play for play in _search(journal, index, air_store, seeking, failures)}
+            jobs += seeking
+            if not (failures or start or end or filter.streams):
+                journal.promotions.remove(batch)
         rows = map(selection.data, sorted(plays.values(), key=lambda play: play.start))
         print_rows(rows, _TABLE_COLUMNS if arguments.format == "table" else PLAY_COLUMNS, arguments.format)
-    due_s = seconds((job.start, job.end) for job in jobs)
+    held_s = sum(map(seconds, held.values()))
+    due_s = sum(seconds(merged((job.start, job.end) for job in jobs if job.stream == name)) for name in held)
     summary = f"{due_s / 3600:.2f} of the {held_s / 3600:.2f} hours held had references new to them"
     print(f"{summary}; plays found or amended: {len(plays)}" if held_s else "no recorded air is held", file=sys.stderr)
     return 1 if failures else 0
@@ -106,6 +115,7 @@ def _workers_for(air: Iterable[tuple[float, float]]) -> int:
 def _search(
     journal: Journal, index: Index, air_store: AirStore, jobs: list[Job], failures: list[AirtallyError]
 ) -> Iterator[Play]:
+    jobs = sorted(jobs, key=lambda job: -job.end)
     workers = _workers_for((job.start, job.end) for job in jobs)
     with showing_progress() as progress, closing(in_order(partial(_try, air_store), jobs, workers)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):

@@ -157,7 +157,8 @@ def _record(arguments: argparse.Namespace, config: Config, threshold: float) -> 
         if is_new:
             print(f"airtally: warning: {stream!r} is a new stream, in the machine's time zone", file=sys.stderr)
         if arguments.events:
-            return [msgspec.json.decode(event.body) for event in journal.events.after(raised.start - 1, len(raised))]
+            events = (event for numbers in raised for event in journal.events.after(numbers.start - 1, len(numbers)))
+            return [msgspec.json.decode(event.body) for event in events]
         rows: list[Row] = []
         for play in journal.plays.overlapping(stream, span.start, span.end):
             times = {name: round(getattr(play, name) - span.start, 3) for name in ("start", "end", "alerted_at")}

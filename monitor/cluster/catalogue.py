@@ -53,15 +53,23 @@ class CatalogueFetcher:
         self.name: str | None = None
         """The name of the edition that was adopted last. `generation` is its number in the local index."""
         self.generation = 0
+        self.whole = False
+        """Whether more than its deep index was adopted, if it has more."""
 
     async def fetch(self, objects: SharedObjects) -> None:
+        """A new node adopts the deep index first, and keeps that up to date while it fetches the sparse one."""
         name = await objects.current(CATALOGUE)
-        if name is None or name == self.name:
+        if name is None or (name == self.name and self.whole):
             return
         edition: Edition = decode(await objects.read(name), Edition)
+        in_steps = edition.deep_part().state.partial and not await asyncio.to_thread(self._replica.is_whole)
+        if in_steps and name != self.name:
+            edition = edition.deep_part()
         fetched_bytes = 0
         while lacking := await asyncio.to_thread(self._replica.lacking, edition):
             for piece in lacking:
+                if in_steps and name == self.name and await objects.current(CATALOGUE) != name:
+                    return
                 partial = self._replica.incoming / "partial"
                 with partial.open("wb") as file:
                     await objects.download(piece, file)
@@ -69,5 +77,5 @@ class CatalogueFetcher:
                 await asyncio.to_thread(flush, partial)
                 partial.rename(self._replica.incoming / piece)
         self.generation = await asyncio.to_thread(self._replica.adopt, edition)
-        self.name = name
-        log.info("catalogue fetched", bytes=fetched_bytes)
+        self.name, self.whole = name, not edition.state.partial
+        log.info("catalogue fetched" if self.whole else "deep index fetched", bytes=fetched_bytes)

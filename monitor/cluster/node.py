@@ -177,7 +177,8 @@ class Node:
         return self._ready and able and not self._stopping
 
     def _status(self, *, gone: bool = False) -> NodeReport:
-        catalogue = self._fetcher.name if self._workers.generation() == self._fetcher.generation else None
+        in_use = self._fetcher.whole and self._workers.generation() == self._fetcher.generation
+        catalogue = self._fetcher.name if in_use else None
         state = (self._capacity, self._is_willing(), self._leases.held, self._workers.load(), catalogue, gone)
         return NodeReport(self._id, self._name, time.time(), *state, self._workers.disk_trouble())
 

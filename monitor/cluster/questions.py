@@ -16,6 +16,7 @@ from monitor.cluster.node_workers import NodeWorkers
 from monitor.pipeline.air_questions import FindQuestion, LabelQuestion, MatchQuestion, T, WordsQuestion
 from monitor.pipeline.air_store import STRAINED_LOAD, LocalAir
 from monitor.pipeline.look_back import Findings, Job, NewReferences
+from monitor.pipeline.promotion import sparse_among
 from store.errors import AirtallyError
 from store.index import Index
 
@@ -121,8 +122,13 @@ class Answers:
         job, index = question.job, Index(self._data)
         if not await asyncio.to_thread(Archive(self._data).holds, job.stream, job.start, job.end):
             return []
-        await until(lambda: index.snapshot().next_number >= question.next_number, _CATALOGUE_WAIT_S)
-        if index.snapshot().next_number < question.next_number:
+
+        def is_current() -> bool:
+            snapshot = index.snapshot()
+            return snapshot.searched_below >= question.next_number and not sparse_among(snapshot, job.promoted)
+
+        await until(is_current, _CATALOGUE_WAIT_S)
+        if not is_current():
             raise AirtallyError("it does not have the newest references yet; is the hub running?")
         here = LocalAir(self._data, self._workers.config.threshold)
         return await self._in_turn(partial(here.search_for, job, question.new))

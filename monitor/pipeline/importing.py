@@ -13,20 +13,21 @@ from monitor.archive.words import WordFiles
 from monitor.audio.files import FileAudio, in_chunks, read_timed
 from monitor.config import Config
 from monitor.ledger.joining import CLOCK_ERROR_S
-from monitor.pipeline.air_store import AirStore
+from monitor.pipeline.air_store import AirStore, LocalAir
 from monitor.pipeline.alignment import Aligner, FileClock, HeardFile
 from monitor.pipeline.content_tap import ContentTap, placed
 from monitor.pipeline.driver import Driver, dated, sightings_in, stretches_in
 from monitor.pipeline.files import chunk_length_s
 from monitor.pipeline.look_back import Findings, enter
 from monitor.pipeline.onsets import LevelMeter
+from monitor.pipeline.promotion import look_backs, promote
 from monitor.pipeline.word_tap import WordTap
 from monitor.recognition.recognizer import Matcher, Recognizer
 from monitor.recognition.sighting import Sighting
 from monitor.repeats.model import word_model
 from store.errors import UsageError
-from store.index import Snapshot
-from store.intervals import SEAM_S, Interval
+from store.index import Index, Snapshot
+from store.intervals import SEAM_S, Interval, within
 from store.journal import Journal
 from store.journal.records import Monitored, Stretch
 
@@ -42,7 +43,7 @@ class FileImport:
 
     def enter(
         self, path: str | os.PathLike[str], stream: str, start: float, *, trust_start: bool = False
-    ) -> tuple[Interval, range]:
+    ) -> tuple[Interval, list[range]]:
         """Returns when the file aired, and the numbers of the events that it raised. A bad file enters nothing."""
         with self._importer() as importer:
             pieces = read_timed(path, with_packets=importer is not None)
@@ -60,10 +61,27 @@ class FileImport:
                 importer.keep(stream, clock.instant_of)
                 for driver, tap in taps:
                     self._keep_words(driver, tap, clock)
+        raised = self._enter((_on_air(found, clock) for found in stretches), self._snapshot)
+        return aired, [raised, *self._promote(raised, stream, aired)]
+
+    def _promote(self, raised: range, stream: str, aired: Interval) -> Iterator[range]:
+        """Promote what these events say has aired, and search the file's air for it. Yields the events of that."""
+        journal, index = self._journal, Index(self._config.data)
+        if ids := promote(
+            journal, self._config.data, journal.events.references_played(raised.start - 1, raised.stop - 1)
+        ):
+            here = LocalAir(self._config.data, self._threshold)
+            held = {stream: within(here.spans(stream), *aired)}
+            for _, jobs in look_backs(journal, index.snapshot(), ids, held):
+                for findings in map(here.search, jobs):
+                    yield self._enter(findings, index.snapshot())
+
+    def _enter(self, findings: Iterable[Findings], snapshot: Snapshot) -> range:
+        """Returns the numbers of the events that this raised."""
         with self._journal.transaction():
             first = self._journal.events.last_number() + 1
-            enter(self._journal, (_on_air(found, clock) for found in stretches), self._snapshot)
-            return aired, range(first, self._journal.events.last_number() + 1)
+            enter(self._journal, findings, snapshot)
+            return range(first, self._journal.events.last_number() + 1)
 
     @contextmanager
     def _importer(self) -> Iterator[AirImporter | None]:

@@ -44,6 +44,8 @@ class Job:
     stream: str
     parts: tuple[Unsearched, ...]
     """In order, each starting where the last one ends."""
+    promoted: tuple[str, ...] = ()
+    """If there are any, it seeks only these references, by id. They were sparse when the air was searched for them."""
 
     @property
     def start(self) -> float:
@@ -60,7 +62,11 @@ class Job:
     def during(self, start: float, end: float) -> "Job":
         """The part of this job in a stretch of time, which must reach into it."""
         parts = (part for part in self.parts if part.start <= end and part.end >= start)
-        return Job(self.stream, tuple(replace(p, start=max(p.start, start), end=min(p.end, end)) for p in parts))
+        return replace(self, parts=tuple(replace(p, start=max(p.start, start), end=min(p.end, end)) for p in parts))
+
+    def searched_below(self, sought_below: int) -> int:
+        """What its air counts as searched for, once it is done. A search for promoted references does not add to it."""
+        return min(part.first_new for part in self.parts) if self.promoted else sought_below
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +117,18 @@ def plan(
                         replace(part, start=low, end=high) for low, high in _cut(*span, _job_s(part, newest_number))
                     ]
     return [job for job in _jobs(stream, parts, newest_number) if job.end - job.start >= _LEAST_S]
+
+
+def plan_all(journal: Journal, stream: str, held: Sequence[Interval]) -> list[Job]:
+    """Jobs for all the held air that was monitored, in order, as long as suits a search of its words."""
+    parts = [
+        Unsearched(low, high, span.searched_below)
+        for start, end in held
+        for span in journal.air.monitored(stream, start, end)
+        for inside in within([(span.start, span.end)], start, end)
+        for low, high in _cut(*inside, _LONG_JOB_S)
+    ]
+    return [job for job in _jobs(stream, parts, _EVERYTHING) if job.end - job.start >= _LEAST_S]
 
 
 def enter(journal: Journal, findings: Iterable[Findings], catalogue: Snapshot) -> list[Play]:

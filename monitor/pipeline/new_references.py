@@ -1,17 +1,23 @@
 """What a look-back seeks in the air's words: the references that are new to that air."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+import structlog
+
 from monitor.audio import read_file
+from monitor.base.samples import Samples
 from monitor.catalogue.copies import Copies
 from monitor.pipeline.look_back import Job, NewReferences
-from monitor.repeats.model import word_model
+from monitor.repeats.model import WordModel, word_model, word_model_in
 from monitor.repeats.recordings import query_seconds, sought
 from store.errors import AirtallyError
 from store.index import Index
-from store.index.records import IndexEntry
+from store.index.records import IndexEntry, Kind
+
+log = structlog.get_logger()
 
 _LONGEST_QUERY_S = 24 * 3600  # 300 spots, or a dozen songs. It takes 100 MB.
 
@@ -20,7 +26,24 @@ def new_references(data_dir: Path, job: Job) -> NewReferences | None:
     """None if all of the job's air is to be decoded: it must be, or too much is new, or a copy cannot be read."""
     if job.thorough:
         return None
+    if job.promoted:
+        return _promoted(data_dir, word_model_in(data_dir), job.promoted)
     return _from(data_dir, Index(data_dir).generation(), min(part.first_new for part in job.parts))
+
+
+@lru_cache(maxsize=1)
+def _promoted(data_dir: Path, model: WordModel, ids: tuple[str, ...]) -> NewReferences:
+    """One whose copy cannot be read is left out: its faint airings are not worth decoding all the air."""
+    snapshot, copies = Index(data_dir).snapshot(), Copies(data_dir)
+
+    def recordings() -> Iterator[tuple[Kind, Samples]]:
+        for entry in filter(None, map(snapshot.find, ids)):
+            try:
+                yield entry.reference.kind, read_file(copies.path(entry.origin.copy))
+            except (AirtallyError, OSError) as error:
+                log.warning("cannot search the recorded air for a reference", reference=entry.reference.id, cause=error)
+
+    return NewReferences(sought(model, recordings(), near_pitches=True), snapshot.next_number)
 
 
 @lru_cache(maxsize=2)

@@ -47,7 +47,7 @@ def search(data_dir: Path, threshold: float, job: Job, new: NewReferences | None
     windows = _worth_hearing(data_dir, model_here(data_dir, new.sought.query.model), new.sought, job.stream, held)
     heard = (_listen(archive, _current_matcher(data_dir), threshold, job.during(*window)) for window in windows)
     return [found for findings in heard for found in findings] + [
-        Findings(Run(secrets.token_hex(6), job.stream, start), (), Monitored(start, end, new.below))
+        Findings(Run(secrets.token_hex(6), job.stream, start), (), Monitored(start, end, job.searched_below(new.below)))
         for span in held
         for start, end in gaps(windows, *span)
     ]
@@ -140,7 +140,8 @@ class _Search:
     def findings(self) -> Iterator[Findings]:
         start, end = max(self._start, self._job.start), min(self.end, self._job.end)
         if start < end:
-            span = Monitored(start, max(start, min(end, self._settled_until)), self._snapshot.next_number)
+            below = self._job.searched_below(self._snapshot.next_number)
+            span = Monitored(start, max(start, min(end, self._settled_until)), below)
             yield Findings(self._driver.run, tuple(self._news()), span)
 
     def _hear(self) -> None:
@@ -160,6 +161,8 @@ class _Search:
         ]
 
     def _is_new(self, sighting: Sighting) -> bool:
+        if self._job.promoted:
+            return sighting.reference.id in self._job.promoted
         entries = map(self._snapshot.find, (sighting.reference.id, *sighting.copies))
         number = max(entry.number for entry in entries if entry)
         parts = (part for part in self._job.parts if part.start < sighting.end_s and part.end > sighting.start_s)

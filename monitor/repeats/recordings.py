@@ -24,6 +24,7 @@ LEAD_S = 120.0
 _PITCH_STEP = 1.0156  # A word tolerates about half of this either way.
 _STEPS: dict[Kind, range] = {"spot": range(-6, 4), "music": range(-14, 19)}
 """The changes of pitch that the recogniser follows, inverted: here the recording is changed, and not the air."""
+_NEAR_STEPS = range(-3, 4)  # The few percent by which stations change songs.
 _PROBES, _CHANGED_PROBES = 32, 4
 _JINGLE_S, _JINGLE_PROBES = (
     4.0,
@@ -38,21 +39,22 @@ def query_seconds(kind: Kind, duration_s: float) -> float:
     return duration_s * len(_STEPS[kind])
 
 
-def sought(model: WordModel, recordings: Iterable[tuple[Kind, Samples]]) -> Sought:
+def sought(model: WordModel, recordings: Iterable[tuple[Kind, Samples]], *, near_pitches: bool = False) -> Sought:
     builder, method = QueryBuilder(model.digest), model.method
     for kind, samples in recordings:
         extractor, done, count = method.extractor(), -method.lag_frames, len(samples) // FRAME_SAMPLES
         more = _JINGLE_PROBES if len(samples) < _JINGLE_S * RATE_HZ else 1
+        steps = _NEAR_STEPS if near_pitches else _STEPS[kind]
         codes, probes, meter = defaultdict(list), defaultdict(list), Contours(method.lag_frames)
         for block, _ in blocks_of([samples], method.lag_samples):
             plain, contours = extractor.feed(block), meter.feed(block)
-            for step in _STEPS[kind]:
+            for step in steps:
                 frames = extractor.warped(_PITCH_STEP**step, done, len(plain.words)) if step else plain
                 codes[step].append(air_codes(frames.words, contours))  # A contour hardly changes with the pitch.
                 probes[step].append(frames.probes[:, : more * (_CHANGED_PROBES if step else _PROBES)].copy())
             done += len(plain.words)
         own = slice(method.lag_frames, method.lag_frames + count)
-        for step in _STEPS[kind]:
+        for step in steps:
             part = np.concatenate(codes[step])[own]
             keys = np.concatenate(probes[step])[own], contour_keys(part, np.arange(len(part)))
             builder.add(part, np.hstack(keys))

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -17,7 +17,9 @@ from monitor.base.processes import cores
 from monitor.config import Config
 from monitor.pipeline.air_store import STRAINED_LOAD, AirStore
 from monitor.pipeline.look_back import FRESH_S, Job, enter, plan
+from monitor.pipeline.promotion import look_backs, sparse_among
 from monitor.runtime.labelling import keep_labelling
+from monitor.runtime.promoting import keep_promoting
 from monitor.runtime.status import RunningDaemon
 from store.errors import AirtallyError
 from store.index import Index
@@ -39,13 +41,14 @@ _STRAINED_LAG_S = 5.0
 
 
 async def run_air_tasks(daemon: RunningDaemon) -> None:
-    """Run the janitor, the look-back and discovery, until this is cancelled."""
+    """Run the janitor, promotion, the look-back and discovery, until this is cancelled."""
     config = daemon.config
     async with asyncio.TaskGroup() as tasks:
         spots, holds = partial(spots_played, config.data), partial(on_hold, config.data)
         tasks.create_task(Janitor(config.data, config.archive, spots, holds, partial(retentions, config.data)).run())
         tasks.create_task(_keep_mirroring(config))
         tasks.create_task(keep_labelling(daemon, partial(_is_strained, daemon)))
+        tasks.create_task(keep_promoting(daemon))
         if config.archive.look_back:
             tasks.create_task(LookBack(daemon).run())
         if config.archive.enabled and config.archive.discover:
@@ -102,27 +105,41 @@ class LookBack:
         self._air_store = daemon.air
         self._index = Index(self._data_dir)
         self._generation = self._newest = -1
+        self._done_for: tuple[int, set[str]] | None = None
+        self._retry_at = 0.0
         self._processes = Jobs()
 
     async def run(self) -> None:
-        done_for, retry_at = None, 0.0
         try:
-            while True:
-                try:
-                    newest = await self._newest_spot()
-                    nodes = {
-                        node.name for node in self._daemon.nodes() if node.up
-                    }  # A node that returns has air to search.
-                    if newest >= 0 and ((newest, nodes) != done_for or time.monotonic() > retry_at):
-                        await asyncio.sleep(_SETTLE_S)
-                        if not await self._round(await self._newest_spot()):
-                            done_for, retry_at = (newest, nodes), time.monotonic() + _RETRY_S
-                except Exception as error:  # Whatever happens to a look-back, monitoring goes on.
-                    log.error("cannot search the recorded air; trying again later", cause=error)
-                    await asyncio.sleep(_RETRY_S / 10)
-                await asyncio.sleep(_POLL_S)
+            async with asyncio.TaskGroup() as tasks:
+                for step in self._seek_new_spots, self._seek_promoted:
+                    tasks.create_task(_repeat(step))
         finally:
             self._processes.close()
+
+    async def _seek_new_spots(self) -> None:
+        newest = await self._newest_spot()
+        nodes = {node.name for node in self._daemon.nodes() if node.up}  # A node that returns has air to search.
+        if newest >= 0 and ((newest, nodes) != self._done_for or time.monotonic() > self._retry_at):
+            await asyncio.sleep(_SETTLE_S)
+            if not await self._round(await self._newest_spot()):
+                self._done_for, self._retry_at = (newest, nodes), time.monotonic() + _RETRY_S
+
+    async def _seek_promoted(self) -> None:
+        """Search all the air for the next batch of references that have joined the deep index."""
+        await asyncio.sleep(_SETTLE_S)
+        if ids := await asyncio.to_thread(self._promoted):
+            await asyncio.sleep(_SETTLE_S)
+            batch, jobs = await asyncio.to_thread(self._plan_promoted, ids)
+            await self._search(jobs)
+            await self._daemon.write(lambda journal: journal.promotions.remove(batch))
+
+    def _promoted(self) -> list[str]:
+        """The ids that wait for their look-back, but for those that have yet to arrive in the deep index."""
+        with Journal(self._data_dir, create=False) as journal:
+            ids = journal.promotions.waiting()
+        arriving = sparse_among(self._index.snapshot(), ids)
+        return [id for id in ids if id not in arriving]
 
     async def _newest_spot(self) -> int:
         """The newest spot's number in the catalogue, or -1 if there is none."""
@@ -135,6 +152,11 @@ class LookBack:
     async def _round(self, newest: int) -> bool:
         """Search what is due, and return whether another round may find more, as in air that was too fresh."""
         jobs = await asyncio.to_thread(self._plan, newest)
+        searched = await self._search(jobs, newest)
+        return searched or await self._newest_spot() != newest
+
+    async def _search(self, jobs: list[Job], newest: int | None = None) -> bool:
+        """Do the jobs from the last on, until the `newest` spot is another. Returns whether any air was searched."""
         if not jobs:
             return False
         log.info("look-back started", hours=_hours(Interval(job.start, job.end) for job in jobs))
@@ -142,7 +164,9 @@ class LookBack:
         plays: list[str] = []
 
         async def work() -> None:
-            while jobs and await self._newest_spot() == newest:  # A newer spot starts from the latest air again.
+            while (
+                newest in (await self._newest_spot(), None) and jobs
+            ):  # A newer spot starts from the latest air again.
                 if _is_strained(self._daemon):
                     await asyncio.sleep(_POLL_S)
                     continue
@@ -166,15 +190,33 @@ class LookBack:
             for search in searches:
                 search.cancel()
         log.info("look-back ended", hours=_hours(searched), plays=len(set(plays)))
-        return bool(searched) or await self._newest_spot() != newest
+        return bool(searched)
 
     def _plan(self, newest: int) -> list[Job]:
         """The jobs that are due, with those of the latest air at the end."""
-        until, jobs = time.time() - FRESH_S, []
         with Journal(self._data_dir, create=False) as journal:
-            for stream in journal.streams.zones():
-                jobs += plan(journal, stream, within(self._air_store.spans(stream), 0, until), newest)
+            jobs = [job for name, held in self._held(journal).items() for job in plan(journal, name, held, newest)]
         return sorted(jobs, key=lambda job: job.end)
+
+    def _plan_promoted(self, ids: list[str]) -> tuple[list[str], list[Job]]:
+        """The first batch of these references, and its jobs in the same order."""
+        with Journal(self._data_dir, create=False) as journal:
+            batch, jobs = next(look_backs(journal, self._index.snapshot(), ids, self._held(journal)))
+        return batch, sorted(jobs, key=lambda job: job.end)
+
+    def _held(self, journal: Journal) -> dict[str, list[Interval]]:
+        until = time.time() - FRESH_S
+        return {stream: within(self._air_store.spans(stream), 0, until) for stream in journal.streams.zones()}
+
+
+async def _repeat(step: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await step()
+        except Exception as error:  # Whatever happens to a look-back, monitoring goes on.
+            log.error("cannot search the recorded air; trying again later", cause=error)
+            await asyncio.sleep(_RETRY_S / 10)
+        await asyncio.sleep(_POLL_S)
 
 
 async def keep_comparing(daemon: RunningDaemon) -> None:

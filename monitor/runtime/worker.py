@@ -189,7 +189,7 @@ class Worker:
             await asyncio.to_thread(warm_up_contours)
             with contextlib.suppress(AirtallyError, OSError):  # It needs scratch files, which a full disk denies.
                 await asyncio.to_thread(warm_up, matcher)
-        self._matcher, self._searched_below, self._generation = matcher, snapshot.next_number, snapshot.generation
+        self._matcher, self._searched_below, self._generation = matcher, snapshot.searched_below, snapshot.generation
         for live in self._live_streams():
             live.use(matcher, self._searched_below)
         log.info("catalogue loaded", references=len(snapshot))

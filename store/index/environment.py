@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 
 from store.errors import StorageError
 
-_GROWTH_BYTES = 32 << 30
-"""How far a file can grow while one process has it open: the waveforms of 17,000 hours. It costs only addresses, of
-which a Raspberry Pi has 512 GB. The map cannot be enlarged later, since that would void the views of it."""
+_GROWTH_BYTES = min(512 << 30, (1 << id(object()).bit_length()) // 16)
+"""How far a file can grow while one process has it open: two million tracks. It costs only addresses, but a Raspberry
+Pi has just 512 GB of them, which shows in the address of any object. The map cannot be enlarged later, since that would
+void the views of it."""
 _FILES_IN_ADDRESS_LIMIT = 8  # Under `ulimit -v`, each open file gets this fraction of the limit to grow in.
 _MAX_READERS = 2048
 _LARGEST_PAGE_BYTES = 1 << 15

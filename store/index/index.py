@@ -11,10 +11,11 @@ import lmdb
 from store.errors import AirtallyError
 from store.index import manifest
 from store.index.environment import Handle, explained, locked
+from store.index.parts import sweep
 from store.index.rebuild import Rebuild
 from store.index.records import Scheme
 from store.index.snapshot import Snapshot
-from store.index.writer import Writer, sweep
+from store.index.writer import Writer
 
 
 class Index:
@@ -73,7 +74,7 @@ class Index:
                     stack.enter_context(locked(self._rebuild_folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
                 except BlockingIOError:
                     raise AirtallyError(f"the index at {self.folder} is being rebuilt already") from None
-                writer.sweep_waveforms()  # A rebuild that was killed has left some.
+                writer.sweep_blobs()  # A rebuild that was killed has left some.
                 rebuild = Rebuild(self._rebuild_folder, writer.handle, schemes)
             del writer  # Its snapshot would keep freed pages from being used again.
             stack.callback(self._clear_rebuild)
@@ -83,7 +84,7 @@ class Index:
     def _clear_rebuild(self) -> None:
         sweep(self._rebuild_folder, ())
         with self.writer() as writer:
-            writer.sweep_waveforms()
+            writer.sweep_blobs()
 
     def copy_to(self, data_dir: Path) -> None:
         """Copy the index into another data folder. The caller holds the writer, so that nothing changes meanwhile."""

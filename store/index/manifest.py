@@ -3,14 +3,16 @@
 import unicodedata
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from store.errors import AirtallyError
 from store.index.policy import Load
 from store.index.records import Layout, Reference
 
 FORMAT_VERSION = 2
-"""Format 2 brought digests in the keys of waveforms, copies, and the decision model. An index keeps format 1 until it
-holds one of these, so that the release which wrote it can still read it."""
+"""Format 2 brought digests in the keys of waveforms, copies, the decision model, the sparse index and the listing. An
+index keeps format 1 until it needs one of these, so that the release which wrote it can still read it."""
 
 MAIN_FILE = "references.mdb"
 SEGMENTS_FOLDER = "segments"
@@ -21,6 +23,8 @@ MODEL = b"model:"  # + method -> its model
 DECISION_MODEL = b"decision model"  # Only where the user has given one.
 ENTRY = b"entry:"  # + number -> IndexEntry, as JSON
 WAVEFORM = b"waveform:"  # + number + digest
+CODES = b"codes:"  # + number + digest
+LISTING = b"listing:"  # + id -> a block of the values under the ids up to this one
 COPY = b"copy:"  # + holder's number + copy's number -> copy's id
 ID = b"id:"  # + id -> number, then the text that a search looks through
 NUMBER_BYTES = 4
@@ -37,6 +41,12 @@ class Part(msgspec.Struct, frozen=True):
     removed: frozenset[int] = frozenset()
     """The tombstones: numbers of references that are still in the file."""
     removed_s: float = 0.0
+    sparse: bool = False
+
+    def alive(self, numbers: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        alive = np.isin(numbers, list(self.removed), invert=True)
+        alive.flags.writeable = False
+        return alive
 
     @property
     def load(self) -> Load:
@@ -53,6 +63,8 @@ class Manifest(msgspec.Struct, frozen=True):
     next_number: int = 0
     copies: int = 0
     """How many references are in no segment, because they are copies of others."""
+    partial: bool = False
+    """Whether this is a replica that still lacks the sparse index, and the blobs of the references in it."""
 
 
 class _Versioned(msgspec.Struct):

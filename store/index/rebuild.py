@@ -1,18 +1,29 @@
-"""Building new segments and waveforms beside the index, while it is read and changed as usual."""
+"""Building new segments and blobs beside the index, while it is read and changed as usual."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace as amended
+from numpy.typing import NDArray
 
-from store.index import segments, waveforms
+from store.index import blobs, segments, sparse
 from store.index.environment import Handle, flush
 from store.index.manifest import Manifest
-from store.index.records import IndexEntry, Scheme, Segment
+from store.index.parts import buried, merged_once, purged, sweep
+from store.index.records import IndexEntry, Scheme, Segment, SparseDescription, SparseSegment
 from store.index.segments import Described, SegmentFile
-from store.index.snapshot import Snapshot
-from store.index.writer import Writer, buried, merged_once, purged, sweep
+from store.index.snapshot import Snapshot, deep_codes, stored_codes
+from store.index.sparse import SparseFile, SparselyDescribed
+from store.index.writer import Writer
+
+
+class _Renewed(NamedTuple):
+    duration_s: float
+    waveform_digest: str
+    codes_digest: str
 
 
 class Rebuild:
@@ -24,7 +35,7 @@ class Rebuild:
         self._schemes = schemes
         self._state = Manifest(layouts={method: scheme.layout for method, scheme in schemes.items()})
         self._holders: dict[int, IndexEntry] = {}  # As the index had them when `missing` was last called.
-        self._renewed: dict[int, tuple[float, str]] = {}  # The new duration and waveform digest, by number.
+        self._renewed: dict[int, _Renewed] = {}
         self._folded: dict[int, int] = {}  # The holder of each reference that has proved to be a copy.
 
     def missing(self, snapshot: Snapshot) -> list[IndexEntry]:
@@ -42,25 +53,58 @@ class Rebuild:
 
     @property
     def segments(self) -> tuple[Segment, ...]:
-        return tuple(SegmentFile(self._folder, part).segment(list(self._schemes)) for part in self._state.parts)
+        parts = (part for part in self._state.parts if not part.sparse)
+        return tuple(SegmentFile(self._folder, part).segment(list(self._schemes)) for part in parts)
+
+    @property
+    def sparse_segments(self) -> tuple[SparseSegment, ...]:
+        return tuple(SparseFile(self._folder, part).segment() for part in self._state.parts if part.sparse)
 
     def entry(self, number: int) -> IndexEntry:
         """The entry that a described reference will have, unless it is a copy."""
-        entry, (duration_s, digest) = self._holders[number], self._renewed[number]
-        return replace(entry, reference=replace(entry.reference, duration_s=duration_s), waveform_digest=digest)
+        entry, new = self._holders[number], self._renewed[number]
+        reference = replace(entry.reference, duration_s=new.duration_s)
+        return replace(entry, reference=reference, waveform_digest=new.waveform_digest, codes_digest=new.codes_digest)
 
     def waveform(self, number: int) -> bytes:
         """A described reference's new waveform. It may be empty for one that was removed meanwhile."""
-        with self._handle.environment.begin() as transaction:
-            return bytes(transaction.get(waveforms.key(self.entry(number)), b""))
+        return self._blob(blobs.waveform_key(self.entry(number)))
 
-    def add(self, references: Sequence[Described], find_copies: Callable[[], Mapping[int, int]] = dict) -> None:
-        """Take in a batch. `find_copies` is called once it can be read here, and gives the holders of its copies."""
+    def codes(self, number: int) -> dict[str, NDArray[np.uint64]]:
+        """Its new codes by method, of which the same holds."""
+        if (entry := self.entry(number)).codes_digest:
+            return dict.fromkeys(self._schemes, stored_codes(self._blob(blobs.codes_key(entry))))
+        return deep_codes(self.segments, number)
+
+    def _blob(self, key: bytes) -> bytes:
+        with self._handle.environment.begin() as transaction:
+            return bytes(transaction.get(key, b""))
+
+    def add(
+        self,
+        references: Sequence[Described],
+        find_copies: Callable[[], Mapping[int, int]] = dict,
+        sparse_descriptions: Mapping[int, SparseDescription] | None = None,
+    ) -> None:
+        """Take in a batch. `find_copies` is called once it can be read here, and gives the holders of its copies.
+
+        A reference goes into the sparse index if it has a sparse description, under its number.
+        """
+        deep, thin, new_blobs = [], [], list[tuple[bytes, bytes]]()
         for each in references:
-            self._renewed[each.number] = each.duration_s, waveforms.digest(each.fingerprints.waveform)
-        waveforms.stage(self._handle, ((self.entry(each.number), each.fingerprints.waveform) for each in references))
-        part = segments.write_new(self._folder, self._state.layouts, references)
-        self._state = amended(self._state, parts=(*self._state.parts, part))
+            contents = [each.fingerprints.waveform]
+            if description := (sparse_descriptions or {}).get(each.number):
+                thin.append(SparselyDescribed(each.number, each.duration_s, description))
+                contents += (only.codes.tobytes() for only in each.fingerprints.descriptions.values())
+            else:
+                deep.append(each)
+            codes_digest = blobs.digest(contents[-1]) if description else ""
+            self._renewed[each.number] = _Renewed(each.duration_s, blobs.digest(contents[0]), codes_digest)
+            new_blobs += zip(blobs.keys(self.entry(each.number)), contents, strict=True)
+        blobs.stage(self._handle, new_blobs)
+        parts = [segments.write_new(self._folder, self._state.layouts, deep)] if deep else []
+        parts += [sparse.write_new(self._folder, thin)] if thin else []
+        self._state = amended(self._state, parts=(*self._state.parts, *parts))
         copies = find_copies()
         self._folded.update(copies)
         self._state = amended(self._state, parts=purged(self._folder, self._state, copies))
@@ -68,16 +112,16 @@ class Rebuild:
 
     def finish(self) -> None:
         """Merge as far as segments can be."""
-        self._merge(sum(part.size for part in self._state.parts))
+        self._merge(sum(part.duration_s for part in self._state.parts))
 
-    def _merge(self, added: int) -> None:
+    def _merge(self, added_s: float) -> None:
         sweep(self._folder, self._state.parts)
-        while state := merged_once(self._folder, self._state, added):
+        while state := merged_once(self._folder, self._state, added_s):
             self._state = state
             sweep(self._folder, state.parts)
 
     def publish(self, writer: Writer) -> bool:
-        """Swap the new segments and waveforms in, unless the index has references that they lack."""
+        """Swap the new segments and blobs in, unless the index has references that they lack."""
         if self.missing(writer.snapshot):
             return False
         for part in self._state.parts:

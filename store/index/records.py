@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 Kind = Literal["music", "spot"]
 
+TAG_BITS, CARRIED_BITS = 16, 48
+"""A sparse posting holds the low bits of its key, as a tag, above the bits that it carries of its frame's code."""
+
 STANDARD_METADATA = ("title", "artist", "album", "label", "isrc", "advertiser", "campaign", "ad_id")
 
 
@@ -73,14 +76,44 @@ class Postings:
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """An immutable part of the inverted index."""
+    """An immutable part of the deep index, which has postings for nearly every frame."""
 
     numbers: NDArray[np.uint32]
     """Each reference's number, which is never given again and survives merging."""
     alive: NDArray[np.bool_]
-    """False for a reference that was removed."""
+    """False for a reference that was removed, or has moved to the other index."""
     postings: dict[str, Postings]
     """By method."""
+
+
+@dataclass(frozen=True, slots=True)
+class SparseDescription:
+    """A reference in the sparse index. A row is a frame that may be filed, and posting `i` files `rows[i]`."""
+
+    row_count: int
+    keys: NDArray[np.uint32]
+    """Their high bits choose the bucket, so they should be spread evenly."""
+    carried: NDArray[np.uint64]
+    """`CARRIED_BITS` of each posting's code, by which a lookup judges it."""
+    rows: NDArray[np.uint32]
+
+
+@dataclass(frozen=True, slots=True)
+class SparseSegment:
+    """An immutable part of the sparse index. Rows are numbered through all of its references, in order."""
+
+    numbers: NDArray[np.uint32]
+    alive: NDArray[np.bool_]
+    reference_starts: NDArray[np.uint32]
+    bucket_starts: NDArray[np.uint32]
+    """Where the postings begin whose keys have the same highest `bucket_bits`. They are in the order of their keys."""
+    carried: NDArray[np.uint64]
+    """Each posting's tag and carried bits."""
+    rows: NDArray[np.uint32]
+
+    @property
+    def bucket_bits(self) -> int:
+        return len(self.bucket_starts).bit_length() - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,9 +150,11 @@ class IndexEntry:
     """For a copy, the number of the reference under which their one recording is stored. It is of the same kind."""
     waveform_digest: str = ""
     """Empty for a copy, which has neither waveform nor postings, and for a waveform that was stored in format 1."""
+    codes_digest: str = ""
+    """Only a recording in the sparse index has one. The codes of any other lie in its segment."""
 
     def as_copy_of(self, holder: int) -> Self:
-        return replace(self, holder=holder, waveform_digest="")
+        return replace(self, holder=holder, waveform_digest="", codes_digest="")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,24 +1,28 @@
 """Keeping a replica of an index up to date by moving only what it lacks.
 
 An index is cut into pieces whose names change whenever their content does: segment files, pages of entries, packs of
-waveforms, and models. An `Edition` lists them.
+blobs, and models. An `Edition` lists them.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
+from msgspec.structs import replace as amended
 
 from store.errors import AirtallyError
-from store.index import manifest, waveforms
+from store.index import blobs, manifest
 from store.index.environment import flush
 from store.index.index import Index
+from store.index.manifest import Manifest
+from store.index.parts import sweep
 from store.index.records import IndexEntry
 from store.index.snapshot import Snapshot
-from store.index.writer import Writer, file_decision_model, file_entry, sweep, unfile_entry
+from store.index.writer import file_decision_model, file_entry, unfile_entry
 
 T = TypeVar("T")
 
@@ -29,14 +33,18 @@ _decode_entry = msgspec.json.Decoder(IndexEntry).decode
 
 
 class NumberRange(msgspec.Struct, frozen=True, array_like=True):
-    """A piece that holds something of each living reference with a number from `start` up to `stop`."""
+    """A piece that holds something of the living references with numbers from `start` up to `stop`."""
 
     name: str
     start: int
     stop: int
 
 
-class Edition(msgspec.Struct, frozen=True):
+_Blobs = set[tuple[bytes, str]]
+"""The keys of some blobs, each with the digest of its reference's audio. In format 1, only that identifies a blob."""
+
+
+class Edition(msgspec.Struct, frozen=True, dict=True):
     manifest: bytes
     segments: list[str]
     models: dict[str, str]
@@ -46,11 +54,25 @@ class Edition(msgspec.Struct, frozen=True):
     decision_model: str | None = None
     """The name of its piece, if the user has given one."""
 
+    @cached_property
+    def spans(self) -> dict[str, NumberRange]:
+        return {span.name: span for span in (*self.pages, *self.packs)}
+
+    @cached_property
+    def state(self) -> Manifest:
+        return manifest.decode_manifest(memoryview(self.manifest))
+
     def model_names(self) -> list[str]:
         return [*self.models.values(), *filter(None, [self.decision_model])]
 
     def names(self) -> list[str]:
-        return [*self.segments, *self.model_names(), *(span.name for span in (*self.pages, *self.packs))]
+        return [*self.segments, *self.model_names(), *self.spans]
+
+    def deep_part(self) -> "Edition":
+        """What a new replica needs to search the deep index. It is all of an edition that has no sparse index."""
+        state = self.state
+        parts = tuple(part for part in state.parts if not part.sparse)
+        return amended(self, manifest=msgspec.json.encode(amended(state, parts=parts, partial=parts != state.parts)))
 
 
 class PieceLister:
@@ -79,11 +101,11 @@ def content(index: Index, snapshot: Snapshot, edition: Edition, name: str) -> Bi
         return (index.folder / manifest.SEGMENTS_FOLDER / name).open("rb")
     if name in edition.model_names():
         return BytesIO(msgspec.msgpack.encode(_models(snapshot)[name]))
-    span = next(span for span in (*edition.pages, *edition.packs) if span.name == name)
+    span = edition.spans[name]
     rows = snapshot.encoded_entries(span.start, span.stop)
-    if name.startswith("waveforms"):
-        rows = [(number, snapshot.waveform(number)) for number, *_ in sorted(_sounds(rows))]
-    return BytesIO(msgspec.msgpack.encode(dict(rows)))
+    if name.startswith("entries"):
+        return BytesIO(msgspec.msgpack.encode(dict(rows)))
+    return BytesIO(msgspec.msgpack.encode({key: snapshot.blob(key) for key, _ in sorted(_pack_choices(rows)[name])}))
 
 
 class Replica:
@@ -93,6 +115,12 @@ class Replica:
         self._index = Index(data_dir)
         self.incoming = self._index.folder / "incoming"
         self._pages: dict[int, set[NumberRange]] = {}
+        self._swept = False
+
+    def is_whole(self) -> bool:
+        """Whether it has ever adopted all of an edition."""
+        snapshot = self._index.snapshot()
+        return bool(snapshot.generation) and not snapshot.manifest.partial
 
     def lacking(self, edition: Edition) -> list[str]:
         """The pieces to fetch next. Ask until there are none: which packs are needed shows only from the pages."""
@@ -106,14 +134,15 @@ class Replica:
         snapshot = self._index.snapshot()
         pages = self._changed(snapshot, edition)
         held = {*(part.file for part in snapshot.manifest.parts), *_models(snapshot)}
-        first = [name for name in (*edition.segments, *edition.model_names()) if name not in held]
+        needed = *(part.file for part in edition.state.parts), *edition.model_names()
+        first = [name for name in needed if name not in held]
         return self._absent([*first, *(page.name for page in pages)]) or self._absent(
-            pack.name for pack in self._new_packs(snapshot, edition, pages)
+            self._new_packs(snapshot, edition, pages)
         )
 
     def adopt(self, edition: Edition) -> int:
         """Publish an edition of which nothing is lacking, in one transaction. Returns the index's generation."""
-        state = manifest.decode_manifest(memoryview(edition.manifest))
+        state = edition.state
         with self._index.writer() as writer:
             snapshot = writer.snapshot
             pages = self._changed(snapshot, edition)
@@ -121,13 +150,16 @@ class Replica:
             models = _models(snapshot)
             if not pages and not stale and state == snapshot.manifest and set(models) == set(edition.model_names()):
                 return snapshot.generation
-            for name in set(edition.segments).difference(part.file for part in snapshot.manifest.parts):
+            for name in {part.file for part in state.parts}.difference(part.file for part in snapshot.manifest.parts):
                 (writer.segments_folder / name).hardlink_to(self.incoming / name)
             flush(writer.segments_folder)
-            self._stage_waveforms(writer, edition, pages)
+            swept, self._swept = self._swept, False
+            for name in self._new_packs(snapshot, edition, pages):  # One at a time, so that memory does not grow.
+                blobs.stage(writer.handle, self._read(name, dict[bytes, bytes]).items())
             for name in set(edition.model_names()) - models.keys():
                 models[name] = self._read(name, bytes)
-            with writer.publishing(state) as transaction:
+            ids, unused = set[str](), set[bytes]()
+            with writer.publishing(state, ids) as transaction:
                 for method in snapshot.models:
                     transaction.delete(manifest.MODEL + method.encode())
                 for method, name in edition.models.items():
@@ -135,24 +167,23 @@ class Replica:
                 file_decision_model(transaction, models.get(edition.decision_model or ""))
                 for start in stale:
                     for _, value in snapshot.encoded_entries(start, start + _PAGE_NUMBERS):
-                        unfile_entry(transaction, _decode_entry(value))
+                        unfile_entry(transaction, entry := _decode_entry(value))
+                        ids.add(entry.reference.id)
+                        unused.update(blobs.keys(entry))
                 for page in pages:
                     for row in self._rows(page).values():
-                        file_entry(transaction, _decode_entry(row), row)
-            writer.sweep_waveforms()
+                        file_entry(transaction, entry := _decode_entry(row), row)
+                        ids.add(entry.reference.id)
+                        unused.difference_update(blobs.keys(entry))
+            if swept:
+                blobs.delete(writer.handle, sorted(unused))
+            else:  # An adoption that failed, also in an earlier process, may have staged some in vain.
+                writer.sweep_blobs()
+            self._swept = True
             self._pages = {writer.snapshot.generation: set(edition.pages)}
-            sweep(self.incoming, ())
+            if not state.partial:  # Otherwise the pieces that wait are those of the rest.
+                sweep(self.incoming, ())
             return writer.snapshot.generation
-
-    def _stage_waveforms(self, writer: Writer, edition: Edition, pages: list[NumberRange]) -> None:
-        """Store the new waveforms a pack at a time, so that memory does not grow with the catalogue."""
-        packs = self._new_packs(writer.snapshot, edition, pages)
-        for page in pages:
-            entries = self._rows(page)
-            for pack in packs:
-                if page.start <= pack.start < page.stop:
-                    rows = self._rows(pack).items()
-                    waveforms.stage(writer.handle, ((_decode_entry(entries[n]), waveform) for n, waveform in rows))
 
     def _held(self, snapshot: Snapshot) -> set[NumberRange]:
         if snapshot.generation not in self._pages:
@@ -172,13 +203,22 @@ class Replica:
     def _read(self, name: str, kind: type[T]) -> T:
         return msgspec.msgpack.decode((self.incoming / name).read_bytes(), type=kind)
 
-    def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[NumberRange]) -> list[NumberRange]:
-        """The packs with a waveform that is not here. A restored catalogue may give a known number to other audio."""
-        new: set[int] = set()
-        for page in pages:
-            held = _sounds(snapshot.encoded_entries(page.start, page.stop))
-            new.update(number for number, *_ in _sounds(self._rows(page).items()) - held)
-        return [pack for pack in edition.packs if not new.isdisjoint(range(pack.start, pack.stop))]
+    def _new_packs(self, snapshot: Snapshot, edition: Edition, pages: list[NumberRange]) -> list[str]:
+        """Packs with all the needed blobs that are not here. A restored catalogue may give a number to other audio."""
+        partial, names = edition.state.partial, []
+        changed = set(pages)
+        for page in edition.pages if snapshot.manifest.partial and not partial else pages:
+            here = snapshot.encoded_entries(page.start, page.stop)
+            held = _blobs(here, deep_only=snapshot.manifest.partial)
+            rows = self._rows(page) if page in changed else dict(here)
+            for start, stop in _pack_ranges(page):
+                own = [(number, rows[number]) for number in range(start, stop) if number in rows]
+                new = _blobs(own, deep_only=partial) - held
+                for name, pack in _pack_choices(own).items() if new else ():
+                    if pack & new:
+                        names.append(name)
+                        new -= pack
+        return names
 
 
 def _named(kind: str, parts: Iterable[bytes | memoryview]) -> str:
@@ -200,18 +240,33 @@ def _pages(snapshot: Snapshot) -> Iterator[NumberRange]:
             yield NumberRange(_named("entries", (value for _, value in rows)), start, stop)
 
 
-def _packs(snapshot: Snapshot, page: NumberRange) -> Iterator[NumberRange]:
+def _pack_ranges(page: NumberRange) -> Iterator[tuple[int, int]]:
     """Full packs, then ever smaller halves, so that a new reference seldom travels with many old ones."""
     start, size = page.start, _PACK_NUMBERS
     while start < page.stop:
         while start + size > page.stop:
             size //= 2
-        if sounds := _sounds(snapshot.encoded_entries(start, start + size)):
-            yield NumberRange(_named("waveforms", [msgspec.json.encode(sorted(sounds))]), start, start + size)
+        yield start, start + size
         start += size
 
 
-def _sounds(rows: Iterable[tuple[int, bytes | memoryview]]) -> set[tuple[int, str, str]]:
-    """What identifies the waveform of each entry that has one. In format 1, only the digest of the audio does."""
+def _packs(snapshot: Snapshot, page: NumberRange) -> Iterator[NumberRange]:
+    for start, stop in _pack_ranges(page):
+        yield from (NumberRange(name, start, stop) for name in _pack_choices(snapshot.encoded_entries(start, stop)))
+
+
+def _pack_choices(rows: Sequence[tuple[int, bytes | memoryview]]) -> dict[str, _Blobs]:
+    """The packs of some entries by name: the waveforms of the deep ones, the codes of the others, and all waveforms.
+
+    So a new replica can fetch the deep index first, and a move between the indexes does not rename the largest pack.
+    """
+    every = _blobs(rows)
+    codes = {blob for blob in every if blob[0].startswith(manifest.CODES)}
+    packs = ("waveforms", _blobs(rows, deep_only=True)), ("codes", codes), ("waveforms", every - codes)
+    return {_named(kind, [msgspec.msgpack.encode(sorted(pack))]): pack for kind, pack in packs if pack}
+
+
+def _blobs(rows: Iterable[tuple[int, bytes | memoryview]], *, deep_only: bool = False) -> _Blobs:
     entries = (_decode_entry(value) for _, value in rows)
-    return {(each.number, each.origin.audio_digest, each.waveform_digest) for each in entries if each.holder is None}
+    wanted = (entry for entry in entries if not (deep_only and entry.codes_digest))
+    return {(key, entry.origin.audio_digest) for entry in wanted for key in blobs.keys(entry)}

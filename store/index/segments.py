@@ -1,4 +1,4 @@
-"""Segment files: each is an LMDB file of a few flat arrays, written once and deleted whole.
+"""Deep segments: each is an LMDB file of a few flat arrays, written once and deleted whole.
 
 In one shared file, merged segments would leave holes that no larger segment fits.
 """
@@ -54,9 +54,7 @@ class SegmentFile:
         return self._array("durations_s", np.float64)
 
     def alive(self) -> NDArray[np.bool_]:
-        alive = ~np.isin(self.numbers(), list(self.part.removed))
-        alive.flags.writeable = False
-        return alive
+        return self.part.alive(self.numbers())
 
     def postings(self, method: str) -> Postings:
         columns = int(self._array(f"{method}/columns", np.uint32)[0])

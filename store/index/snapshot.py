@@ -8,11 +8,14 @@ from itertools import takewhile
 from pathlib import Path
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from store.index import manifest, waveforms
+from store.index import blobs, listing, manifest
 from store.index.environment import Handle, in_place
-from store.index.records import IndexEntry, Kind, Reference, Scheme, Segment
+from store.index.records import IndexEntry, Kind, Reference, Scheme, Segment, SparseSegment
 from store.index.segments import SegmentFile
+from store.index.sparse import SparseFile
 
 _decode_entry = msgspec.json.Decoder(IndexEntry).decode
 
@@ -26,7 +29,9 @@ class Snapshot:
         self._reading = threading.Lock()
         self.generation = int.from_bytes(self._get(manifest.GENERATION) or b"")
         self.manifest = manifest.decode_manifest(self._get(manifest.MANIFEST))
-        self._files = [SegmentFile(folder / manifest.SEGMENTS_FOLDER, part) for part in self.manifest.parts]
+        folder, parts = folder / manifest.SEGMENTS_FOLDER, self.manifest.parts
+        self._deep_files = [SegmentFile(folder, part) for part in parts if not part.sparse]
+        self._sparse_files = [SparseFile(folder, part) for part in parts if part.sparse]
 
     def _get(self, key: bytes) -> memoryview | None:
         with self._reading:
@@ -50,13 +55,38 @@ class Snapshot:
         return sum(part.duration_s - part.removed_s for part in self.manifest.parts)
 
     @property
+    def deep_s(self) -> float:
+        """The length of the recordings in the deep index."""
+        return sum(part.duration_s - part.removed_s for part in self.manifest.parts if not part.sparse)
+
+    @property
+    def has_sparse_index(self) -> bool:
+        return bool(self._sparse_files)
+
+    @property
+    def searched_below(self) -> int:
+        """A search of this snapshot looks for every reference with a number below this."""
+        return 0 if self.manifest.partial else self.next_number
+
+    @property
     def next_number(self) -> int:
         """Above every number that was given so far."""
         return self.manifest.next_number
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
-        return tuple(file.segment(list(self.manifest.layouts)) for file in self._files)
+        """Those of the deep index."""
+        return tuple(file.segment(list(self.manifest.layouts)) for file in self._deep_files)
+
+    @cached_property
+    def sparse_segments(self) -> tuple[SparseSegment, ...]:
+        return tuple(file.segment() for file in self._sparse_files)
+
+    def recordings(self, *, sparse: bool) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+        """The numbers and the durations of the recordings in the sparse index, or in the deep one."""
+        files = [(f, f.part.alive(f.numbers())) for f in (self._sparse_files if sparse else self._deep_files)]
+        numbers = np.concatenate([np.empty(0, np.uint32), *(file.numbers()[alive] for file, alive in files)])
+        return numbers, np.concatenate([np.empty(0), *(file.durations_s()[alive] for file, alive in files)])
 
     @cached_property
     def models(self) -> dict[str, bytes]:
@@ -75,15 +105,29 @@ class Snapshot:
         return {method: Scheme(model, layouts[method], method in shipped) for method, model in self.models.items()}
 
     def entry(self, number: int) -> IndexEntry:
-        """Raises `KeyError` for a reference that was removed, as do `reference` and `waveform`."""
+        """Raises `KeyError` for a reference that was removed, as do the other methods that take a number."""
         return _decode_entry(self._require(manifest.ENTRY + manifest.packed(int(number))))
 
     def reference(self, number: int) -> Reference:
         return self.entry(number).reference
 
+    def holder(self, number: int) -> IndexEntry:
+        """The entry under which a reference's recording is stored: its own, unless it is a copy."""
+        entry = self.entry(number)
+        return entry if entry.holder is None else self.entry(entry.holder)
+
+    def blob(self, key: bytes) -> memoryview:
+        return in_place(self._require(key), self).data
+
     def waveform(self, number: int) -> memoryview:
-        """Raises `KeyError` also for a copy, whose holder has the waveform."""
-        return in_place(self._require(waveforms.key(self.entry(number))), self).data
+        return self.blob(blobs.waveform_key(self.holder(number)))
+
+    def codes(self, number: int) -> dict[str, NDArray[np.uint64]]:
+        """By method. Those of a recording in the sparse index may have to be read from the disk."""
+        entry = self.holder(number)
+        if entry.codes_digest:
+            return dict.fromkeys(self.manifest.layouts, stored_codes(self.blob(blobs.codes_key(entry))))
+        return deep_codes(self.segments, entry.number)
 
     def copies(self, holder: int) -> dict[int, str]:
         """The ids of the other references that name this one's recording, by number and oldest first."""
@@ -125,24 +169,53 @@ class Snapshot:
 
         Given `ids`, it looks only among those. Given folded `values`, only among those with one of them in some field.
         """
-        if ids is None:
-            found = [bytes(value) for _, value in self._under(manifest.ID)]
-        else:
-            found = [bytes(value) for id in sorted(ids) if (value := self._get(manifest.ID + id.encode()))]
-        if values:
-            spellings = (rb"\s+".join(map(re.escape, value.split())) for value in values)
-            found = list(filter(re.compile(rb"\n\s*(?:%s)\s*(?:\n|$)" % b"|".join(spellings)).search, found))
-        if kind is not None:
-            found = [value for value in found if value[manifest.NUMBER_BYTES] == ord(kind[0])]
-        for word in manifest.folded(text).split():
-            found = [value for value in found if value.find(word, manifest.NUMBER_BYTES + 1) >= 0]
-        return [int.from_bytes(value[: manifest.NUMBER_BYTES]) for value in found]
+        words, found = manifest.folded(text).split(), [np.empty(0, np.uint32)]
+        spellings = b"|".join(rb"\s+".join(map(re.escape, value.split())) for value in values)
+        in_a_field = re.compile(rb"\n\s*(?:%s)\s*(?:\n|$)" % spellings).search
+        for block in self._blocks(ids):
+            kept = np.ones(len(block.numbers), np.bool_) if kind is None else block.kinds == ord(kind[0])
+            for word in words:
+                if kept.any():
+                    kept &= block.holding(word)
+            if values:
+                kept &= np.any([block.holding(max(value.split(), key=len)) for value in values], axis=0)
+                kept[kept] = [bool(in_a_field(each)) for each in block.texts(np.flatnonzero(kept).tolist())]
+            found.append(block.numbers[kept])
+        numbers: list[int] = np.concatenate(found).tolist()
+        return numbers
 
-    def searched_texts(self) -> list[tuple[int, bytes]]:
+    def _blocks(self, ids: Iterable[str] | None = None) -> list[listing.Block]:
+        """The listing of all references, or of those with these ids. It is valid while this snapshot is referenced."""
+        if ids is not None:
+            rows = [value for id in sorted(ids) if (value := self._get(manifest.ID + id.encode()))]
+        elif self._get(listing.LAST_BLOCK) is None:
+            rows = [value for _, value in self._under(manifest.ID)]
+        else:
+            return [listing.Block.of(value) for _, value in self._under(manifest.LISTING)]
+        return [listing.Block.of(listing.encode(rows))]
+
+    def searched_texts(self) -> Iterator[tuple[int, bytes]]:
         """Each reference's number, and its id and its metadata's values as `search` sees them, each on a line."""
-        size = manifest.NUMBER_BYTES
-        return [(int.from_bytes(value[:size]), bytes(value[size + 1 :])) for _, value in self._under(manifest.ID)]
+        for block in self._blocks():
+            yield from zip(block.numbers.tolist(), block.texts(range(len(block.numbers))), strict=True)
 
     def entries(self) -> Iterator[IndexEntry]:
         """All living references, in the order of their ids."""
         return map(self.entry, self.search())
+
+
+def stored_codes(blob: bytes | memoryview) -> NDArray[np.uint64]:
+    """The codes of a recording in the sparse index. A catalogue that has any has one method, with two columns."""
+    return np.frombuffer(blob, np.uint64).reshape(-1, 2)
+
+
+def deep_codes(segments: Iterable[Segment], number: int) -> dict[str, NDArray[np.uint64]]:
+    """A recording's codes by method, in place in its deep segment."""
+    for segment in segments:
+        for position in np.flatnonzero(segment.numbers == number).tolist():
+            if segment.alive[position]:
+                return {
+                    method: each.codes[each.reference_starts[position] : each.reference_starts[position + 1]]
+                    for method, each in segment.postings.items()
+                }
+    raise KeyError(number)

@@ -26,7 +26,7 @@ def succession(
             if holder == copy:
                 heirs[copy] = number
                 reference = replace(entry.reference, duration_s=former.reference.duration_s)
-                entries[copy] = replace(entry, reference=reference, holder=None, waveform_digest=former.waveform_digest)
+                entries[copy] = replace(former, number=copy, reference=reference, origin=entry.origin)
             elif holder != number:
                 entries[copy] = entry.as_copy_of(holder)
     return list(entries.values()), heirs

@@ -1,64 +1,29 @@
 """Changing the index. One transaction publishes each change, so a crash leaves it as before or as after."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import lmdb
 import msgspec
-import numpy as np
 from msgspec.structs import replace as amended
 
 from store.errors import AirtallyError
-from store.index import manifest, segments, waveforms
+from store.index import blobs, listing, manifest, segments, sparse
 from store.index.environment import Handle
 from store.index.manifest import FORMAT_VERSION, Manifest, Part
-from store.index.policy import next_merge
-from store.index.records import Addition, IndexEntry, Scheme
-from store.index.segments import Described, SegmentFile
+from store.index.parts import buried, merged, merged_once, purged
+from store.index.records import Addition, Description, Fingerprints, IndexEntry, Scheme, SparseDescription
+from store.index.segments import Described
 from store.index.snapshot import Snapshot
+from store.index.sparse import SparselyDescribed
 from store.index.succession import succession
 
 
 def check_id(reference_id: str) -> None:
     if not 0 < len(reference_id.encode()) <= manifest.MAX_ID_BYTES:
         raise AirtallyError(f"the id {reference_id[:40]!r} must have 1 to {manifest.MAX_ID_BYTES} bytes")
-
-
-def buried(folder: Path, parts: Sequence[Part], numbers: Collection[int]) -> list[Part]:
-    """The parts, with tombstones for these references. A part with nothing left alive is dropped."""
-    kept = []
-    for part in parts:
-        file = SegmentFile(folder, part)
-        dead = np.isin(file.numbers(), [*numbers, *part.removed])
-        if not dead.all():
-            removed_s = float(file.durations_s()[dead].sum())
-            kept.append(amended(part, removed=frozenset(file.numbers()[dead].tolist()), removed_s=removed_s))
-    return kept
-
-
-def purged(folder: Path, state: Manifest, numbers: Collection[int]) -> tuple[Part, ...]:
-    """The parts, rewritten without these references. As tombstones, copies would crowd their holder's buckets."""
-    return tuple(
-        part if part.removed.isdisjoint(numbers) else segments.write_merged(folder, state.layouts, [part])
-        for part in (buried(folder, state.parts, numbers) if numbers else state.parts)
-    )
-
-
-def merged_once(folder: Path, state: Manifest, added: int) -> Manifest | None:
-    """Carry out the policy's next merge, if it has one."""
-    chosen = next_merge([part.load for part in state.parts], added)
-    if not chosen:
-        return None
-    merged = segments.write_merged(folder, state.layouts, [state.parts[position] for position in chosen])
-    return amended(state, parts=(*(part for at, part in enumerate(state.parts) if at not in chosen), merged))
-
-
-def sweep(folder: Path, parts: Sequence[Part]) -> None:
-    """Delete every segment file but these: the merged, and what a writer that failed left behind."""
-    for path in set(folder.iterdir()) - {folder / part.file for part in parts}:
-        path.unlink()
 
 
 class Writer:
@@ -77,10 +42,14 @@ class Writer:
         return Snapshot(self._folder, self.handle).generation != self._first_generation
 
     @contextmanager
-    def publishing(self, state: Manifest) -> Iterator[lmdb.Transaction]:
-        """The transaction that makes `state` the index."""
+    def publishing(self, state: Manifest, ids: Collection[str] = ()) -> Iterator[lmdb.Transaction]:
+        """The transaction that makes `state` the index. By its end, `ids` names the references that it has refiled."""
         with self.handle.environment.begin(write=True) as transaction:
             yield transaction
+            if state.version > 1:  # The release that wrote format 1 may change it again, and knows no listing.
+                listing.update(transaction, ids)
+            else:
+                listing.drop(transaction)
             transaction.put(manifest.MANIFEST, msgspec.json.encode(state))
             transaction.put(manifest.GENERATION, (self.snapshot.generation + 1).to_bytes(8))
         self.snapshot = Snapshot(self._folder, self.handle)
@@ -90,7 +59,7 @@ class Writer:
     ) -> None:
         """Swap in these methods, with segments that describe every stored recording by them.
 
-        `entries` take the place of those with their numbers. Their waveforms must have been staged.
+        `entries` take the place of those with their numbers. Their blobs must have been staged.
         """
         layouts = {method: scheme.layout for method, scheme in schemes.items()}
         shipped = frozenset(method for method, scheme in schemes.items() if scheme.shipped)
@@ -127,37 +96,69 @@ class Writer:
         gone = [entry for entry in leaving if entry is not None]
         updated = [replace(snapshot.entry(new.number), reference=new.reference, origin=new.origin) for new in update]
         staying, heirs = succession(snapshot, gone, updated)
-        parts = buried(self.segments_folder, state.parts, [entry.number for entry in gone]) if gone else [*state.parts]
+        parts = buried(self.segments_folder, state.parts, [entry.number for entry in gone])
         parts += self._inherited(heirs)
         first_number = max(state.next_number, least_number)
-        new_waveforms = {heir: snapshot.waveform(holder) for heir, holder in heirs.items()}
+        new_blobs: dict[bytes, bytes | memoryview] = {
+            key: snapshot.blob(former)
+            for heir in staying
+            if heir.number in heirs
+            for key, former in zip(blobs.keys(heir), blobs.keys(snapshot.entry(heirs[heir.number])), strict=True)
+        }
         described, added = [], []
         for number, new in enumerate(add, first_number):
-            new_waveforms[number] = memoryview(new.fingerprints.waveform)
             described.append(Described(number, new.reference.duration_s, new.fingerprints))
-            digest = waveforms.digest(new.fingerprints.waveform)
+            digest = blobs.digest(new.fingerprints.waveform)
             added.append(IndexEntry(number, new.reference, new.origin, waveform_digest=digest))
+            new_blobs[blobs.waveform_key(added[-1])] = new.fingerprints.waveform
         if add:
             parts.append(segments.write_new(self.segments_folder, state.layouts, described))
         version = FORMAT_VERSION if add else state.version
         state = amended(state, version=version, parts=tuple(parts), next_number=first_number + len(add))
         old = [*gone, *(snapshot.entry(entry.number) for entry in staying)]
         with self._refiling(state, old, [*staying, *added]) as transaction:
-            for entry in gone:
-                transaction.delete(waveforms.key(entry))
-            for entry in (*staying, *added):
-                if entry.number in new_waveforms:
-                    transaction.put(waveforms.key(entry), new_waveforms[entry.number])
+            _swap_blobs(transaction, gone, new_blobs)
         return gone
+
+    def make_sparse(self, descriptions: Mapping[int, SparseDescription]) -> None:
+        """Move these recordings, by number, from the deep index to the sparse one. The catalogue has one method."""
+        described, entries, new_blobs = [], [], dict[bytes, bytes | memoryview]()
+        for number, description in descriptions.items():
+            (codes,) = (each.tobytes() for each in self.snapshot.codes(number).values())
+            entries.append(entry := replace(self.snapshot.entry(number), codes_digest=blobs.digest(codes)))
+            described.append(SparselyDescribed(number, entry.reference.duration_s, description))
+            new_blobs[blobs.codes_key(entry)] = codes
+        with self._moving(entries, sparse.write_new(self.segments_folder, described)) as transaction:
+            _swap_blobs(transaction, (), new_blobs)
+
+    def make_deep(self, descriptions: Mapping[int, dict[str, Description]]) -> None:
+        """Move these recordings, by number, from the sparse index to the deep one."""
+        old = [self.snapshot.entry(number) for number in descriptions]
+        described = [
+            Described(entry.number, entry.reference.duration_s, Fingerprints(descriptions[entry.number], b""))
+            for entry in old
+        ]
+        part = segments.write_new(self.segments_folder, self.snapshot.manifest.layouts, described)
+        with self._moving([replace(entry, codes_digest="") for entry in old], part) as transaction:
+            for entry in old:
+                transaction.delete(blobs.codes_key(entry))
+
+    def _moving(self, entries: Sequence[IndexEntry], part: Part) -> AbstractContextManager[lmdb.Transaction]:
+        """The transaction that gives these recordings new entries, and buries them in every segment but a new one."""
+        numbers, state = [entry.number for entry in entries], self.snapshot.manifest
+        parts = *buried(self.segments_folder, state.parts, numbers), part
+        old = [self.snapshot.entry(number) for number in numbers]
+        return self._refiling(amended(state, version=FORMAT_VERSION, parts=parts), old, entries)
 
     def _inherited(self, heirs: Mapping[int, int]) -> list[Part]:
         """New segments in which each heir has the postings of its former holder."""
         state, left, parts = self.snapshot.manifest, dict(heirs), []
         while left:  # A holder has an heir for each kind among its copies, and a round serves one of them.
             renumbered = {holder: heir for heir, holder in left.items()}
-            others = [n for segment in self.snapshot.segments for n in segment.numbers.tolist() if n not in renumbered]
-            sources = buried(self.segments_folder, state.parts, others)
-            parts.append(segments.write_merged(self.segments_folder, state.layouts, sources, renumbered))
+            sources = buried(self.segments_folder, state.parts, renumbered, invert=True)
+            for is_sparse in {part.sparse for part in sources}:
+                alike = [part for part in sources if part.sparse == is_sparse]
+                parts.append(merged(self.segments_folder, state, alike, renumbered))
             for heir in renumbered.values():
                 del left[heir]
         return parts
@@ -169,32 +170,42 @@ class Writer:
         old, state = [self.snapshot.entry(number) for number in holders], self.snapshot.manifest
         state = amended(state, version=FORMAT_VERSION, parts=purged(self.segments_folder, state, holders))
         with self._refiling(state, old, [entry.as_copy_of(holders[entry.number]) for entry in old]) as transaction:
-            for entry in old:
-                transaction.delete(waveforms.key(entry))
+            _swap_blobs(transaction, old, {})
 
     @contextmanager
     def _refiling(
         self, state: Manifest, old: Sequence[IndexEntry], new: Sequence[IndexEntry]
     ) -> Iterator[lmdb.Transaction]:
         """The transaction that publishes `state`, with the new entries in the place of the old."""
-        with self.publishing(amended(state, copies=state.copies + _copies(new) - _copies(old))) as transaction:
+        state = amended(state, copies=state.copies + _copies(new) - _copies(old))
+        before, after = (
+            {(e.reference.id, manifest.listing(e.number, e.reference)) for e in each} for each in (old, new)
+        )
+        with self.publishing(state, {id for id, _ in before ^ after}) as transaction:
             for entry in old:
                 unfile_entry(transaction, entry)
             for entry in new:
                 file_entry(transaction, entry, msgspec.json.encode(entry))
             yield transaction
 
-    def sweep_waveforms(self) -> None:
-        """Delete the waveforms that were replaced, and those that were staged in vain."""
-        waveforms.sweep(self.handle, Snapshot(self._folder, self.handle).entries())
+    def sweep_blobs(self) -> None:
+        """Delete the blobs that were replaced, and those that were staged in vain."""
+        blobs.sweep(self.handle, Snapshot(self._folder, self.handle).entries())
 
     def merge(self, added_s: float = 0.0) -> None:
         """Merge until the policy asks for no more. The more audio the caller has added, the further that goes."""
-        living = sum(part.load.living for part in self.snapshot.manifest.parts)
-        added = round(living * added_s / self.snapshot.duration_s) if living else 0
-        while state := merged_once(self.segments_folder, self.snapshot.manifest, added):
+        while state := merged_once(self.segments_folder, self.snapshot.manifest, added_s):
             with self.publishing(state):
                 pass
+
+
+def _swap_blobs(
+    transaction: lmdb.Transaction, gone: Iterable[IndexEntry], new: Mapping[bytes, bytes | memoryview]
+) -> None:
+    for key in (key for entry in gone for key in blobs.keys(entry)):
+        transaction.delete(key)
+    for key, blob in new.items():
+        transaction.put(key, blob)
 
 
 def _copies(entries: Iterable[IndexEntry]) -> int:

@@ -33,6 +33,14 @@ class Events:
         sql = "SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?"
         return [Event(*row) for row in self._database.rows(sql, number, limit)]
 
+    def references_played(self, after: int, last: int) -> list[str]:
+        """The ids of the music whose plays ended or were amended in the events after one number, up to another."""
+        sql = (
+            "SELECT DISTINCT json_extract(CAST(body AS TEXT), '$.data.reference') FROM events "
+            "WHERE number > ? AND number <= ? AND kind = 'music' AND type IN ('play.ended', 'play.amended')"
+        )
+        return [id for (id,) in self._database.rows(sql, after, last)]
+
     def start_of(self, play_id: str) -> Event | None:
         """The `play.started` of a play, while it is kept."""
         sql = "SELECT * FROM events WHERE subject = ? AND type = 'play.started' ORDER BY number DESC"

@@ -17,6 +17,7 @@ from store.journal.impairments import Impairments
 from store.journal.names import Names
 from store.journal.outbox import Outbox
 from store.journal.plays import Plays
+from store.journal.promotions import Promotions
 from store.journal.receipts import Receipts
 from store.journal.reserve import Reserve
 from store.journal.scope import EVERYTHING
@@ -52,6 +53,7 @@ class Journal:
         self.holds = Holds(self.database)
         self.discoveries = Discoveries(self.database)
         self.comparisons = Comparisons(self.database)
+        self.promotions = Promotions(self.database)
         self.events = Events(self.database)
         self.outbox = Outbox(self.database, self.events)
         self.receipts = Receipts(self.database)

@@ -171,6 +171,14 @@ class Plays:
         )
         return [play_id(key) for (key,) in self._database.rows(sql, id, msgspec.json.encode(editions).decode())]
 
+    def last_starts(self, ids: Sequence[str]) -> list[float]:
+        """When the latest final play of each of these references started, or 0 if it has none."""
+        sql = (
+            "SELECT (SELECT max(start) FROM plays WHERE status = 'final' "
+            "AND reference = (SELECT reference FROM editions e WHERE e.id = value)) FROM json_each(?)"
+        )
+        return [start or 0.0 for (start,) in self._database.rows(sql, msgspec.json.encode(ids).decode())]
+
     def metadata_names(self) -> list[str]:
         """The name of every field of metadata that any play has had."""
         return [name for (name,) in self._database.rows("SELECT name FROM metadata_names")]

@@ -408,6 +408,11 @@ CREATE TABLE oddities (
 ) WITHOUT ROWID;
 """
 
+_PROMOTIONS = """
+-- The references that have joined the deep index, and for which the recorded air is still to be searched again.
+CREATE TABLE promotions (reference TEXT PRIMARY KEY);
+"""
+
 MIGRATIONS = (
     _FIRST,
     _HOLDS,
@@ -422,4 +427,5 @@ MIGRATIONS = (
     _SOUND,
     _INTERRUPTED_SPOTS,
     _DISCOVERIES,
+    _PROMOTIONS,
 )

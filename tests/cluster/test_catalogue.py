@@ -8,7 +8,7 @@ from monitor.cluster.layout import OBJECTS_STREAM
 from monitor.cluster.objects import SharedObjects
 from store.errors import AirtallyError
 from store.index import Index
-from tests.support.index import SCHEMES, addition, contents
+from tests.support.index import ONE_SCHEME, SCHEMES, addition, contents, move
 
 
 async def stored(client):
@@ -44,6 +44,24 @@ async def test_the_catalogue_reaches_a_node_and_old_pieces_are_cleared_out(clien
     await publisher.publish(objects)
     await CatalogueFetcher(tmp_path / "new").fetch(objects)
     assert contents(Index(tmp_path / "new").snapshot()) == contents(index.snapshot())
+
+
+async def test_a_new_node_has_the_deep_index_and_every_new_spot_before_the_rest(client, tmp_path):
+    index, node, objects = Index(tmp_path / "hub"), Index(tmp_path / "node"), await SharedObjects.open(client)
+    publisher, fetcher = CataloguePublisher(tmp_path / "hub"), CatalogueFetcher(tmp_path / "node")
+    with index.writer() as writer:
+        writer.set_methods(ONE_SCHEME)
+        writer.change(add=[addition("rare")])
+        move(writer, [0], {})
+    for number, name in enumerate(["spot", "newer spot"], 1):
+        with index.writer() as writer:
+            writer.change(add=[addition(name)])
+        await publisher.publish(objects)
+        await fetcher.fetch(objects)
+        assert bytes(node.snapshot().waveform(number)) == addition(name).fingerprints.waveform
+        assert (fetcher.name, fetcher.whole, node.snapshot().sparse_segments) == (publisher.name, False, ())
+    await fetcher.fetch(objects)
+    assert fetcher.whole and contents(node.snapshot()) == contents(index.snapshot())
 
 
 async def test_a_download_that_is_cut_is_not_taken_for_whole(client):

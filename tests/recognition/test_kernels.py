@@ -50,6 +50,11 @@ def _postings(bucket_starts, frames, carried=None):
     return Postings(starts, frames, _read_only(carried), None, None)
 
 
+def _leaders(votes, *lookup, most, **options):
+    votes.cast(*lookup, **options)
+    return votes.leaders(most)
+
+
 def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
     # Key 0 is at reference frames 10 and 2, key 1 at frame 11, and key 2 at frames 12 and 7.
     postings, votes = _postings([0, 2, 3, 5], [10, 2, 11, 12, 7]), Votes(64, 1, 0.0)
@@ -59,7 +64,7 @@ def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
             np.array(keys, np.int32)[:, None].copy(),
             _weights(np.zeros((len(keys), 16)), np.zeros(len(keys))),
         )
-        return votes.cast(postings, probes, packed, first_frame, tick, budget=100, most=4)[:, 0].tolist()
+        return _leaders(votes, postings, probes, packed, first_frame, tick, budget=100, most=4)[:, 0].tolist()
 
     assert vote([0], 6, 1) == []  # Offsets +4 and -4 are not one offset.
     assert vote([1, 2], 7, 2) == [4]
@@ -72,12 +77,12 @@ def test_a_lookup_stops_at_its_budget_and_samples_crowded_buckets():
     starts = np.concatenate([[0], np.cumsum(sizes)])
     postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
     probes, packed = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _weights(np.zeros((1, 128)), np.ones(1))
-    leaders = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 1, budget=25, most=100)
+    leaders = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 1, budget=25, most=100)
     assert sorted(leaders[:, 0]) == [*range(2496, 2504), *range(5000, 5020)]
-    later = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 9, budget=8, most=100)
+    later = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 9, budget=8, most=100)
     assert len(later) == 8
     assert set(later[:, 0]).isdisjoint(leaders[:, 0])
-    earlier = Votes(16384, 1, 0.0).cast(postings, probes, packed, 0, 1, budget=25, most=100, end_row=20)
+    earlier = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 1, budget=25, most=100, end_row=20)
     assert sorted(earlier[:, 0]) == list(range(20))
 
 
@@ -86,8 +91,15 @@ def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
     rng = np.random.default_rng(seed)
     weights, bits = rng.choice([-0.25, 0.25], (1, 128)), rng.integers(2, size=(count, 128), dtype=np.uint8)
     scores, postings = bits @ weights[0], _postings([0, count], np.arange(count), _packed(bits))
-    leaders = Votes(16384, 1, 0.1).cast(
-        postings, np.zeros((1, 1), np.int32), _weights(weights, np.zeros(1)), 0, 1, budget=100, most=5
+    leaders = _leaders(
+        Votes(16384, 1, 0.1),
+        postings,
+        np.zeros((1, 1), np.int32),
+        _weights(weights, np.zeros(1)),
+        0,
+        1,
+        budget=100,
+        most=5,
     )
     assert scores[leaders[:, 0]].tolist() == sorted(scores[scores > 0.1], reverse=True)[:5]
 

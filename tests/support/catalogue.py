@@ -4,12 +4,13 @@ import shutil
 import wave
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from monitor.base.samples import RATE_HZ
-from monitor.catalogue import Catalogue
+from monitor.catalogue import Catalogue, rotation
 from monitor.demo import synth
 
 SONGS = {"song-1": (1, 30), "song-2": (2, 30), "song-3": (3, 30)}
@@ -23,6 +24,16 @@ def write_wav(path, samples, rate_hz=RATE_HZ):
         file.setparams((1, 2, rate_hz, 0, "NONE", ""))
         file.writeframes((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
     return path
+
+
+def make_music_sparse(data):
+    """Move all songs to the sparse index, as if the catalogue were very large."""
+    with mock.patch.object(rotation, "DEEP_S", 0), Catalogue(data).index.writer() as writer:
+        rotation.rotate(writer, data)
+
+
+def sparse_ids(data):
+    return {entry.reference.id for entry in Catalogue(data).index.snapshot().entries() if entry.codes_digest}
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,13 @@
 import numpy as np
 
 from store.index import Addition, manifest
-from store.index.records import Description, Fingerprints, Layout, Origin, Reference, Scheme
+from store.index.records import Description, Fingerprints, Layout, Origin, Reference, Scheme, SparseDescription
 from store.index.segments import Described
 
 SCHEMES = {"wide": Scheme(b"a model", Layout(64, True)), "narrow": Scheme(b"", Layout(16, False))}
+
+ONE_SCHEME = {"wide": SCHEMES["wide"]}
+"""Only a catalogue of one method has a sparse index."""
 
 
 def addition(reference_id, seed=0, frames=None):
@@ -22,6 +25,40 @@ def addition(reference_id, seed=0, frames=None):
         )
     reference = Reference(reference_id, "music", frames / 10, {"title": f"take {seed}"})
     return Addition(reference, Origin("", "", "", ""), Fingerprints(descriptions, random.bytes(7 * frames)))
+
+
+def sparse_description(codes):
+    """Made up from the codes alone, with keys that crowd a few buckets."""
+    rows = np.flatnonzero(codes[:, 0] % 3).astype(np.uint32)
+    keys = (codes[rows, 0] >> 32).astype(np.uint32) & 0xF000F00F
+    return SparseDescription(len(codes), keys, codes[rows, 1] >> 16, rows)
+
+
+def move(writer, numbers, additions):
+    """Move recordings to the other index. `additions` has what each was made of, under its number."""
+    sparse = {number for number in numbers if writer.snapshot.entry(number).codes_digest}
+    if sparse:
+        writer.make_deep({number: additions[number].fingerprints.descriptions for number in sparse})
+    if deep := set(numbers) - sparse:
+        writer.make_sparse({number: sparse_description(writer.snapshot.codes(number)["wide"]) for number in deep})
+
+
+def _sparse_recordings(snapshot):
+    """The number and the codes of each, after a check of its postings."""
+    for segment in snapshot.sparse_segments:
+        buckets = np.repeat(np.arange(len(segment.bucket_starts) - 1), np.diff(segment.bucket_starts))
+        keys = buckets << 32 - segment.bucket_bits | (segment.carried >> 48).astype(int)
+        assert (np.diff(keys) >= 0).all()
+        for position in np.flatnonzero(segment.alive):
+            start, end = segment.reference_starts[position : position + 2]
+            own = np.flatnonzero((start <= segment.rows) & (segment.rows < end))
+            own = own[np.argsort(segment.rows[own])]
+            codes = snapshot.codes(segment.numbers[position])["wide"]
+            wanted = sparse_description(codes)
+            assert (end - start, keys[own].tolist()) == (wanted.row_count, wanted.keys.tolist())
+            assert np.array_equal(segment.carried[own] << 16 >> 16, wanted.carried)
+            assert np.array_equal(segment.rows[own] - start, wanted.rows)
+            yield segment.numbers[position], {"wide": (codes.tolist(), "sparse")}
 
 
 def _plain(codes, keys, frames):
@@ -40,10 +77,10 @@ def expected(additions, methods=SCHEMES):
     }
 
 
-def stored_waveforms(index):
+def stored_waveforms(index, prefix=manifest.WAVEFORM):
     """How many the main file holds, whether in use or not."""
     with index.writer() as writer, writer.handle.environment.begin() as transaction:
-        return sum(key.startswith(manifest.WAVEFORM) for key in transaction.cursor().iternext(values=False))
+        return sum(key.startswith(prefix) for key in transaction.cursor().iternext(values=False))
 
 
 def rebuild(index, seed):
@@ -56,9 +93,7 @@ def rebuild(index, seed):
             assert building.publish(writer)
 
 
-def contents(snapshot):
-    """Each living reference with its waveform, codes and postings, read back from the inverted index."""
-    found = {}
+def deep_recordings(snapshot):
     for segment in snapshot.segments:
         for position in np.flatnonzero(segment.alive):
             descriptions = {}
@@ -70,14 +105,20 @@ def contents(snapshot):
                 start, end = postings.reference_starts[position : position + 2]
                 own = (start <= postings.frames) & (postings.frames < end)
                 descriptions[method] = _plain(postings.codes[start:end], keys[own], postings.frames[own] - start)
-            number = segment.numbers[position]
-            reference = snapshot.reference(number)
-            assert reference.id not in found
-            found[reference.id] = reference, bytes(snapshot.waveform(number)), descriptions
-            for copy, name in snapshot.copies(number).items():
-                entry = snapshot.entry(copy)
-                assert (entry.holder, entry.reference.id, entry.reference.kind) == (number, name, reference.kind)
-                found[name] = entry.reference, *found[reference.id][1:]
+            yield segment.numbers[position], descriptions
+
+
+def contents(snapshot):
+    """Each living reference with its waveform, codes and postings, read back from the inverted index."""
+    found = {}
+    for number, descriptions in (*deep_recordings(snapshot), *_sparse_recordings(snapshot)):
+        reference = snapshot.reference(number)
+        assert reference.id not in found
+        found[reference.id] = reference, bytes(snapshot.waveform(number)), descriptions
+        for copy, name in snapshot.copies(number).items():
+            entry = snapshot.entry(copy)
+            assert (entry.holder, entry.reference.id, entry.reference.kind) == (number, name, reference.kind)
+            found[name] = entry.reference, *found[reference.id][1:]
     assert len(found) == len(snapshot)
     assert sorted(found) == sorted(entry.reference.id for entry in snapshot.entries())
     return found

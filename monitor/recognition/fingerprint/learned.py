@@ -80,14 +80,18 @@ class Learned(Method):
         return Frames(words, probes, weights, bias)
 
     def describe(self, frames: Frames) -> Description:
-        count = len(frames.words)
-        probes = frames.probes[:, : REGIONS * max(_SHORT_FRAMES // max(count, 1), 1)]
-        numbers, columns = np.nonzero(probes >= 0)
-        if count > _SHORT_FRAMES:
-            in_turn = columns == numbers % REGIONS
-            numbers, columns = numbers[in_turn], columns[in_turn]
-        keys = probes[numbers, columns].astype(np.uint32)
-        return Description(frames.words.astype("<u2").view(np.uint64), keys, numbers.astype(np.uint32))
+        return Description(frames.words.astype("<u2").view(np.uint64), *postings_of(frames.probes))
+
+
+def postings_of(probes: NDArray[np.int32]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """The keys and the frames of a reference's postings, from its frames' probes."""
+    count = len(probes)
+    probes = probes[:, : REGIONS * max(_SHORT_FRAMES // max(count, 1), 1)]
+    numbers, columns = np.nonzero(probes >= 0)
+    if count > _SHORT_FRAMES:
+        in_turn = columns == numbers % REGIONS
+        numbers, columns = numbers[in_turn], columns[in_turn]
+    return probes[numbers, columns].astype(np.uint32), numbers.astype(np.uint32)
 
 
 class _Extractor(Extractor):

@@ -27,6 +27,10 @@ class Candidate(NamedTuple):
     pitch: float
 
 
+Scored = tuple[float, int, int, int, int]
+"""A score, a reference's number, the offset within it, and the first and the end frame, in the stream's frames."""
+
+
 @kernel
 def score_leaders(
     leaders: NDArray[np.int64],
@@ -38,11 +42,8 @@ def score_leaders(
     numbers: NDArray[np.uint32],
     alive: NDArray[np.bool_],
     least: float,
-) -> list[tuple[float, int, int, int, int]]:
-    """Score each leader along the stream's recent past, and keep each reference's best ones if they reach `least`.
-
-    Returns (score, number, offset within the reference, first frame, end frame), in the stream's frames.
-    """
+) -> list[Scored]:
+    """Score each leader along the stream's recent past, and keep each reference's best ones if they reach `least`."""
     for offset in leaders[:, 0]:
         for row in range((first_frame + offset) // stride, (first_frame + len(packed) + offset) // stride + 4, 4):
             prefetch(codes, row)

@@ -58,13 +58,9 @@ class Matcher:
         self.methods = [load_method(name, model) for name, model in self.models.items()]
         self.decision_model = snapshot.decision_model
         self.segments = snapshot.segments
-        self.hours = snapshot.duration_s / 3600
+        self.hours = snapshot.deep_s / 3600
+        """Of the references in the deep index."""
         self._loaded: dict[int, LoadedReference] = {}
-        self._places = {
-            number: (segment, index)
-            for segment in self.segments
-            for index, number in enumerate(segment.numbers.tolist())
-        }
 
     @cached_property
     def has_short_references(self) -> bool:
@@ -80,11 +76,7 @@ class Matcher:
         if (loaded := self._loaded.get(number)) is None:
             if len(self._loaded) >= _MOST_LOADED:
                 self._loaded.clear()
-            segment, index = self._places[number]
-            codes = {
-                name: postings.codes[postings.reference_starts[index] : postings.reference_starts[index + 1]]
-                for name, postings in segment.postings.items()
-            }
+            codes = self.snapshot.codes(number)
             waveform = Waveform.from_bytes(self.snapshot.waveform(number))
             reference, copies = self.snapshot.reference(number), tuple(self.snapshot.copies(number).values())
             loaded = self._loaded[number] = LoadedReference(number, reference, codes, waveform, copies)

@@ -10,14 +10,16 @@ from monitor.recognition.search.candidates import Candidate, score_leaders
 from monitor.recognition.search.history import MethodHistory
 from monitor.recognition.search.matcher import Matcher
 from monitor.recognition.search.scoring import PackedWeights
+from monitor.recognition.search.sparse_search import SparseSearch
 from monitor.recognition.search.votes import Votes
 
 # On held-out audio with 4 and with 400 hours of references, more postings found no more plays.
 _POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
-_LEADERS = 32
-_SMALL_SEGMENT_POSTINGS, _SMALL_SEGMENT_LEADERS = 500, 12  # Beside its share, so that new references are searched well.
+_LEAST_POSTINGS = 500  # Beside that budget, for a small catalogue.
+_LEADERS = 44
 SCORED_TICKS = 8
 _LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
+_LEAST_SPARSE_SCORE, _LEAST_WARPED_SPARSE_SCORE = 20.0, 15.0  # Such a candidate's waveform is read from the disk.
 _FLOOR = 0.3
 
 
@@ -28,11 +30,17 @@ class MethodSearch:
         self._method_history = method_history
         self.method = method = method_history.method
         sizes = [len(segment.postings[method.name].frames) for segment in matcher.segments]
+        # Small segments hold what was added or has aired of late, so they get more than their share of the budget.
         self._segments = [
-            (segment, segment.postings[method.name], size / sum(sizes))
+            (segment, segment.postings[method.name], math.sqrt(size) / sum(map(math.sqrt, sizes)))
             for segment, size in zip(matcher.segments, sizes, strict=True)
             if size
         ]
+        self._sparse = None
+        if sparse_segments := matcher.snapshot.sparse_segments:
+            self._sparse = SparseSearch(
+                sparse_segments, lambda n: matcher.snapshot.codes(n)[method.name], method.stride
+            )
         self._tick_frames = TICK_SAMPLES // method.hop_samples
         floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
         self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride, floor)
@@ -43,13 +51,13 @@ class MethodSearch:
         end = tick * self._tick_frames - self.method.lag_frames
         packed = self._method_history.packed(end - SCORED_TICKS * self._tick_frames, end)
         probes = self._method_history.probes(end - ticks * self._tick_frames, end)
-        return self._search(packed, probes, end, tick, ticks * effort, effort, 1.0, _LEAST_SCORE)
+        return self._search(packed, probes, end, tick, ticks * effort, effort, 1.0)
 
     def warped(self, tick: int, pitch: float, ticks: int) -> list[Candidate]:
         """Look up the last `ticks` as if their pitch had been multiplied by this."""
         end = tick * self._tick_frames - self.method.lag_frames
         packed, probes = self._method_history.warped(end - ticks * self._tick_frames, end, pitch)
-        return self._search(packed, probes, end, tick, ticks / 3, 1.0, pitch, _LEAST_WARPED_SCORE)
+        return self._search(packed, probes, end, tick, ticks / 3, 1.0, pitch)
 
     def _search(
         self,
@@ -60,26 +68,25 @@ class MethodSearch:
         budget_ticks: float,
         effort: float,
         pitch: float,
-        least: float,
     ) -> list[Candidate]:
         stride, hop = self.method.stride, self.method.hop_samples
         first, probed = end - len(packed), packed[len(packed) - len(probes) :]
-        found = []
-        for place, (segment, postings, share) in enumerate(self._segments):
-            leaders = self._votes.cast(
-                postings,
-                probes,
-                probed,
-                end - len(probes),
-                tick,
-                budget=int(self._postings_a_tick * budget_ticks * share) + _SMALL_SEGMENT_POSTINGS,
-                most=int(_LEADERS * share) + _SMALL_SEGMENT_LEADERS,
-                effort=effort,
-                salt=(place * 64 + round(pitch * 100) - 100) % 1024,
+        budget, salt = int(self._postings_a_tick * budget_ticks) + _LEAST_POSTINGS, (round(pitch * 100) - 100) % 1024
+        for place, (_, postings, share) in enumerate(self._segments):
+            own = int(budget * share)
+            self._votes.cast(
+                postings, probes, probed, end - len(probes), tick, budget=own, effort=effort, salt=salt, segment=place
             )
-            if len(leaders):
-                references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
-                found += score_leaders(leaders, packed, first, stride, *references, least)
+        leaders, found = self._votes.leaders(_LEADERS), []
+        least = _LEAST_SCORE if pitch == 1.0 else _LEAST_WARPED_SCORE
+        for place in set(leaders[:, 2].tolist()):
+            segment, postings, _ = self._segments[place]
+            own_leaders = leaders if len(self._segments) == 1 else leaders[leaders[:, 2] == place]
+            references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
+            found += score_leaders(own_leaders, packed, first, stride, *references, least)
+        if self._sparse:
+            least = _LEAST_SPARSE_SCORE if pitch == 1.0 else _LEAST_WARPED_SPARSE_SCORE
+            found += self._sparse.search(packed, probes, first, tick, least=least, effort=effort, salt=salt)
         return [
             Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found
         ]

@@ -1,5 +1,7 @@
 """Looking keys up in the inverted index, and rolling votes on the offsets that their postings imply."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,6 +29,7 @@ _SLOT = np.dtype([("offset", np.int64), ("votes", np.float32), ("tick", np.int32
 `row` is the frame of the last posting that voted for it, which says whose offset it is.
 """
 _PLACE_BITS = 14
+_SALT_BITS, _SEGMENT_BIT = 10, 40  # A slot's offset has the salt below it, and its segment's place far above it.
 
 _KEPT_A_TICK = 0.88  # Votes fade by half in two seconds.
 _FADING = (_KEPT_A_TICK ** np.arange(64)).astype(np.float32)
@@ -38,6 +41,7 @@ _TICKS_A_SAMPLE = 8  # Then the sample moves on, since it may hold only removed 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread most evenly between 0 and 1.
 _AHEAD = 6
 _CODES = LANES // 2
+_NO_LEADERS = np.empty((0, 3), np.int64)
 
 
 class Votes:
@@ -50,6 +54,7 @@ class Votes:
     def __init__(self, slots: int, stride: int, floor: float) -> None:
         self._table = np.zeros(slots, _SLOT)
         self._stride, self._floor = stride, floor
+        self._voted: list[NDArray[np.int32]] = []
 
     def cast(
         self,
@@ -60,25 +65,50 @@ class Votes:
         tick: int,
         *,
         budget: int,
-        most: int,
         effort: float = 1.0,
         salt: int = 0,
+        segment: int = 0,
         end_row: int = -1,
-    ) -> NDArray[np.int64]:
-        """Vote for `posting's frame * stride - stream's frame`, and return those that lead then, as (offset, row).
+    ) -> None:
+        """Look the probes up in one deep segment, and vote for `posting's frame * stride - stream's frame`.
 
         The likeliest probes of all frames go first, up to `budget` postings, and to the share `effort` of the probes.
-        `salt`, under 1,024, keeps the votes of different searches apart. If `end_row` is given, only the postings of
-        the frames before it vote.
+        `salt`, under 1,024, keeps the votes of different searches apart. `segment` is the segment's place among those
+        that are searched. If `end_row` is given, only the postings of the frames before it vote.
         """
-        buckets, leaders = np.empty((probes.size, 3), np.int64), np.empty((most, 2), np.int64)
+        buckets = np.empty((probes.size, 3), np.int64)
         place = (0.5 + tick // _TICKS_A_SAMPLE * _GOLDEN_RATIO) % 1
         count, size = _buckets(probes, postings.bucket_starts, postings.frames, end_row, budget, effort, place, buckets)
         hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
         count = _hits(buckets[:count], postings.carried, packed, self._floor, hits, votes)
         least = 0.0 if len(postings.carried) else _SECOND_VOTE
-        vote = first_frame, self._stride, salt, tick, least
-        return leaders[: _leaders(hits[:count], votes, postings.frames, *vote, self._table, leaders)]
+        if count:
+            self.enter(hits[:count], votes, postings.frames, first_frame, tick, salt, segment, least)
+
+    def enter(
+        self,
+        hits: NDArray[np.int64],
+        votes: NDArray[np.float64],
+        rows: NDArray[np.uint32],
+        first_frame: int,
+        tick: int,
+        salt: int,
+        segment: int,
+        least: float,
+    ) -> None:
+        """Count the votes of some postings, each with its stream's frame in the high half. `rows` has their frames.
+
+        An offset can lead once it has more than the `least` votes.
+        """
+        origin = first_frame - (segment << _SEGMENT_BIT)
+        self._voted.append(_enter(hits, votes, rows, origin, self._stride, salt, tick, least, self._table))
+
+    def leaders(self, most: int) -> NDArray[np.int64]:
+        """Of the offsets that got a vote since the last call, those with the most: rows of (offset, row, segment)."""
+        voted, self._voted = self._voted, []
+        if not voted:
+            return _NO_LEADERS
+        return _leaders(voted[0] if len(voted) == 1 else np.concatenate(voted), self._table, most)
 
 
 @lean_kernel
@@ -106,7 +136,7 @@ def _buckets(
             if key >= 0:
                 first, end = signed(starts[key]), signed(starts[key + 1])
                 if end_row >= 0:
-                    end = _first_from(rows, first, end, end_row)
+                    end = first_from(rows, first, end, end_row)
                 if end - first > cap:
                     first += signed(place * (end - first - _SAMPLED))
                     end = first + _SAMPLED
@@ -119,8 +149,8 @@ def _buckets(
 
 
 @lean_kernel
-def _first_from(rows: NDArray[np.uint32], first: int, end: int, row: int) -> int:
-    """The first posting of a bucket whose frame is `row` or later, or else the bucket's end."""
+def first_from(rows: NDArray[Any], first: int, end: int, row: Any) -> int:
+    """The first place in a sorted stretch of an array whose value is `row` or more, or else the stretch's end."""
     while first < end:
         middle = (first + end) // 2
         first, end = (middle + 1, end) if rows[middle] < row else (first, middle)
@@ -163,7 +193,7 @@ def _hits(
 
 
 @kernel
-def _leaders(
+def _enter(
     hits: NDArray[np.int64],
     votes: NDArray[np.float64],
     posting_frames: NDArray[np.uint32],
@@ -173,33 +203,44 @@ def _leaders(
     tick: int,
     least: float,
     table: NDArray[np.void],
-    leaders: NDArray[np.int64],
-) -> int:
-    """Enter the votes, and fill in the offsets that got one and have the most. Returns their number."""
+) -> NDArray[np.int32]:
+    """Returns the slots that got a vote and can lead."""
     rows = np.empty(len(hits), np.uint32)
     for hit in range(len(hits)):  # In a loop of their own, these reads wait for memory together.
         rows[hit] = posting_frames[hits[hit] & 0xFFFFFFFF]
-    ranks, count = np.zeros(len(hits) + LANES, np.int32), 0
+    voted, count = np.empty(len(hits), np.int32), 0
     for hit in range(len(hits)):
-        offset = (signed(rows[hit]) * stride - first_frame - (hits[hit] >> 32)) * 1024 + salt
+        offset = (signed(rows[hit]) * stride - first_frame - (hits[hit] >> 32)) * (1 << _SALT_BITS) + salt
         place = signed(np.uint64(offset) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & (len(table) - 1)
         slot = table[place]
         held = slot["votes"] * _FADING[min(tick - slot["tick"], len(_FADING) - 1)]
         total = np.float32(votes[hit]) + held * (slot["offset"] == offset)
         if total >= held:
             slot["offset"], slot["votes"], slot["tick"], slot["row"] = offset, total, tick, rows[hit]
-            ranks[count] = place
+            voted[count] = place
             count += total > least
-    for voted in range(count):  # The bits of a positive float sort as it does.
-        ranks[voted] |= np.float32(table[ranks[voted]]["votes"]).view(np.int32) >> _PLACE_BITS << _PLACE_BITS
-    ranks[count], last = 0, 0x7FFFFFFF
-    for leader in range(len(leaders)):
+    return voted[:count]
+
+
+@kernel
+def _leaders(voted: NDArray[np.int32], table: NDArray[np.void], most: int) -> NDArray[np.int64]:
+    count, last = len(voted), 0x7FFFFFFF
+    ranks, leaders = np.zeros(count + LANES, np.int32), np.empty((most, 3), np.int64)
+    for each in range(count):  # The bits of a positive float sort as it does.
+        ranks[each] = voted[each] | np.float32(table[voted[each]]["votes"]).view(np.int32) >> _PLACE_BITS << _PLACE_BITS
+    for leader in range(most):
         best = filled(np.int32(0))
         for first in range(0, count, LANES):
             best = max(best, where(load(ranks, first) < last, load(ranks, first), 0))
         last = highest(best)
         if not last:
-            return leader
+            return leaders[:leader]
         slot = table[last & (1 << _PLACE_BITS) - 1]
-        leaders[leader, 0], leaders[leader, 1] = slot["offset"] >> 10, slot["row"]
-    return len(leaders)
+        offset = slot["offset"] >> _SALT_BITS
+        segment = offset + (1 << _SEGMENT_BIT - 1) >> _SEGMENT_BIT
+        leaders[leader, 0], leaders[leader, 1], leaders[leader, 2] = (
+            offset - (segment << _SEGMENT_BIT),
+            slot["row"],
+            segment,
+        )
+    return leaders

@@ -20,10 +20,10 @@ def add(index, *names, seed=0):
         writer.change(add=[replace(new, origin=replace(new.origin, audio_digest=str(seed))) for new in additions])
 
 
-def copy(index, replica, most=None):
+def copy(index, replica, most=None, edition=None):
     """The names of the pieces that it took. After `most` it breaks off."""
     snapshot, moved = index.snapshot(), []
-    edition = PieceLister().edition(snapshot)
+    edition = edition or PieceLister().edition(snapshot)
     while lacking := replica.lacking(edition):
         for name in lacking:
             if len(moved) == most:
@@ -36,7 +36,7 @@ def copy(index, replica, most=None):
 
 
 def kinds(names):
-    return sorted("segment" if name.endswith(".mdb") else name.partition("-")[0] for name in names)
+    return sorted("segment" if name.endswith((".mdb", ".sparse")) else name.partition("-")[0] for name in names)
 
 
 def assert_alike(index, folder):
