@@ -20,7 +20,7 @@ from monitor.recognition.fingerprint.waveform import Waveform
 from monitor.recognition.search.candidates import Scored, score_leaders
 from monitor.recognition.search.scoring import PackedWeights, pack_weights
 from monitor.recognition.search.sparse_search import SparseSearch
-from monitor.recognition.search.votes import Votes
+from monitor.recognition.search.votes import Lookup, Votes
 from monitor.recognition.verification.shared_sound import SharedSound, is_all, shared_sound
 from store.index.records import IndexEntry, Reference, Segment, SparseSegment
 
@@ -122,21 +122,22 @@ class Overlaps:
                 continue
             end_row = -1 if earlier[-1] else int(postings.reference_starts[np.flatnonzero(earlier)[-1] + 1])
             references = postings.codes, postings.reference_starts, segment.numbers, earlier
-            for first, packed, probes in self._steps(query):
-                self._votes.cast(postings, probes, packed, first, self._tick, budget=_POSTINGS_A_STEP, end_row=end_row)
-                yield first, score_leaders(self._votes.leaders(_LEADERS), packed, first, 1, *references, _LEAST_SCORE)
+            for step in self._steps(query):
+                self._votes.cast(postings, step, _POSTINGS_A_STEP, end_row=end_row)
+                leaders, first = self._votes.leaders(_LEADERS), step.first_frame
+                yield first, score_leaders(leaders, step.packed, first, 1, *references, _LEAST_SCORE)
 
     def _in_sparse_index(self, number: int, query: OverlapQuery) -> Iterator[tuple[int, list[Scored]]]:
         if self._sparse_segments:
             search = SparseSearch(self._sparse_segments, lambda other: self._index.codes(other)[query.method], 1)
-            for first, packed, probes in self._steps(query):
-                yield first, search.search(packed, probes, first, self._tick, least=_LEAST_SCORE, below=number)
+            for step in self._steps(query):
+                yield step.first_frame, search.search(step, _LEAST_SCORE, below=number)
 
-    def _steps(self, query: OverlapQuery) -> Iterator[tuple[int, PackedWeights, NDArray[np.int32]]]:
+    def _steps(self, query: OverlapQuery) -> Iterator[Lookup]:
         step = _STEP_S * RATE_HZ // query.frame_samples
         for first in range(0, len(query.packed), step):
             self._tick += 64  # The votes of the last step have faded away by then.
-            yield first, query.packed[first : first + step], query.probes[first : first + step]
+            yield Lookup(query.packed[first : first + step], query.probes[first : first + step], first, self._tick)
 
     def notes(self, number: int, query: OverlapQuery, found: Resemblances, copies: Collection[int]) -> list[str]:
         """What to tell the user of a reference's overlaps. Those with `copies` would only repeat others."""

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, pairwise, starmap, takewhile
 
+import msgspec
+
 from monitor.ledger import AirLog, Ledger, Run
 from monitor.recognition.sighting import Sighting
 from monitor.repeats.query import Sought
@@ -39,8 +41,7 @@ class Unsearched:
         return self.first_new == _EVERYTHING
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(msgspec.Struct, frozen=True, omit_defaults=True):
     stream: str
     parts: tuple[Unsearched, ...]
     """In order, each starting where the last one ends."""
@@ -62,7 +63,8 @@ class Job:
     def during(self, start: float, end: float) -> "Job":
         """The part of this job in a stretch of time, which must reach into it."""
         parts = (part for part in self.parts if part.start <= end and part.end >= start)
-        return replace(self, parts=tuple(replace(p, start=max(p.start, start), end=min(p.end, end)) for p in parts))
+        clipped = tuple(replace(p, start=max(p.start, start), end=min(p.end, end)) for p in parts)
+        return Job(self.stream, clipped, self.promoted)
 
     def searched_below(self, sought_below: int) -> int:
         """What its air counts as searched for, once it is done. A search for promoted references does not add to it."""

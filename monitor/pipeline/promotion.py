@@ -4,7 +4,6 @@ The journal notes each promotion before the index changes, and keeps it until it
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from monitor.catalogue.rotation import rotate
@@ -58,7 +57,7 @@ def look_backs(
 
 
 def _seeking(air: Iterable[Job], ids: Sequence[str]) -> list[Job]:
-    return [replace(job, promoted=tuple(ids)) for job in air] if ids else []
+    return [Job(job.stream, job.parts, tuple(ids)) for job in air] if ids else []
 
 
 def _holders(snapshot: Snapshot, ids: Iterable[str]) -> Iterator[IndexEntry]:

@@ -35,7 +35,7 @@ def encode(rows: Sequence[Row]) -> bytes:
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class TextBlock:
     numbers: NDArray[np.uint32]
     ends: NDArray[np.uint32]
     kinds: NDArray[np.uint8]

@@ -184,15 +184,15 @@ class Snapshot:
         numbers: list[int] = np.concatenate(found).tolist()
         return numbers
 
-    def _blocks(self, ids: Iterable[str] | None = None) -> list[listing.Block]:
+    def _blocks(self, ids: Iterable[str] | None = None) -> list[listing.TextBlock]:
         """The listing of all references, or of those with these ids. It is valid while this snapshot is referenced."""
         if ids is not None:
             rows = [value for id in sorted(ids) if (value := self._get(manifest.ID + id.encode()))]
         elif self._get(listing.LAST_BLOCK) is None:
             rows = [value for _, value in self._under(manifest.ID)]
         else:
-            return [listing.Block.of(value) for _, value in self._under(manifest.LISTING)]
-        return [listing.Block.of(listing.encode(rows))]
+            return [listing.TextBlock.of(value) for _, value in self._under(manifest.LISTING)]
+        return [listing.TextBlock.of(listing.encode(rows))]
 
     def searched_texts(self) -> Iterator[tuple[int, bytes]]:
         """Each reference's number, and its id and its metadata's values as `search` sees them, each on a line."""

@@ -10,7 +10,7 @@ from monitor.recognition.fingerprint.method import Frames
 from monitor.recognition.fingerprint.waveform import HOP_BITS, HOP_WORDS
 from monitor.recognition.search.candidates import score_leaders
 from monitor.recognition.search.scoring import add_lines_scores, best_span, pack_weights
-from monitor.recognition.search.votes import Votes
+from monitor.recognition.search.votes import Lookup, Votes
 from monitor.recognition.verification.trace import trace
 from store.index.records import Postings
 
@@ -50,8 +50,8 @@ def _postings(bucket_starts, frames, carried=None):
     return Postings(starts, frames, _read_only(carried), None, None)
 
 
-def _leaders(votes, *lookup, most, **options):
-    votes.cast(*lookup, **options)
+def _leaders(votes, postings, probes, packed, first_frame, tick, *, budget, most, end_row=-1):
+    votes.cast(postings, Lookup(packed, probes, first_frame, tick), budget, end_row=end_row)
     return votes.leaders(most)
 
 

@@ -2,16 +2,12 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from monitor.base.samples import TICK_SAMPLES
-from monitor.recognition.search.candidates import Candidate, score_leaders
+from monitor.recognition.search.candidates import Candidate, Scored, score_leaders
 from monitor.recognition.search.history import MethodHistory
 from monitor.recognition.search.matcher import Matcher
-from monitor.recognition.search.scoring import PackedWeights
 from monitor.recognition.search.sparse_search import SparseSearch
-from monitor.recognition.search.votes import Votes
+from monitor.recognition.search.votes import Lookup, Votes
 
 # On held-out audio with 4 and with 400 hours of references, more postings found no more plays.
 _POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
@@ -19,7 +15,10 @@ _LEAST_POSTINGS = 500  # Beside that budget, for a small catalogue.
 _LEADERS = 44
 SCORED_TICKS = 8
 _LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
-_LEAST_SPARSE_SCORE, _LEAST_WARPED_SPARSE_SCORE = 20.0, 15.0  # Such a candidate's waveform is read from the disk.
+_LEAST_SPARSE_SCORE = 15.0  # Such a candidate's waveform is read from the disk.
+# A key of two words tolerates less error in the pitch than one word. So at the pitches that stations give songs, the
+# sparse index is also searched halfway between two of the usual ones.
+_HALF_STEP, _NEAR_PITCH = 1.0078, 1.05
 _FLOOR = 0.3
 
 
@@ -51,42 +50,43 @@ class MethodSearch:
         end = tick * self._tick_frames - self.method.lag_frames
         packed = self._method_history.packed(end - SCORED_TICKS * self._tick_frames, end)
         probes = self._method_history.probes(end - ticks * self._tick_frames, end)
-        return self._search(packed, probes, end, tick, ticks * effort, effort, 1.0)
+        lookup = Lookup(packed, probes, end - len(packed), tick, effort)
+        found = self._in_deep_index(lookup, ticks * effort, _LEAST_SCORE)
+        if self._sparse:
+            found += self._sparse.search(lookup, _LEAST_SPARSE_SCORE)
+        return self._candidates(found, 1.0)
 
     def warped(self, tick: int, pitch: float, ticks: int) -> list[Candidate]:
         """Look up the last `ticks` as if their pitch had been multiplied by this."""
+        lookup = self._warped_lookup(tick, pitch, ticks)
+        candidates = self._candidates(self._in_deep_index(lookup, ticks / 3, _LEAST_WARPED_SCORE), pitch)
+        if self._sparse:
+            candidates += self._candidates(self._sparse.search(lookup, _LEAST_SPARSE_SCORE), pitch)
+            if _HALF_STEP < (change := max(pitch, 1 / pitch)) < _NEAR_PITCH:
+                between = (change / _HALF_STEP) ** (1 if pitch > 1 else -1)
+                found = self._sparse.search(self._warped_lookup(tick, between, ticks), _LEAST_SPARSE_SCORE)
+                candidates += self._candidates(found, between)
+        return candidates
+
+    def _warped_lookup(self, tick: int, pitch: float, ticks: int) -> Lookup:
         end = tick * self._tick_frames - self.method.lag_frames
         packed, probes = self._method_history.warped(end - ticks * self._tick_frames, end, pitch)
-        return self._search(packed, probes, end, tick, ticks / 3, 1.0, pitch)
+        return Lookup(packed, probes, end - len(packed), tick, 1.0, round((pitch - 1) * 200) % 1024)
 
-    def _search(
-        self,
-        packed: PackedWeights,
-        probes: NDArray[np.int32],
-        end: int,
-        tick: int,
-        budget_ticks: float,
-        effort: float,
-        pitch: float,
-    ) -> list[Candidate]:
-        stride, hop = self.method.stride, self.method.hop_samples
-        first, probed = end - len(packed), packed[len(packed) - len(probes) :]
-        budget, salt = int(self._postings_a_tick * budget_ticks) + _LEAST_POSTINGS, (round(pitch * 100) - 100) % 1024
+    def _in_deep_index(self, lookup: Lookup, budget_ticks: float, least: float) -> list[Scored]:
+        """All segments share one budget and one set of leaders."""
+        budget = self._postings_a_tick * budget_ticks + _LEAST_POSTINGS
         for place, (_, postings, share) in enumerate(self._segments):
-            own = int(budget * share)
-            self._votes.cast(
-                postings, probes, probed, end - len(probes), tick, budget=own, effort=effort, salt=salt, segment=place
-            )
+            self._votes.cast(postings, lookup, int(budget * share), place)
         leaders, found = self._votes.leaders(_LEADERS), []
-        least = _LEAST_SCORE if pitch == 1.0 else _LEAST_WARPED_SCORE
-        for place in set(leaders[:, 2].tolist()):
-            segment, postings, _ = self._segments[place]
-            own_leaders = leaders if len(self._segments) == 1 else leaders[leaders[:, 2] == place]
-            references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
-            found += score_leaders(own_leaders, packed, first, stride, *references, least)
-        if self._sparse:
-            least = _LEAST_SPARSE_SCORE if pitch == 1.0 else _LEAST_WARPED_SPARSE_SCORE
-            found += self._sparse.search(packed, probes, first, tick, least=least, effort=effort, salt=salt)
+        for place, (segment, postings, _) in enumerate(self._segments):
+            if len(own := leaders if len(self._segments) == 1 else leaders[leaders[:, 2] == place]):
+                references = postings.codes, postings.reference_starts, segment.numbers, segment.alive
+                found += score_leaders(own, lookup.packed, lookup.first_frame, self.method.stride, *references, least)
+        return found
+
+    def _candidates(self, found: list[Scored], pitch: float) -> list[Candidate]:
+        hop = self.method.hop_samples
         return [
             Candidate(score, number, offset * hop, a * hop, b * hop, pitch) for score, number, offset, a, b in found
         ]

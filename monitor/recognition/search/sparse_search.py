@@ -14,7 +14,7 @@ from monitor.recognition.fingerprint.learned import REGIONS
 from monitor.recognition.fingerprint.sparse_words import HIGH_REGION, LOW_REGION, STEP_FRAMES, carried_of, key_of
 from monitor.recognition.search.candidates import Scored, score_leaders
 from monitor.recognition.search.scoring import PackedWeights
-from monitor.recognition.search.votes import Votes, first_from
+from monitor.recognition.search.votes import Lookup, Votes, first_from
 from store.index.records import CARRIED_BITS, TAG_BITS, SparseSegment
 
 # Pairs of the ranks of the two words' probes, the likeliest first.
@@ -44,41 +44,27 @@ class SparseSearch:
         self._segments, self._codes_of, self._stride = segments, codes_of, stride
         self._votes = Votes(_SLOTS, stride * STEP_FRAMES, floor=0.0)
 
-    def search(
-        self,
-        packed: PackedWeights,
-        probes: NDArray[np.int32],
-        first_frame: int,
-        tick: int,
-        *,
-        least: float,
-        effort: float = 1.0,
-        salt: int = 0,
-        below: int = 1 << 32,
-    ) -> list[Scored]:
-        """Look up the last frames of `packed`, whose `probes` these are, and score the leaders along all of it.
-
-        Only references with a number `below` this are scored.
-        """
-        unprobed, depth = len(packed) - len(probes), max(_LEAST_PROBES, round(effort * len(_RANKS)))
-        keys = _keys(probes, _RANKS[:depth])
+    def search(self, lookup: Lookup, least: float, below: int = 1 << 32) -> list[Scored]:
+        """The references with a number `below` this that score the `least` or more."""
+        keys = _keys(lookup.probes, _RANKS[: max(_LEAST_PROBES, round(lookup.effort * len(_RANKS)))])
         for place, segment in enumerate(self._segments):
-            hits, votes = _hits(keys, packed[unprobed:], segment.bucket_starts, segment.bucket_bits, segment.carried)
-            if len(hits):
-                self._votes.enter(hits, votes, segment.rows, first_frame + unprobed, tick, salt, place, _LEAST_VOTES)
-        by_number: dict[int, list[tuple[int, int]]] = {}
+            hits, votes = _hits(keys, lookup.probed, segment.bucket_starts, segment.bucket_bits, segment.carried)
+            self._votes.enter(lookup, hits, votes, segment.rows, place, _LEAST_VOTES)
+        by_number: dict[int, list[tuple[int, int, int]]] = {}
         for offset, row, place in self._votes.leaders(_LEADERS).tolist():
             segment = self._segments[place]
             position = segment.reference_starts.searchsorted(np.uint32(row), "right") - 1
             if segment.alive[position] and (number := int(segment.numbers[position])) < below:
                 start = int(segment.reference_starts[position]) * STEP_FRAMES * self._stride
-                by_number.setdefault(number, []).append((offset - start, 0))
+                by_number.setdefault(number, []).append((offset - start, 0, place))
         found = []
         for number, leaders in list(by_number.items())[:_MOST_READ]:
             codes, table = self._codes_of(number), np.array([0, 0, number], np.uint32)
             table[1], table.flags.writeable = len(codes), False
             reference = codes, table[:2], table[2:], _ALIVE
-            found += score_leaders(np.array(leaders), packed, first_frame, self._stride, *reference, least)
+            found += score_leaders(
+                np.array(leaders), lookup.packed, lookup.first_frame, self._stride, *reference, least
+            )
         return found
 
 

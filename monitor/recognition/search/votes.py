@@ -1,6 +1,6 @@
 """Looking keys up in the inverted index, and rolling votes on the offsets that their postings imply."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,23 @@ _CODES = LANES // 2
 _NO_LEADERS = np.empty((0, 3), np.int64)
 
 
+class Lookup(NamedTuple):
+    """Some recent frames of a stream. The last of them are looked up, and the leaders are scored along all."""
+
+    packed: PackedWeights
+    probes: NDArray[np.int32]
+    first_frame: int
+    tick: int
+    effort: float = 1.0
+    """The share of the probes that may be tried."""
+    salt: int = 0
+    """Under 1,024. It keeps the votes of different searches apart."""
+
+    @property
+    def probed(self) -> PackedWeights:
+        return self.packed[len(self.packed) - len(self.probes) :]
+
+
 class Votes:
     """The recent votes of one stream under one method.
 
@@ -56,52 +73,38 @@ class Votes:
         self._stride, self._floor = stride, floor
         self._voted: list[NDArray[np.int32]] = []
 
-    def cast(
-        self,
-        postings: Postings,
-        probes: NDArray[np.int32],
-        packed: PackedWeights,
-        first_frame: int,
-        tick: int,
-        *,
-        budget: int,
-        effort: float = 1.0,
-        salt: int = 0,
-        segment: int = 0,
-        end_row: int = -1,
-    ) -> None:
+    def cast(self, postings: Postings, lookup: Lookup, budget: int, segment: int = 0, end_row: int = -1) -> None:
         """Look the probes up in one deep segment, and vote for `posting's frame * stride - stream's frame`.
 
-        The likeliest probes of all frames go first, up to `budget` postings, and to the share `effort` of the probes.
-        `salt`, under 1,024, keeps the votes of different searches apart. `segment` is the segment's place among those
-        that are searched. If `end_row` is given, only the postings of the frames before it vote.
+        The likeliest probes of all frames go first, up to `budget` postings. `segment` is the segment's place among
+        those that are searched. If `end_row` is given, only the postings of the frames before it vote.
         """
+        probes, starts, effort = lookup.probes, postings.bucket_starts, lookup.effort
         buckets = np.empty((probes.size, 3), np.int64)
-        place = (0.5 + tick // _TICKS_A_SAMPLE * _GOLDEN_RATIO) % 1
-        count, size = _buckets(probes, postings.bucket_starts, postings.frames, end_row, budget, effort, place, buckets)
+        place = (0.5 + lookup.tick // _TICKS_A_SAMPLE * _GOLDEN_RATIO) % 1
+        count, size = _buckets(probes, starts, postings.frames, end_row, budget, effort, place, buckets)
         hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
-        count = _hits(buckets[:count], postings.carried, packed, self._floor, hits, votes)
+        count = _hits(buckets[:count], postings.carried, lookup.probed, self._floor, hits, votes)
         least = 0.0 if len(postings.carried) else _SECOND_VOTE
-        if count:
-            self.enter(hits[:count], votes, postings.frames, first_frame, tick, salt, segment, least)
+        self.enter(lookup, hits[:count], votes, postings.frames, segment, least)
 
     def enter(
         self,
+        lookup: Lookup,
         hits: NDArray[np.int64],
         votes: NDArray[np.float64],
         rows: NDArray[np.uint32],
-        first_frame: int,
-        tick: int,
-        salt: int,
         segment: int,
         least: float,
     ) -> None:
-        """Count the votes of some postings, each with its stream's frame in the high half. `rows` has their frames.
+        """Count the votes of some postings, each with its probed frame in the high half. `rows` has their frames.
 
         An offset can lead once it has more than the `least` votes.
         """
-        origin = first_frame - (segment << _SEGMENT_BIT)
-        self._voted.append(_enter(hits, votes, rows, origin, self._stride, salt, tick, least, self._table))
+        if len(hits):
+            origin = lookup.first_frame + len(lookup.packed) - len(lookup.probes) - (segment << _SEGMENT_BIT)
+            vote = origin, self._stride, lookup.salt, lookup.tick, least
+            self._voted.append(_enter(hits, votes, rows, *vote, self._table))
 
     def leaders(self, most: int) -> NDArray[np.int64]:
         """Of the offsets that got a vote since the last call, those with the most: rows of (offset, row, segment)."""
