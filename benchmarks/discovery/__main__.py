@@ -28,7 +28,6 @@ from monitor.repeats.recordings import sought
 from monitor.runtime.air_tasks import ALL_AIR_EVERY_S
 from store.intervals import seconds
 from store.journal import Journal
-from tests.support.recorded import Live, received
 
 _STREAMS, _ROUND_S = 6, 60
 
@@ -69,21 +68,6 @@ def _cost(data: Path, spot: Path, recordings: list[Path], hours: float) -> None:
     Catalogue(data).add_file(spot, kind="spot")
     cpu_s, printed = timed(*AIRTALLY, "rescan", "--format", "jsonl", "--data", data)
     print(f"rescan: {cpu_s:.1f} s for {len(printed.splitlines())} plays")
-    _live_cost(data, next(recording for recording in recordings if recording.suffix == ".mp3"), model)
-
-
-def _live_cost(data: Path, recording: Path, model: str) -> None:
-    """Two streams take turns at the same audio, and one of them keeps its words."""
-    files, began_s = WordFiles(data, "kept", model), time.process_time()
-    events = received(recording.read_bytes()[: 2 << 20])
-    spent_s = [time.process_time() - began_s] * 2
-    streams = Live(data, "plain"), Live(data, "kept", lambda words: files.add(words.first, words.codes))
-    for first in range(0, len(events), 20):
-        for number in (0, 1) if first % 40 else (1, 0):
-            began_s = time.process_time()
-            streams[number].hear(events[first : first + 20])
-            spent_s[number] += (time.process_time() - began_s) * bool(first)
-    print(f"keeping words adds {spent_s[1] / spent_s[0] - 1:.1%} to decoding and recognising")
 
 
 def _recall(data: Path, spots: Path, recordings: list[Path]) -> None:

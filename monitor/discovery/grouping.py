@@ -22,6 +22,7 @@ _EDGE_S = 1.5
 _BLUR_S = 0.6  # The edges of two matches differ by this much without any cause.
 _LONGEST_SPOTS_S = 95.0  # Three spots in a row. What is longer is taken for a song, of which a part is no other thing.
 _LEAST_SHARE = 0.6
+_SURE_DIFFERENCE = 0.21  # Two airings of a spot differ by less, and two voices under one loud bed by more.
 
 
 def is_airing(heard_s: float, whole_s: float) -> bool:
@@ -42,7 +43,7 @@ class Grouping:
             self._add_copy(pair.there.stream, pair, Place("", 0, whole_s))
 
     def take(self, pair: Pair, *, may_found: bool) -> None:
-        """Without `may_found`, the pair only gives further airings to discoveries that exist."""
+        """Without `may_found`, or if it may be only a shared bed, a pair only gives airings to existing discoveries."""
         beds = self._known.beds(pair.here)
         taken = self._known.explained(pair.here, but=beds) + [
             Explained(pair.here_at(start), pair.here_at(end), song)
@@ -55,7 +56,8 @@ class Grouping:
             Explained(pair.here_at(start), pair.here_at(end), song)
             for start, end, song in self._pass_on(pair.swapped())
         ]
-        for rest in self._rest(pair, taken) if may_found else ():
+        sure = pair.difference <= _SURE_DIFFERENCE or pair.here.seconds > _LONGEST_SPOTS_S
+        for rest in self._rest(pair, taken) if may_found and sure else ():
             self._found(pair.part(*rest))
 
     def lie_apart(self, pair: Pair) -> bool:

@@ -106,6 +106,14 @@ def test_voices_that_share_a_bed_which_drowns_their_steady_words_stay_apart(mark
     ]
 
 
+def test_a_passage_in_which_the_bed_nearly_drowns_two_voices_does_not_cut_their_spots(market):
+    other = sound("other voice", 20)
+    other[:200] = X[:200] ^ np.array([0x0101_0101_0101_0101, 0x0101_0101_0101_0111], np.uint64)
+    for number, spot in enumerate([X, other, X, other]):
+        market.air("abcd"[number], 1000 * number, 10, spot, 10)
+    assert [[end - start for _, start, end in airings] for airings in market.compare().values()] == [[20, 20]] * 2
+
+
 @pytest.mark.parametrize("at_once", [True, False])
 def test_spots_that_aired_in_a_row_are_parted_when_one_airs_alone(market, at_once):
     market.air("a", 0, 10, X, Y, 10)
