@@ -41,8 +41,8 @@ class DiscoveryData(TypedDict):
 
 
 def may_be_a_bed(play: Play) -> bool:
-    """Whether a play may be only the music under an unknown spot."""
-    short = play.end - play.start <= _LONGEST_BED_S
+    """Whether a play may be only the music under an unknown spot, or may span a break in which it did not sound."""
+    short = min(play.end - play.start, play.coverage * play.reference.duration_s) <= _LONGEST_BED_S
     return play.reference.kind == "music" and play.status == "final" and short and not play.within
 
 

@@ -8,18 +8,21 @@ import numpy as np
 import pytest
 
 from monitor.archive.folders import stream_folder
+from monitor.catalogue import Catalogue
 from monitor.config import Config
 from monitor.daemon.air_store import air_store_of
+from monitor.demo import synth
 from monitor.discovery.deciding import dismiss
 from monitor.discovery.rounds import catch_up
-from monitor.ledger import Ledger, Run
+from monitor.ledger import AirLog, Ledger, Run
 from monitor.queries import Filter, Selection
 from monitor.queries.discoveries import undecided
 from monitor.reports import Options, make_report
 from store.index.records import Reference
 from store.journal import Journal
+from store.journal.records import Stretch
 from tests.support.daemon import instant
-from tests.support.journal import sighting
+from tests.support.journal import air, sighting
 from tests.support.listening import stream_config
 from tests.support.recorded import NOON
 from tests.support.words import put_on_air, sound
@@ -153,6 +156,20 @@ def test_a_known_spot_is_cut_out_of_a_break(market):
         market.air(stream, start, 10, X, sound("known", 30), Y, 10)
         market.play(stream, start + 30, 30, "spot")
     assert sorted(market.compare().values()) == [[("a", 10, 30), ("b", 1010, 1030)], [("a", 60, 75), ("b", 1060, 1075)]]
+
+
+@pytest.mark.parametrize(
+    ("content", "coverage", "listed"), [("both", 0.4, True), ("music", 0.4, False), ("both", 1.0, False)]
+)
+def test_a_song_hides_what_repeats_in_its_play_unless_it_was_heard_briefly_and_under_speech(
+    market, content, coverage, listed
+):
+    song = Catalogue(market.data).add_samples(np.tile(synth.song(1, 10), 12), "song").reference
+    for stream, start in ("a", 0), ("b", 1000):
+        market.air(stream, start, 50, X, 50)
+        air(market.journal, stream, song, NOON + start, coverage=coverage)
+        AirLog(market.journal).labelled(stream, [Stretch(NOON + start, NOON + start + 120, content)])
+    assert list(market.compare().values()) == [[("a", 50, 70), ("b", 1050, 1070)]] * listed
 
 
 def test_a_song_that_is_still_on_the_air_waits_for_its_end(market, clock):
