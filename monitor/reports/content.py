@@ -1,14 +1,16 @@
 """What each stream's air held, and how much of its music no play identifies."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
+import numpy as np
+from numpy.typing import NDArray
+
 from monitor.base.instants import rfc3339
 from monitor.config.reports import Dayparts
 from monitor.queries import Selection
-from monitor.queries.content import ContentItem, content_items, unlabelled
+from monitor.queries.content import LabelledAir, labelled_air, unlabelled_seconds
 from monitor.queries.fields import Field
 from monitor.reports.coverage import Coverage
 from monitor.reports.grouping import GroupValues, StreamGroups
@@ -16,14 +18,14 @@ from monitor.reports.periods import periods
 from monitor.reports.report import By, Report, Request
 from monitor.reports.wording import length
 from monitor.sheets.tabular import Row
-from store.intervals import Interval, seconds
-from store.journal.records import CONTENTS, AirContent
+from store.intervals import Interval
+from store.journal.records import CONTENTS
 
 _DETAIL_COLUMNS = ("stream", "start", "end", "seconds", "content", "identified")
 _AMOUNTS = ("content", "seconds", "percent", "identified_seconds", "unidentified_seconds")
 
-_Seconds = dict[tuple[AirContent, bool], float]
-"""By content, and by whether a play identifies it."""
+_Seconds = NDArray[np.float64]
+"""Shape (`CONTENTS`, 2): the seconds that are unidentified, and those that are identified."""
 
 
 def content(request: Request) -> Report:
@@ -44,13 +46,14 @@ class _Air:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self._coverage = Coverage(selection)
-        self._totals: _Seconds = defaultdict(float)
+        self._totals: _Seconds = np.zeros((len(CONTENTS), 2))
         self._unlabelled_s = 0.0
 
     def summaries(self, by: By, dayparts: Dayparts, groups: StreamGroups) -> Iterator[Row]:
         for period, values, sums in self._sums(by, dayparts, groups):
-            for kind in CONTENTS if (labelled_s := sum(sums.values())) else ():
-                known_s, unknown_s = sums[kind, True], sums[kind, False]
+            if not (labelled_s := float(sums.sum())):
+                continue
+            for kind, (unknown_s, known_s) in zip(CONTENTS, sums.tolist(), strict=True):
                 yield {
                     "period": period,
                     **dict(zip(groups.fields, values, strict=True)),
@@ -63,27 +66,27 @@ class _Air:
 
     def details(self) -> Iterator[Row]:
         for stream, span in self._coverage.spans.items():
-            zone = self._selection.zones[stream]
-            for item in self._items(stream, span):
+            zone, air = self._selection.zones[stream], self._labelled(stream, span)
+            columns = air.starts, air.ends, air.contents, air.identified
+            for start, end, content, identified in zip(*(column.tolist() for column in columns), strict=True):
                 yield {
                     "stream": stream,
-                    "start": rfc3339(item.start, zone),
-                    "end": rfc3339(item.end, zone),
-                    "seconds": round(item.end - item.start, 3),
-                    "content": item.content,
-                    "identified": item.identified,
+                    "start": rfc3339(start, zone),
+                    "end": rfc3339(end, zone),
+                    "seconds": round(end - start, 3),
+                    "content": CONTENTS[content],
+                    "identified": identified,
                 }
 
     def statement(self) -> list[str]:
-        totals = self._totals
         music, both = (
-            f"{length(totals[kind, False])} of {length(totals[kind, False] + totals[kind, True])}"
-            for kind in CONTENTS
+            f"{length(unknown_s)} of {length(unknown_s + known_s)}"
+            for kind, (unknown_s, known_s) in zip(CONTENTS, self._totals.tolist(), strict=True)
             if kind in ("music", "both")
         )
         return [
             self._coverage.scope(),
-            f"Counted: {length(sum(totals.values()))} of air, as a model labelled it by its sound.",
+            f"Counted: {length(float(self._totals.sum()))} of air, as a model labelled it by its sound.",
             f"Unidentified: {music} of music, and {both} of speech over music.",
             *([f"Monitored, but not labelled: {length(self._unlabelled_s)}."] if self._unlabelled_s else []),
             *self._coverage.statement(),
@@ -96,14 +99,14 @@ class _Air:
         for period, its_slices in groupby(slices, itemgetter(0)):
             sums: dict[GroupValues, _Seconds] = {}
             for _, stream, window in its_slices:
-                its_sums = sums.setdefault(groups.of(stream), defaultdict(float))
-                for item in self._items(stream, window):
-                    its_sums[item.content, item.identified] += item.end - item.start
+                values = groups.of(stream)
+                sums[values] = sums.get(values, 0) + self._labelled(stream, window).seconds()
             yield from ((period, values, its_sums) for values, its_sums in sums.items())
 
-    def _items(self, stream: str, window: Interval) -> Iterator[ContentItem]:
+    def _labelled(self, stream: str, window: Interval) -> LabelledAir:
+        """The labelled air of a window, which is added to the statement's totals."""
         journal = self._selection.journal
-        self._unlabelled_s += seconds(unlabelled(journal, stream, *window))
-        for item in content_items(journal, stream, *window):
-            self._totals[item.content, item.identified] += item.end - item.start
-            yield item
+        air = labelled_air(journal, stream, *window)
+        self._unlabelled_s += unlabelled_seconds(journal, stream, *window, air)
+        self._totals += air.seconds()
+        return air

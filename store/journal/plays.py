@@ -49,7 +49,7 @@ _SELECT = (
 _AS_THEY_STAND = (("plays", "1"),)
 _AS_CLOSED = (("plays", "+p.id NOT IN (SELECT play FROM changes)"), ("closed_plays", "1"))
 _PLAY_ID = re.compile(r"pl_([0-7][0-9a-f]{15})")
-_LONGEST_PLAY_S = 6 * 3600
+LONGEST_PLAY_S = 6 * 3600
 """How far back to look for plays that reach into a stretch of time."""
 _LONGEST_MIX_S = 12 * 3600
 _OVERHANG_S = 600
@@ -198,7 +198,7 @@ class Plays:
         may be of its recording or of a version with its length.
         """
         condition = f"p.stream = {STREAM_NUMBER} AND p.start BETWEEN ? AND ? AND p.end >= ?"
-        parameters: tuple[object, ...] = stream, start - _LONGEST_PLAY_S, end, start
+        parameters: tuple[object, ...] = stream, start - LONGEST_PLAY_S, end, start
         if akin_to:
             condition += (
                 " AND (p.run IS NOT ? OR p.sighting = ? OR +p.status = 'open' OR p.copies IS NOT NULL "

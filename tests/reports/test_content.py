@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.ledger import AirLog
-from monitor.queries.content import content_seconds
+from monitor.queries.content import content_seconds, labelled_air
 from store.intervals import merged, seconds
 from store.journal import Journal
 from store.journal.records import CONTENTS, Stretch
@@ -64,6 +65,28 @@ def test_labels_that_come_twice_or_overlap_never_count_a_second_twice(told):
             assert [each.content for each in journal.air.stretches("radio", at, at)] == first
         stored = [(each.start, each.end) for each in journal.air.stretches("radio", T, T + 99)]
         assert seconds(stored) == seconds(merged(stored))
+
+
+@given(
+    st.lists(st.integers(0, 30), min_size=2, max_size=6, unique=True),
+    st.lists(st.tuples(st.integers(0, 30), st.integers(1, 8)), max_size=5),
+)
+def test_air_is_identified_just_where_plays_cover_it(edges, plays):
+    """Times are in steps of 10 s, so that no piece is a sliver."""
+    stretches = [Stretch(T + 10 * a, T + 10 * b, CONTENTS[a % 3]) for a, b in pairwise(sorted(edges))][::-2]
+    with Journal(None) as journal:
+        AirLog(journal).labelled("radio", stretches)
+        for number, (start, length) in enumerate(plays):
+            song = replace(SONG, id=f"song-{number}", duration_s=200.0 + 5 * number)
+            air(journal, "radio", song, T + 10 * start, 10 * length)
+        found = labelled_air(journal, "radio", T + 30, T + 270)
+    assert (found.starts < found.ends).all()
+    for step in range(-1, 31):
+        at = T + 10 * step + 5
+        covered = any(start <= step < start + length for start, length in plays)
+        wanted = [(each.content, covered) for each in stretches if each.start < at < each.end and 3 <= step < 27]
+        (places,) = ((found.starts < at) & (at < found.ends)).nonzero()
+        assert [(CONTENTS[found.contents[place]], found.identified[place]) for place in places] == wanted
 
 
 def test_streams_that_share_a_tag_are_summed(labelled):
