@@ -5,12 +5,13 @@ import argparse
 from monitor.cli.entering import journal_for_entering
 from monitor.cli.progress import showing_progress
 from monitor.config import load_config
-from monitor.daemon.air_store import air_store_of
 from store.journal import JOURNAL_FILE
 
 
 def catch_up_now(arguments: argparse.Namespace) -> None:
-    from monitor.discovery.rounds import catch_up  # It loads numba.
+    # These load numba, which would double the time of every other report.
+    from monitor.daemon.air_store import air_store_of
+    from monitor.discovery.rounds import catch_up
 
     config = load_config(arguments.config, arguments.data)
     if (config.data / JOURNAL_FILE).exists():

@@ -23,6 +23,7 @@ def test_the_version_is_the_distributions():
         ("--help", {"numpy", "msgspec"}),
         ("list", {"numba", "av", "scipy", "aiohttp"}),
         ("plays", {"numba", "av", "scipy", "aiohttp"}),
+        ("report", {"numba", "av", "scipy", "aiohttp"}),
         ("scan --help", {"aiohttp", "jinja2", "chardet", "structlog"}),
     ],
 )
