@@ -19,6 +19,7 @@ from store.journal import JOURNAL_FILE
 
 _ORDERED_STREAMS = 10
 _WEEK = ("--from", "2026-12-14", "--to", "2026-12-20")
+_CHARTS = ("isrc", "artist", "advertiser", "reference", "daypart", "hour")
 _BARE_PASS = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('SELECT sum(end - start) FROM plays'))"
 
 
@@ -60,7 +61,9 @@ def main() -> None:
             ("airplay", "--by", "day", "--reference", "spot-000005"),
             ("airplay", "--by", "day", "--stream", stream_name(1)),
             ("airplay", "--by", "day", "--advertiser", "Advertiser 1234"),
-            *(("airplay", *_WEEK, "--group", field) for field in ("isrc", "artist", "advertiser", "reference")),
+            *(("airplay", *_WEEK, "--group", field) for field in _CHARTS),
+            ("content", *_WEEK),
+            ("content", *_WEEK, "--by", "hour"),
             ("proof", "--advertiser", "Advertiser 1234"),
             ("reconcile", "--schedule", str(schedule)),
             ("cue-sheet", "--stream", stream_name(1)),

@@ -3,11 +3,14 @@
     python -m benchmarks.reports.large_journal DATA [--plays 10000000]
 
 All its plays fall in one month. Each stream rotates 1,000 songs and 250 spots, some far more often than others.
+The air of the first 30 streams is labelled, with a change every 90 s on average.
 """
 
 import argparse
 import sqlite3
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +33,7 @@ _ZONES = ("Europe/Paris", "Europe/London", "America/New_York")
 _SONGS_IN_ROTATION = 1000
 _SPOTS_IN_ROTATION = 250
 _OUTAGES_A_STREAM = 30
+_LABELLED_STREAMS = 30
 _WORDS = ("amber", "blue", "city", "dance", "echo", "fire", "glass", "heart", "iron", "june", "kite", "love", "night")
 
 _INSERT = """
@@ -70,6 +74,8 @@ def build(data: Path, plays: int = 10_000_000, streams: int = 300, references: i
         database.execute(f"DROP INDEX {name}")
     for number in range(1, streams + 1):
         database.executemany(_INSERT, _plays(number, plays // streams + (number <= plays % streams), references, rng))
+    for number in range(1, min(streams, _LABELLED_STREAMS) + 1):
+        database.executemany("INSERT INTO stretches VALUES (?, ?, ?, ?)", _stretches(number, rng))
     for _, sql in indexes:
         database.execute(sql)
     database.commit()
@@ -97,6 +103,12 @@ def _add_air(journal: Journal, stream: str, searched: int, rng: np.random.Genera
         journal.air.save_silence(stream, Silence(down - 500, down - 470))
         start = down + 20
     journal.air.add_monitored(stream, Monitored(start, _END, searched))
+
+
+def _stretches(stream: int, rng: np.random.Generator) -> Iterator[tuple[int, float, float, str]]:
+    edges = _START + np.cumsum(rng.uniform(5, 175, 29_000))
+    for number, (start, end) in enumerate(pairwise([_START, *edges[edges < _END].tolist()])):
+        yield stream, start, end, ("music", "speech", "both")[number % 3]
 
 
 def _plays(stream: int, count: int, references: int, rng: np.random.Generator) -> "zip[tuple[float, ...]]":

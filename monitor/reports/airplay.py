@@ -68,7 +68,7 @@ def _by_reference(
         editions, sums = sums_by_edition(
             journal.database,
             selection.stream_numbers[stream],
-            *window,
+            [window],
             min_music_s,
             condition,
             as_closed=journal.plays.as_closed,

@@ -23,6 +23,7 @@ from store.errors import UsageError
 from store.index.records import Kind
 from store.intervals import SEAM_S, Interval
 from store.journal import Journal
+from store.journal.streams import Zone
 from store.journal.tallies import CATEGORIES, sums_by_edition
 
 Numbers = NDArray[np.int64]
@@ -163,28 +164,38 @@ class _Chart:
                 earlier[stream] = window
         return earlier
 
-    def _pieces(self, windows: Windows) -> Iterator[tuple[str, Interval, GroupValues]]:
-        """The pieces of air within each of which the fields of the stream and of the clock do not change."""
+    def _pieces(self, windows: Windows) -> Iterator[tuple[str, list[Interval], GroupValues]]:
+        """For each stream, the pieces of its air that are alike in the fields of the stream and of the clock."""
         windows = {stream: window for stream, window in windows.items() if stream in self._conditions}
         if not self._clock:
-            yield from ((stream, window, self._streams.of(stream)) for stream, window in windows.items())
+            yield from ((stream, [window], self._streams.of(stream)) for stream, window in windows.items())
         elif windows:
             extent = Interval(min(w.start for w in windows.values()), max(w.end for w in windows.values()))
             bounded = extent if isfinite(extent.end - extent.start) else self._selection.extent()
-            for name, stream, window in periods(self._selection, windows, self._clock, bounded, self._options.dayparts):
-                assert name
-                yield stream, window, (*self._streams.of(stream), name[len("2026-03-29 ") :])
+            known: dict[tuple[Zone, Interval], dict[str, list[Interval]]] = {}
+            for stream, window in windows.items():
+                if (key := (self._selection.zones[stream], window)) not in known:
+                    known[key] = self._by_the_clock(self._clock, {stream: window}, bounded)
+                yield from ((stream, pieces, (*self._streams.of(stream), name)) for name, pieces in known[key].items())
+
+    def _by_the_clock(self, clock: By, window: Windows, extent: Interval | None) -> dict[str, list[Interval]]:
+        """The pieces of one stream's window, by the name of their hour or daypart."""
+        pieces: dict[str, list[Interval]] = {}
+        for name, _, piece in periods(self._selection, window, clock, extent, self._options.dayparts):
+            assert name
+            pieces.setdefault(name[len("2026-03-29 ") :], []).append(piece)
+        return pieces
 
     def _standings(self, windows: Windows, *, timed: bool = True) -> _Standings:
         journal, chosen = self._selection.journal, self._selection.editions
         totals, parts = np.zeros((len(CATEGORIES), 2), np.int64), [np.zeros((5, 0), np.int64)]
-        with journal.database.reading():
-            for stream, window, values in self._pieces(windows):
+        with journal.database.reading(), journal.database.scanning():
+            for stream, pieces, values in self._pieces(windows):
                 number = self._selection.stream_numbers[stream]
                 editions, sums = sums_by_edition(
                     journal.database,
                     number,
-                    *window,
+                    pieces,
                     self._options.min_seconds,
                     self._conditions[stream],
                     as_closed=journal.plays.as_closed,

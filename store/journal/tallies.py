@@ -1,12 +1,15 @@
 """Counting final plays by edition, from monthly sums where that saves reading the plays."""
 
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from store.index.records import Kind
+from store.intervals import Interval
 from store.journal.database import Database
 from store.journal.records import Play
 
@@ -22,9 +25,12 @@ MIN_MUSIC_S = 30.0
 _PLACES = {name: str(place) for place, name in enumerate(CATEGORIES)}
 _NAMES = {name: f"'{name}'" for name in CATEGORIES}
 _STORED_PLACE = f"CASE p.category {' '.join(f'WHEN {_NAMES[name]} THEN {_PLACES[name]}' for name in CATEGORIES)} END"
+_Span = tuple[float, float]
 _FAR = 1e10
+_FEW_DAYS_S = 7 * 86_400  # No month's sum is worth correcting for a stretch shorter than this.
+_SPANS_A_QUERY = 100
 _LONGEST_MS = 1 << 32  # Seven weeks, which no play lasts.
-_MILLISECONDS = "CAST(round((p.end - p.start) * 1000) AS INTEGER)"
+_MILLISECONDS = "CAST((p.end - p.start) * 1000 + 0.5 AS INTEGER)"  # This is quicker than calling `round`.
 
 
 def category(play: Play, min_music_s: float) -> Category:
@@ -70,8 +76,7 @@ def tally(database: Database, sign: int, condition: str, *parameters: object) ->
 def sums_by_edition(
     database: Database,
     stream: int,
-    start: float,
-    end: float,
+    windows: Sequence[Interval],
     min_music_s: float,
     condition: str,
     *,
@@ -80,49 +85,59 @@ def sums_by_edition(
     kind: Kind | None = None,
     timed: bool = True,
 ) -> tuple[list[int], NDArray[np.int64]]:
-    """The editions with final plays that start in a stretch of time, oldest first, and their sums.
+    """The editions with final plays that start in some stretches of time, oldest first, and their sums.
 
     The sums have the shape (editions, `CATEGORIES`, 2): plays and milliseconds. `condition` is SQL on the plays `p`,
     and `by_edition` says that it uses only `p.edition`. With `as_closed`, closed days count as they were closed.
     A `kind` leaves out the other. Without `timed` the milliseconds are 0, which is quicker.
     """
-    start, end = max(start, 0.0), min(end, _FAR)
-    first, last = _nearest_month(start), _nearest_month(end)
     of_stream = f"p.stream = ?1 AND +{condition}"
     of_kind = f"+p.kind = '{kind}'" if kind else "1"
     place = _category_sql(min_music_s, _PLACES)
     # A play's key and length are fetched as one number, which is a third quicker than as two.
     column = f"({_key(place)}) * {_LONGEST_MS} + {_MILLISECONDS}" if timed else _key(place)
 
-    def played(low: float, high: float, only: str = "1", table: str = "plays p") -> NDArray[np.int64]:
-        """Rows of keys, plays and milliseconds. With `low` after `high` they are negative, to take those plays out."""
+    def played(spans: list[_Span], only: str = "1", table: str = "plays p") -> NDArray[np.int64]:
+        """Rows of keys, plays and milliseconds. Spans that run backwards give negative ones, to take plays out."""
+        values = ", ".join(f"(?{2 * number + 2}, ?{2 * number + 3})" for number in range(len(spans)))
         wanted = f"{of_kind} AND {of_stream} AND {only} AND +p.status = 'final'"
-        source = f"{table} WHERE {wanted} AND p.start >= ?2 AND p.start < ?3"
-        (fetched,) = integer_columns(database, [column], source, stream, *sorted([low, high]))
+        source = (
+            f"(VALUES {values}) s CROSS JOIN {table} WHERE {wanted} AND p.start >= s.column1 AND p.start < s.column2"
+        )
+        (fetched,) = integer_columns(database, [column], source, stream, *chain.from_iterable(map(sorted, spans)))
         keys, milliseconds = np.divmod(fetched, _LONGEST_MS if timed else 1)
-        sign = 1 if low < high else -1
+        sign = 1 if spans[0][0] < spans[0][1] else -1
         return np.array([keys, np.full(len(keys), sign), sign * milliseconds])
 
-    # The monthly sums pay where correcting them at the edges reads clearly fewer plays than the whole stretch has.
-    if by_edition and abs(first - start) + abs(last - end) < (end - start) * 0.75:
+    def tallied(first: float, last: float) -> list[NDArray[np.int64]]:
+        """The same rows for whole months, from their stored sums."""
         source = f"tallies p WHERE {of_stream} AND month >= ?2 AND month < ?3"
         source += f" AND (SELECT kind FROM editions WHERE number = p.edition) = '{kind}'" if kind else ""
-        stored = integer_columns(
-            database, [_key(_STORED_PLACE), "plays", f"milliseconds * {timed:d}"], source, stream, first, last
+        columns = [_key(_STORED_PLACE), "plays", f"milliseconds * {timed:d}"]
+        stored = np.array(integer_columns(database, columns, source, stream, first, last))
+        if min_music_s == MIN_MUSIC_S:
+            return [stored]
+        # Music with a length between the two minimums is summed in the wrong category, so it is read and moved.
+        shortest, longest = sorted([min_music_s, MIN_MUSIC_S])
+        near = f"+p.kind = 'music' AND p.end - p.start BETWEEN {shortest - 0.001!r} AND {longest + 0.001!r}"
+        moved = played([(first, last)], f"{near} AND {place} != {_category_sql(MIN_MUSIC_S, _PLACES)}")
+        old_place = CATEGORIES.index("counted" if min_music_s > MIN_MUSIC_S else "too_short")
+        return [stored, moved, np.array([moved[0] - moved[0] % len(CATEGORIES) + old_place, *-moved[1:]])]
+
+    spans = [(max(start, 0.0), min(end, _FAR)) for start, end in windows]
+    parts, read_whole = [], []
+    for start, end in spans:
+        if by_edition and (months := _months_for(start, end)):
+            parts += [*tallied(*months), played([(start, months[0])]), played([(months[1], end)])]
+        else:
+            read_whole.append((start, end))
+    parts += map(played, _batches(read_whole))
+    for batch in _batches(spans) if as_closed else ():
+        changed = "c.stream = ?1 AND c.start >= s.column1 AND c.start < s.column2"
+        parts.append(
+            played([(end, start) for start, end in batch], changed, "changes c CROSS JOIN plays p ON p.id = c.play")
         )
-        parts = [np.array(stored), played(start, first), played(last, end)]
-        if min_music_s != MIN_MUSIC_S:
-            # Music with a length between the two minimums is summed in the wrong category, so it is read and moved.
-            shortest, longest = sorted([min_music_s, MIN_MUSIC_S])
-            near = f"+p.kind = 'music' AND p.end - p.start BETWEEN {shortest - 0.001!r} AND {longest + 0.001!r}"
-            moved = played(first, last, f"{near} AND {place} != {_category_sql(MIN_MUSIC_S, _PLACES)}")
-            old_place = CATEGORIES.index("counted" if min_music_s > MIN_MUSIC_S else "too_short")
-            parts += [moved, np.array([moved[0] - moved[0] % len(CATEGORIES) + old_place, *-moved[1:]])]
-    else:
-        parts = [played(start, end)]
-    if as_closed:
-        changed = "c.stream = ?1 AND c.start >= ?2 AND c.start < ?3", "changes c CROSS JOIN plays p ON p.id = c.play"
-        parts += [played(end, start, *changed), played(start, end, table="closed_plays p")]
+        parts.append(played(batch, table="closed_plays p"))
     keys, plays, milliseconds = np.concatenate(parts, axis=1)
     editions, rows = np.unique(keys // len(CATEGORIES), return_inverse=True)
     sums = np.zeros((len(editions), len(CATEGORIES), 2), np.int64)
@@ -144,6 +159,18 @@ def integer_columns(
     """Columns of whole numbers, each fetched as one text, which is four times as quick as fetching rows."""
     sql = f"SELECT {', '.join(f'group_concat({column})' for column in columns)} FROM {source}"
     return [np.fromstring(text or "", np.int64, sep=",") for text in next(database.rows(sql, *parameters))]
+
+
+def _batches(spans: list[_Span]) -> Iterator[list[_Span]]:
+    return (spans[at : at + _SPANS_A_QUERY] for at in range(0, len(spans), _SPANS_A_QUERY))
+
+
+def _months_for(start: float, end: float) -> _Span | None:
+    """The whole months whose sums pay, because correcting them at the edges reads clearly fewer plays than it saves."""
+    if end - start < _FEW_DAYS_S:
+        return None
+    first, last = _nearest_month(start), _nearest_month(end)
+    return (first, last) if abs(first - start) + abs(last - end) < (end - start) * 0.75 else None
 
 
 def _nearest_month(instant: float) -> float:

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from monitor.ledger import Corrections
+from monitor.ledger.closing import close_days
 from monitor.queries import Filter
 from monitor.reports import Options, make_report
 from store.index.records import Reference
@@ -196,3 +198,14 @@ def test_a_month_is_compared_with_the_whole_month_before(site):
     for by in "total", "month":
         options = Options(filter=Filter(start=date(2026, 3, 1), end=date(2026, 3, 31)), group=("artist",), by=by)
         assert [row["previous_plays"] for row in make_report(site.data, site.journal, "airplay", options).rows] == [2]
+
+
+def test_a_chart_by_the_hour_sums_hundreds_of_days_as_they_were_closed(site):
+    site.journal.streams.declare("a", "Europe/Paris")
+    plays = [air(site.journal, "a", SONG, at(f"{month:02}-15T07:30")) for month in range(1, 10)]
+    close_days(site.journal, date(2026, 8, 31), time(0), (), "billed", "ann")
+    for play in plays[0], plays[7], plays[8]:
+        Corrections(site.journal).mark_false(play.id, "a cover version")
+    chart = "airplay", "--from", "2026-01-01", "--to", "2026-09-30", "--group", "hour"
+    assert picked(site.report(*chart), "hour", "plays") == [("07:00", 8)]
+    assert picked(site.report(*chart, "--include-changes"), "hour", "plays") == [("07:00", 6)]
