@@ -206,8 +206,8 @@ class Ledger:
 
     def _is_outage(self, stream: str, start: float, end: float) -> bool:
         """Whether a stretch of time went unmonitored, but for the error of a clock at each end."""
-        start, end = start + CLOCK_ERROR_S, end - CLOCK_ERROR_S
-        return start >= end or not self._journal.air.monitored(stream, start, end)
+        error_s = min(CLOCK_ERROR_S, (end - start) / 2)
+        return not self._journal.air.monitored(stream, start + error_s, end - error_s)
 
     def _was_weighed(self, play: Play) -> bool:
         """Whether the recording that a play names was among those searched for."""

@@ -142,11 +142,12 @@ def test_another_song_of_the_same_length_does_not_go_on_with_the_first(station):
 
 
 @pytest.mark.parametrize("later", ["the same run", "another run", "a look-back"])
-def test_two_songs_whose_lengths_and_beginnings_agree_by_chance_are_two_plays(station, later):
-    station.follow("a", SONG, 10, 30, number=1)
+@pytest.mark.parametrize("end", [30, 45])
+def test_two_songs_whose_lengths_and_beginnings_agree_by_chance_are_two_plays(station, later, end):
+    station.follow("a", SONG, 10, end, number=1)
     hear = station.look_back if later == "a look-back" else station.follow
     hear("a" if later == "the same run" else "b", replace(SONG, id="other"), 50, offset=40, number=2)
-    assert station.spans == [("song", 10, 30), ("other", 50, 210)]
+    assert station.spans == [("song", 10, end), ("other", 50, 210)]
 
 
 UNTITLED = replace(SONG, id="other", metadata={})
