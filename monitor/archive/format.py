@@ -35,7 +35,7 @@ class Head(msgspec.Struct, frozen=True):
 
 
 class AirBlock(msgspec.Struct, frozen=True, array_like=True):
-    """About a second of air. `start` is where the block before it ended."""
+    """Up to a few seconds of air. `start` is where the block before it ended."""
 
     start: float
     end: float

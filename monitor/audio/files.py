@@ -31,7 +31,7 @@ from monitor.base.codec import Codec
 from monitor.base.samples import RATE_HZ, Samples
 
 _HEAD_BYTES = 4096
-_PACKETS_S = 1.0  # Packets are handed out in pieces as long as the blocks of recorded air.
+_PACKETS_S = 1.0  # Packets are handed out in pieces as long as the usual blocks of recorded air.
 _COUNTING_FORMATS = {"aiff", "ape", "flac", "tak", "tta", "w64", "wav", "wv"}  # Their timestamps count the samples.
 _BLIND_FORMATS = {"aac", "loas", "mpegts"}  # Their packets keep the first length when the sample rate rises.
 _PADDING_S = 1.0  # More than any codec's delay and padding, which are in the packets but not in the audio.

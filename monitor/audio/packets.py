@@ -28,7 +28,7 @@ class PacketBatches:
         self.ended = self.cut_off = False
         self.last_s = 0.0
         """The latest timestamp at the end of a batch."""
-        self._tick_s = float(tracks[0].time_base or 0)  # Asking a packet for its own costs as much as decoding it.
+        self._tick_s = float(tracks[0].time_base or 0)  # Asking each packet for its time base is slow.
         self._batch_ticks = batch_s / self._tick_s if self._tick_s else math.inf
         packets = self._until_damage(packets_of(container, *tracks))
         timed = len(tracks) == 1 and self._tick_s and container.format.name.partition(",")[0] in _TIMED_FORMATS

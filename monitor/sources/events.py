@@ -34,7 +34,7 @@ class Pcm:
 
 @dataclass(frozen=True, slots=True)
 class Audio:
-    """About a second of audio. It starts where the last one ended, unless a `SourceUp` or a `Gap` came between.
+    """Up to a few seconds of audio. It starts where the last ended, unless a `SourceUp` or a `Gap` came between.
 
     `end - start` differs a little from the samples' length, which is how the sender's clock is kept to ours.
     """
