@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.recognition.corpus import DEFAULT_CACHE, TRAINING, speech_files, tracks
+from benchmarks.recognition.corpus import DEFAULT_CACHE, TRAINING, speech_files, tracks, unpack
 from benchmarks.recognition.measure import AIRTALLY
 from benchmarks.recognition.spoken import spoken_files
 from monitor.content.model import SHIPPED_FILE
@@ -20,6 +20,8 @@ _MORE_MUSIC = [
     "fretsonfire-songs-sectoid",
     "asterisk-moh-opsound-g722",
 ]
+# The labels learn from amateurs' microphones too. The package's other languages are kept for testing.
+_LETTERS, _LETTERS_LANGUAGES = "klettres-data", ("ar", "da", "en", "es", "he", "it", "nb", "nl", "ru", "tn")
 
 
 def material(method: str, cache: Path) -> list[Path | str]:
@@ -27,6 +29,8 @@ def material(method: str, cache: Path) -> list[Path | str]:
     more = method in ("decision", "content")
     corpus = replace(TRAINING, music=TRAINING.music + _MORE_MUSIC) if more else TRAINING
     spoken = spoken_files(cache / "spoken") if more else []
+    if method == "content":
+        spoken += [path for path in unpack(_LETTERS, cache) if path.parent.parent.name in _LETTERS_LANGUAGES]
     return [*tracks(corpus, cache).values(), "--speech", *speech_files(corpus, cache), *spoken]
 
 
