@@ -102,6 +102,8 @@ class Ledger:
                     self._take(Piece(heard, "ended", run.start))
                     if heard.reference.kind == "spot":
                         self._mark_its_bed(heard)
+                    elif heard.within:
+                        self._mark_as_within(heard)
 
     def settle(self, *, everything: bool = False) -> None:
         """End the plays that have waited long enough. Call it about once a second."""
@@ -321,6 +323,13 @@ class Ledger:
             if billed and (play.within is None or play.within_music) and spans(spot, play):
                 reason = f"it is the music of {spot.reference.id}"
                 self._writer.amend(play, replace(play, within=spot.reference.id), "improved", reason)
+
+    def _mark_as_within(self, song: Play) -> None:
+        """Amend a song that was billed before the mix that holds it was known, to be within that mix."""
+        for play in self._plays.overlapping(song.stream, song.start, song.end):
+            billed = play.status == "final" and not play.corrected and same_recording(play, song)
+            if billed and play.within is None and spans(song, play):
+                self._writer.amend(play, replace(play, within=song.within), "improved", f"it is part of {song.within}")
 
     def _joined_late(self, piece: Piece) -> bool:
         """Whether it was already sounding when the audio came back after an outage."""

@@ -154,11 +154,15 @@ class _Search:
             self._latest[sighting.number] = sighting
 
     def _news(self) -> list[Sighting]:
-        """A play that began well before the job was not heard from its start, and belongs to the air before it."""
-        ended = (sighting for sighting in self._latest.values() if sighting.state == "ended")
-        return [
-            sighting for sighting in ended if sighting.start_s > self._job.start - _MARGIN_S and self._is_new(sighting)
-        ]
+        """The plays of new references, and then those of the known songs that lie within a new mix.
+
+        A play that began well before the job was not heard from its start, and belongs to the air before it.
+        """
+        earliest = self._job.start - _MARGIN_S
+        ended = [each for each in self._latest.values() if each.state == "ended" and each.start_s > earliest]
+        new = [each for each in ended if self._is_new(each)]
+        mixes = {each.reference.id for each in new if each.reference.kind == "music"}
+        return [each for each in new if each.within not in mixes] + [each for each in ended if each.within in mixes]
 
     def _is_new(self, sighting: Sighting) -> bool:
         if self._job.promoted:

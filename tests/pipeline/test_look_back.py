@@ -2,6 +2,7 @@ import asyncio
 import shutil
 import time
 
+import numpy as np
 import pytest
 
 from monitor.archive.clips import write_clip
@@ -191,6 +192,26 @@ def test_new_music_under_a_known_spot_is_within_it(data, catalogue):
     monitored(data, received(Programme(catalogue, 3, spot, 3).mp3))
     add(data, synth.song(9, 40), "bed", "music")
     assert [(play.reference.id, play.within) for play in rescan(data)] == [("bed", "with-bed")]
+
+
+@pytest.mark.parametrize("job_s", [50, 3600])
+def test_songs_that_were_billed_are_put_within_a_mix_that_is_added_later(data, catalogue, monkeypatch, job_s):
+    monkeypatch.setattr(look_back, "_LONG_JOB_S", job_s)
+    one, two = synth.song(21, 40), synth.song(22, 40)
+    add(data, one, "one", "music")
+    add(data, two, "two", "music")
+    monitored(data, received(Programme(catalogue, 3, one, two, 20, one, 12).mp3))
+    first, second, alone = (play.id for play in plays(data))
+    add(data, np.concatenate([one, two]), "mix", "music")
+    (mix,) = (play.id for play in rescan(data) if play.found_later)
+    told = {play.id: (play.reference.id, play.within, play.within_music, play.revision) for play in plays(data)}
+    assert told == {
+        mix: ("mix", None, False, 1),
+        first: ("one", "mix", True, 2),
+        second: ("two", "mix", True, 2),
+        alone: ("one", None, False, 1),
+    }
+    assert rescan(data, again=True) == []
 
 
 def test_a_play_across_an_outage_is_one_interrupted_play(data, air):
