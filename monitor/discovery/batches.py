@@ -55,6 +55,10 @@ class Pair:
     def here_at(self, instant: float) -> float:
         return self.here.start + (instant - self.there.start) * self.here.seconds / self.there.seconds
 
+    def meets(self, other: "Pair") -> bool:
+        """Whether each of its sides overlaps that side of another pair."""
+        return bool(self.here.overlap_s(other.here) and self.there.overlap_s(other.there))
+
     def swapped(self) -> "Pair":
         return Pair(self.there, self.here, -self.lag_s, self.difference)
 

@@ -11,6 +11,8 @@ import numpy as np
 from monitor.archive.words import frame_at
 from monitor.discovery.batches import Batch, Pair, Place
 from monitor.discovery.known import Explained, KnownAir
+from monitor.queries.content import content_seconds
+from monitor.queries.discoveries import LONGEST_SPOTS_S
 from store.intervals import Interval, gaps, merged
 from store.journal import Journal
 from store.journal.discoveries import LONGEST_DISCOVERY_S, Discovery, Repeat
@@ -20,14 +22,14 @@ SHORTEST_S = 4.6
 
 _EDGE_S = 1.5
 _BLUR_S = 0.6  # The edges of two matches differ by this much without any cause.
-_LONGEST_SPOTS_S = 95.0  # Three spots in a row. What is longer is taken for a song, of which a part is no other thing.
 _LEAST_SHARE = 0.6
+_LEAST_TALK_S = 10.0  # A song seldom has so much speech without any music.
 _SURE_DIFFERENCE = 0.21  # Two airings of a spot differ by less, and two voices under one loud bed by more.
 
 
 def is_airing(heard_s: float, whole_s: float) -> bool:
     """Whether so much of a discovery is an airing of it, and not of something that it contains."""
-    return heard_s >= _LEAST_SHARE * whole_s and (whole_s > _LONGEST_SPOTS_S or whole_s - heard_s < SHORTEST_S)
+    return heard_s >= _LEAST_SHARE * whole_s and (whole_s > LONGEST_SPOTS_S or whole_s - heard_s < SHORTEST_S)
 
 
 class Grouping:
@@ -44,7 +46,7 @@ class Grouping:
 
     def take(self, pair: Pair, *, may_found: bool) -> None:
         """Without `may_found`, or if it may be only a shared bed, a pair only gives airings to existing discoveries."""
-        beds = self._known.beds(pair.here)
+        beds = self._known.beds(pair)
         taken = self._known.explained(pair.here, but=beds) + [
             Explained(pair.here_at(start), pair.here_at(end), song)
             for start, end, song in self._known.explained(pair.there, but=beds)
@@ -56,16 +58,21 @@ class Grouping:
             Explained(pair.here_at(start), pair.here_at(end), song)
             for start, end, song in self._pass_on(pair.swapped())
         ]
-        sure = pair.difference <= _SURE_DIFFERENCE or pair.here.seconds > _LONGEST_SPOTS_S
+        sure = pair.difference <= _SURE_DIFFERENCE or pair.here.seconds > LONGEST_SPOTS_S
         for rest in self._rest(pair, taken) if may_found and sure else ():
             self._found(pair.part(*rest))
 
-    def lie_apart(self, pair: Pair) -> bool:
-        """Whether something known aired between two stretches of a stream, so that they are not parts of one song."""
+    def may_be_a_chorus(self, pair: Pair) -> bool:
+        """Whether both sides may be parts of one song: they are near, with no talk and nothing known in between."""
         first, second = sorted((pair.here, pair.there))
+        if first.stream != second.stream or abs(pair.lag_s) >= LONGEST_DISCOVERY_S:
+            return False
+        if content_seconds(self._journal, first.stream, first.start, second.end)["speech"] >= _LEAST_TALK_S:
+            return False
         between = Place(first.stream, first.end - _EDGE_S, second.start + _EDGE_S)
-        others: list[Explained | Repeat] = [*self._known.explained(between), *self._store.repeats_on(*between)]
-        return any(each.start >= between.start and each.end <= between.end for each in others)
+        played = self._known.explained(between, but=self._known.borrowed(between))
+        others: list[Explained | Repeat] = [*played, *self._store.repeats_on(*between)]
+        return not any(each.start >= between.start and each.end <= between.end for each in others)
 
     @staticmethod
     def _rest(pair: Pair, taken: list[Explained]) -> list[Interval]:
@@ -87,7 +94,7 @@ class Grouping:
                 shared = pair.part(max(place.start, pair.here.start), min(place.end, pair.here.end))
                 if self._add_copy(repeat.discovery, shared.swapped(), place):
                     self._note_difference(repeat, pair.difference)
-                passed.append(Explained(place.start, place.end, whole_s > _LONGEST_SPOTS_S))
+                passed.append(Explained(place.start, place.end, whole_s > LONGEST_SPOTS_S))
         return passed
 
     def _add_copy(self, id: str, pair: Pair, whole: Place) -> bool:
@@ -105,7 +112,7 @@ class Grouping:
     def _trim(self, discovery: Discovery, start_s: float, end_s: float) -> None:
         """Cut seconds off a spot if a third of its airings lack them: the first two had like neighbours by chance."""
         id, kept = discovery.id, Interval(start_s, discovery.seconds - end_s)
-        if discovery.seconds > _LONGEST_SPOTS_S or kept.end - kept.start < SHORTEST_S:
+        if discovery.seconds > LONGEST_SPOTS_S or kept.end - kept.start < SHORTEST_S:
             return
         repeats = self._store.repeats_of(id)
         whole = [each for each in repeats if each.end - each.start > discovery.seconds - _BLUR_S]
@@ -187,11 +194,21 @@ class Grouping:
         """What is left of a discovery, in its own seconds, if a place is the start or the end of this airing of it."""
         whole_s = self._store.get(repeat.discovery).seconds
         before_s, after_s = place.start - repeat.start, repeat.end - place.end
-        if whole_s > _LONGEST_SPOTS_S or abs(repeat.end - repeat.start - whole_s) > 2 * _EDGE_S:
+        if not _is_whole(repeat, whole_s) or (whole_s > LONGEST_SPOTS_S and not self._is_spot_beside(repeat, place)):
             return None
         if abs(before_s) < _EDGE_S and after_s >= SHORTEST_S:
             return Interval(whole_s - after_s, whole_s)
         return Interval(0, before_s) if abs(after_s) < _EDGE_S and before_s >= SHORTEST_S else None
+
+    def _is_spot_beside(self, song: Repeat, place: Place) -> bool:
+        """Whether a part of a long airing is mostly spoken, and the rest is not. Otherwise it may be a chorus."""
+        part_s, all_s = (self._spoken_s(each) for each in (place, _place(song)))
+        rest_s = song.end - song.start - place.seconds
+        return place.seconds <= LONGEST_SPOTS_S and part_s > place.seconds / 2 and all_s - part_s < rest_s / 2
+
+    def _spoken_s(self, place: Place) -> float:
+        content = content_seconds(self._journal, *place)
+        return content["speech"] + content["both"]
 
     def _cut(self, repeat: Repeat, kept: Interval, to: str) -> None:
         """Shorten a discovery to these of its seconds. In all its airings, the other part becomes one of `to`."""
@@ -199,6 +216,9 @@ class Grouping:
         whole_s, repeats = self._get(id).seconds, self._store.repeats_of(id)
         self._shorten(id, kept)
         for each in repeats:
+            if whole_s > LONGEST_SPOTS_S and not _is_whole(each, whole_s):  # The song aired without its neighbour.
+                self._store.save_repeat(each)
+                continue
             seam = each.start + (kept.start or kept.end) * (each.end - each.start) / whole_s
             head, tail = Place(each.stream, each.start, seam), Place(each.stream, seam, each.end)
             stays, goes = (tail, head) if kept.start else (head, tail)
@@ -208,6 +228,10 @@ class Grouping:
     def _note_difference(self, repeat: Repeat, difference: float) -> None:
         if difference < repeat.difference - 0.005 and repeat in self._store.repeats_on(*_place(repeat)):
             self._store.save_repeat(replace(repeat, difference=difference))
+
+
+def _is_whole(repeat: Repeat, whole_s: float) -> bool:
+    return abs(repeat.end - repeat.start - whole_s) <= 2 * _EDGE_S
 
 
 def _place(repeat: Repeat) -> Place:

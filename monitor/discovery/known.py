@@ -4,20 +4,23 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+import numpy as np
+
 from monitor.archive.words import FRAME_S
-from monitor.discovery.batches import Batch, Place
+from monitor.discovery.batches import Batch, Pair, Place
 from monitor.queries.content import content_seconds
-from monitor.queries.discoveries import may_be_a_bed
+from monitor.queries.discoveries import LONGEST_SPOTS_S, may_be_a_bed
 from monitor.recognition.search.matcher import Matcher
 from monitor.repeats.model import METHOD
 from monitor.repeats.query import learned_bits
 from store.index import Snapshot
-from store.intervals import gaps, merged
+from store.intervals import gaps, merged, seconds, within
 from store.journal import Journal
 from store.journal.records import Play
 
 _BED_BITS = 21.0  # Of the 112 that the air and a reference both have. With nothing on top, a play differs in up to 18.
 _ALONE_SHARE = 2 / 3
+_MOST_TEMPO_CHANGE, _MOST_PITCH_CHANGE = 0.02, 0.004  # Beyond these, the change itself alters the words.
 
 
 class Explained(NamedTuple):
@@ -41,9 +44,20 @@ class KnownAir:
             *(Explained(loop.start, loop.end, song=False) for loop in loops),
         ]
 
-    def beds(self, place: Place) -> frozenset[str]:
-        """The references that played in a place of the batch only under other sound, which may be an unknown spot."""
-        plays = (play for play in self._plays(place) if self._is_bed(play) and not self._sounds_alone(play, place))
+    def beds(self, pair: Pair) -> frozenset[str]:
+        """The references that played in a pair only under other sound.
+
+        That may be the voice of an unknown spot, or the rest of an unknown song which borrows from them. The words of
+        `there` are not at hand, but a reference that is heard there and not in the same audio here must be faint.
+        """
+        here = self._plays(pair.here)
+        heard = {play.reference.id for play in here}
+        faint = [play for play in self._plays(pair.there) if may_be_a_bed(play) and play.reference.id not in heard]
+        return self._covered([*filter(self._is_bed, here)], pair.here) | self._covered(faint, pair.there)
+
+    def borrowed(self, place: Place) -> frozenset[str]:
+        """The references that played in a place of the batch only under other music, as a sample does."""
+        plays = (play for play in self._plays(place) if self._is_bed(play) and self._sounds_alone(play, place))
         return frozenset(play.reference.id for play in plays)
 
     def unknown(self, place: Place) -> list[Place]:
@@ -61,6 +75,12 @@ class KnownAir:
         plays = self._journal.plays.overlapping(place.stream, place.start - 30, place.end)
         return [p for p in plays if p.status == "open" or (p.status == "final" and p.end > place.start)]
 
+    def _covered(self, plays: list[Play], place: Place) -> frozenset[str]:
+        """The references of those plays that somebody speaks over, or of all if they are the lesser part of a song."""
+        played_s = seconds(within(merged((play.start, play.end) for play in plays), place.start, place.end))
+        in_a_song = place.seconds > LONGEST_SPOTS_S and played_s < place.seconds / 2
+        return frozenset(play.reference.id for play in plays if in_a_song or not self._sounds_alone(play, place))
+
     def _sounds_alone(self, play: Play, place: Place) -> bool:
         """Whether nobody speaks over a play in a place, as when a presenter's bed goes on as a song."""
         start, end = max(play.start, place.start), min(play.end, place.end)
@@ -73,20 +93,17 @@ class KnownAir:
 
     def _differs_from_its_reference(self, play: Play) -> bool:
         entry = self._snapshot.find(play.reference.id)
-        if (
-            entry is None
-            or METHOD not in self._snapshot.models
-            or max(abs(play.speed - 1), abs(play.pitch - 1)) > 0.004
-        ):
+        changed = abs(play.speed - 1) > _MOST_TEMPO_CHANGE or abs(play.pitch - 1) > _MOST_PITCH_CHANGE
+        if entry is None or METHOD not in self._snapshot.models or changed:
             return False
         own = self._matcher.loaded(entry.number if entry.holder is None else entry.holder).codes[METHOD]
         heard = self._batch.codes(Place(play.stream, play.start, play.end))
+        # A reference keeps every second frame, and a play's times are not exact.
+        aired = np.rint((2 * np.arange(len(own)) - play.reference_start / FRAME_S) / play.speed).astype(np.int64)
         differences = []
-        for shift in range(-4, 5):  # A reference keeps every second frame, and a play's times are not exact.
-            first = max(0, round(play.reference_start / FRAME_S) + shift)
-            rows, frames = own[(first + 1) // 2 :], heard[first % 2 :: 2]
-            if count := min(len(rows), len(frames)):
-                differences.append(learned_bits(rows[:count] ^ frames[:count]).mean())
+        for frames in (aired + shift for shift in range(-4, 5)):
+            if (inside := (frames >= 0) & (frames < len(heard))).any():
+                differences.append(learned_bits(own[inside] ^ heard[frames[inside]]).mean())
         return bool(min(differences, default=0) > _BED_BITS)
 
     @cached_property

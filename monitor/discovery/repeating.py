@@ -70,20 +70,28 @@ def renew_words(journal: Journal, air: AirStore, model: str) -> None:
 
 
 def _group(journal: Journal, grouping: Grouping, pairs: list[Pair]) -> None:
-    """A pair that may be the chorus of a song that aired once comes last, when more is known of the air around it."""
-    programmes, doubtful = defaultdict[tuple[str, str], list[Pair]](list), []
+    """A pair that may be the chorus of a song that aired once comes last, when more is known of the air around it.
+
+    So do the shorter pairs between its two sides, since a song must be known before its choruses.
+    """
+    programmes, postponed = (
+        defaultdict[tuple[str, str], list[Pair]](list),
+        defaultdict[tuple[str, str], list[Pair]](list),
+    )
+    last: list[tuple[Pair, bool]] = []
     for pair in pairs:
         streams = pair.here.stream, pair.there.stream
         if _is_programme(journal, pair):
             programmes[streams].append(pair)
-        elif any(pair.here.overlap_s(each.here) and pair.there.overlap_s(each.there) for each in programmes[streams]):
-            doubtful.append((pair, False))
-        elif pair.here.stream == pair.there.stream and abs(pair.lag_s) < LONGEST_DISCOVERY_S:
-            doubtful.append((pair, True))
+        elif any(map(pair.meets, programmes[streams])):
+            last.append((pair, False))
+        elif any(map(pair.meets, postponed[streams])) or grouping.may_be_a_chorus(pair):
+            postponed[streams].append(pair)
+            last.append((pair, True))
         else:
             grouping.take(pair, may_found=True)
-    for pair, on_one_stream in doubtful:
-        grouping.take(pair, may_found=on_one_stream and grouping.lie_apart(pair))
+    for pair, may_found in last:
+        grouping.take(pair, may_found=may_found and not grouping.may_be_a_chorus(pair))
 
 
 def _is_programme(journal: Journal, pair: Pair) -> bool:

@@ -12,7 +12,9 @@ from store.journal import Journal
 from store.journal.discoveries import Discovery, Repeat
 from store.journal.records import CONTENTS, AirContent, Play
 
-_LONGEST_BED_S = 95.0
+LONGEST_SPOTS_S = 95.0
+"""Three spots in a row. What is longer is taken for a song, of which a part is no other thing."""
+
 _SAMPLED_AIRINGS = 12
 _TITLE_EARLY_S = 15.0
 
@@ -42,7 +44,7 @@ class DiscoveryData(TypedDict):
 
 def may_be_a_bed(play: Play) -> bool:
     """Whether a play may be only the music under an unknown spot, or may span a break in which it did not sound."""
-    short = min(play.end - play.start, play.coverage * play.reference.duration_s) <= _LONGEST_BED_S
+    short = min(play.end - play.start, play.coverage * play.reference.duration_s) <= LONGEST_SPOTS_S
     return play.reference.kind == "music" and play.status == "final" and short and not play.within
 
 
@@ -88,7 +90,7 @@ def discovery_data(journal: Journal, discovery: Discovery, repeats: list[Repeat]
 
 
 def likely_kind(seconds: float, content: AirContent | None) -> Kind:
-    return "music" if seconds > _LONGEST_BED_S or (content == "music" and seconds > 62) else "spot"
+    return "music" if seconds > LONGEST_SPOTS_S or (content == "music" and seconds > 62) else "spot"
 
 
 def content_of(journal: Journal, repeats: list[Repeat]) -> AirContent | None:

@@ -43,6 +43,9 @@ class Market:
         sightings = [sighting(reference, NOON + start_s, state=state) for state in ("started", "ended")]
         Ledger(self.journal).observe(Run(f"{stream}{start_s}", stream, NOON - 60), sightings)
 
+    def label(self, stream, start_s, end_s, content):
+        AirLog(self.journal).labelled(stream, [Stretch(NOON + start_s, NOON + end_s, content)])
+
     def compare(self, recent_only=False, **same_as):
         """By id, each discovery's airings in whole seconds."""
         streams = [stream_config("http://127.0.0.1/", name=name, same_as=other) for name, other in same_as.items()]
@@ -151,6 +154,53 @@ def test_a_spot_twice_on_one_stream_counts_if_something_known_lies_between(marke
     assert list(market.compare().values()) == [[("a", 10, 30), ("a", 230, 250)]]
 
 
+@pytest.mark.parametrize(("between", "listed"), [("speech", True), ("music", False)])
+def test_a_spot_twice_on_one_stream_counts_if_talk_lies_between(market, between, listed):
+    market.air("a", 0, 10, X, 60, X, 10)
+    market.label("a", 30, 90, between)
+    assert list(market.compare().values()) == [[("a", 10, 30), ("a", 90, 110)]] * listed
+
+
+def test_a_song_twice_within_ten_minutes_is_known_before_its_choruses_that_lie_further_apart(market):
+    market.air("a", 0, 10, SONG, 305, SONG, 10)
+    market.play("a", 220, 180)
+    assert list(market.compare().values()) == [[("a", 10, 205), ("a", 510, 705)]]
+
+
+@pytest.mark.parametrize(("content", "parted"), [("both", True), ("music", False)])
+def test_a_spot_that_came_before_a_song_twice_is_cut_off_it_but_the_songs_own_intro_is_not(market, content, parted):
+    for stream, start in ("a", 0), ("b", 1000):
+        market.air(stream, start, 10, X, SONG, 10)
+        market.label(stream, start + 10, start + 30, content)
+    market.air("c", 2000, 10, SONG, 10)
+    (id,) = market.compare()
+    market.air("d", 3000, 10, X, 10)
+    found, early_s = market.compare(), 0 if parted else 20
+    assert found.pop(id) == [("a", 30 - early_s, 225), ("b", 1030 - early_s, 1225), ("c", 2010, 2205)]
+    assert list(found.values()) == [[("a", 10, 30), ("b", 1010, 1030), ("d", 3010, 3030)]] * parted
+
+
+@pytest.mark.parametrize("heard_on", ["a", "b", "ab"])
+def test_a_song_that_borrows_from_a_known_one_is_discovered_whole(market, heard_on):
+    known = Catalogue(market.data).add_samples(synth.song(1, 12), "known").reference
+    for stream, start in ("a", 0), ("b", 1000):
+        market.air(stream, start, 10, SONG, 10)
+        market.label(stream, start + 10, start + 205, "music")
+        if stream in heard_on:
+            air(market.journal, stream, known, NOON + start + 100)
+        found = market.compare()
+    assert list(found.values()) == [[("a", 10, 205), ("b", 1010, 1205)]]
+
+
+def test_a_spot_whose_known_bed_was_heard_only_in_its_first_airing_is_discovered_with_the_second(market):
+    market.air("a", 0, 10, X, 10)
+    air(market.journal, "a", Reference("bed", "music", 200, {}), NOON + 10, 20)
+    market.label("a", 10, 30, "both")
+    assert market.compare() == {}
+    market.air("b", 1000, 10, X, 10)
+    assert list(market.compare().values()) == [[("a", 10, 30), ("b", 1010, 1030)]]
+
+
 def test_a_known_spot_is_cut_out_of_a_break(market):
     for stream, start in ("a", 0), ("b", 1000):
         market.air(stream, start, 10, X, sound("known", 30), Y, 10)
@@ -168,7 +218,7 @@ def test_a_song_hides_what_repeats_in_its_play_unless_it_was_heard_briefly_and_u
     for stream, start in ("a", 0), ("b", 1000):
         market.air(stream, start, 50, X, 50)
         air(market.journal, stream, song, NOON + start, coverage=coverage)
-        AirLog(market.journal).labelled(stream, [Stretch(NOON + start, NOON + start + 120, content)])
+        market.label(stream, start, start + 120, content)
     assert list(market.compare().values()) == [[("a", 50, 70), ("b", 1050, 1070)]] * listed
 
 
