@@ -1,7 +1,7 @@
 """Both enter the recordings as air, in a temporary data folder.
 
-python -m benchmarks.discovery cost SPOT RECORDING… [--hours H]    # one of the recordings should hold the spot
-python -m benchmarks.discovery recall SPOTS RECORDING…             # a folder of spots
+python -m benchmarks.discovery cost SPOT RECORDING… [--hours H] [--streams N]    # a recording should hold the spot
+python -m benchmarks.discovery recall SPOTS RECORDING…                           # a folder of spots
 """
 
 import argparse
@@ -29,7 +29,7 @@ from monitor.runtime.air_tasks import ALL_AIR_EVERY_S
 from store.intervals import seconds
 from store.journal import Journal
 
-_STREAMS, _ROUND_S = 6, 60
+_ROUND_S = 60
 
 
 def _entered(data: Path, recordings: list[Path]) -> LocalAir:
@@ -39,30 +39,30 @@ def _entered(data: Path, recordings: list[Path]) -> LocalAir:
     return LocalAir(data, DEFAULT_THRESHOLD)
 
 
-def _cost(data: Path, spot: Path, recordings: list[Path], hours: float) -> None:
+def _cost(data: Path, spot: Path, recordings: list[Path], hours: float, streams: int) -> None:
     Catalogue(data).add_samples(synth.spot(1, 10), "any")
     air, model, config = _entered(data, recordings), word_model_in(data).digest, Config(data=data)
     spans = {recording.stem: air.spans(recording.stem)[0] for recording in recordings}
     decoding_s, real_s = sum(map(decode_cpu_s, recordings)), seconds(spans.values())
     real = [WordFiles(data, stream, model).read(*map(frame_at, span)) for stream, span in spans.items()]
     simulated, end = SimulatedAir(data, np.concatenate(real)), time.time() - 3600
-    for number in range(_STREAMS):
-        simulated.add(f"simulated-{number}", end - hours * 3600 / _STREAMS, end, compared=True)
+    for number in range(streams):
+        simulated.add(f"simulated-{number}", end - hours * 3600 / streams, end, compared=True)
     print(f"{hours:g} simulated hours and {real_s / 3600:.1f} real ones, which ffmpeg decodes in {decoding_s:.1f} s")
 
-    for streams in [f"--stream={stream}" for stream in spans], []:
-        cpu_s, printed = timed(*AIRTALLY, "find", spot, *streams, "--format", "jsonl", "--data", data)
-        print(f"find in {'the real' if streams else 'all'} air: {cpu_s:.1f} s for {len(printed.splitlines())} airings")
+    for only in [f"--stream={stream}" for stream in spans], []:
+        cpu_s, printed = timed(*AIRTALLY, "find", spot, *only, "--format", "jsonl", "--data", data)
+        print(f"find in {'the real' if only else 'all'} air: {cpu_s:.1f} s for {len(printed.splitlines())} airings")
     cpu_s, printed = timed(*AIRTALLY, "discover", "--format", "jsonl", "--data", data)
     print(f"discover: {cpu_s:.1f} s for {len(printed.splitlines())}, {cpu_s / decoding_s:.2f} times the decoding")
     rounds_s, count = [], round(ALL_AIR_EVERY_S / _ROUND_S)
     for step in range(2 * count):
-        for number in range(_STREAMS):
+        for number in range(streams):
             simulated.add(f"simulated-{number}", end + step * _ROUND_S, end + (step + 1) * _ROUND_S, compared=False)
         began_s = time.process_time()
         catch_up(config, air, recent_only=bool((step + 1) % count))
         rounds_s.append(time.process_time() - began_s)
-    ratio = float(np.mean(rounds_s[count:])) / (decoding_s * _STREAMS * _ROUND_S / real_s)
+    ratio = float(np.mean(rounds_s[count:])) / (decoding_s * streams * _ROUND_S / real_s)
     spent = ", ".join(f"{cpu_s:.2f}" for cpu_s in rounds_s[count:])
     print(f"the daemon's rounds: {spent} s, {ratio:.2f} times the decoding")
     Catalogue(data).add_file(spot, kind="spot")
@@ -94,10 +94,11 @@ def main() -> None:
     parser.add_argument("spots", type=lambda text: Path(text).resolve())
     parser.add_argument("recordings", type=lambda text: Path(text).resolve(), nargs="+")
     parser.add_argument("--hours", type=float, default=1000)
+    parser.add_argument("--streams", type=int, default=6, help="among which the simulated hours are shared")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.what == "cost":
-            _cost(Path(folder), arguments.spots, arguments.recordings, arguments.hours)
+            _cost(Path(folder), arguments.spots, arguments.recordings, arguments.hours, arguments.streams)
         else:
             _recall(Path(folder), arguments.spots, arguments.recordings)
 
