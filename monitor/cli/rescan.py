@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
@@ -23,6 +23,7 @@ from monitor.pipeline.air_questions import LabelQuestion
 from monitor.pipeline.air_store import AirStore
 from monitor.pipeline.labelling import label_jobs
 from monitor.pipeline.look_back import FRESH_S, Findings, Job, enter, plan
+from monitor.pipeline.new_references import effort_s
 from monitor.pipeline.promotion import look_backs, promote
 from monitor.queries import Filter, Selection
 from store.errors import AirtallyError, UsageError
@@ -99,7 +100,7 @@ def _label(config: Config, filter: Filter, until: float) -> int:
             for job in label_jobs(config.data, air_store, name, window.start, min(window.end, until))
         ]
         questions = [LabelQuestion({name: [job]}) for name, job in jobs]
-        with closing(in_order(air_store.ask, questions, _workers_for(job for _, job in jobs))) as answers:
+        with closing(in_order(air_store.ask, questions, _workers_for(seconds(job for _, job in jobs)))) as answers:
             for done, ((name, _), stretches) in enumerate(zip(jobs, answers, strict=True), 1):
                 AirLog(journal).labelled(name, stretches)
                 labelled_s += seconds((each.start, each.end) for each in stretches)
@@ -108,15 +109,15 @@ def _label(config: Config, filter: Filter, until: float) -> int:
     return 0
 
 
-def _workers_for(air: Iterable[tuple[float, float]]) -> int:
-    return min(cores(), 1 + int(seconds(air) // _AIR_WORTH_A_WORKER_S))
+def _workers_for(decoded_s: float) -> int:
+    return min(cores(), 1 + int(decoded_s // _AIR_WORTH_A_WORKER_S))
 
 
 def _search(
     journal: Journal, index: Index, air_store: AirStore, jobs: list[Job], failures: list[AirtallyError]
 ) -> Iterator[Play]:
     jobs = sorted(jobs, key=lambda job: -job.end)
-    workers = _workers_for((job.start, job.end) for job in jobs)
+    workers = _workers_for(effort_s(index.snapshot(), jobs))
     with showing_progress() as progress, closing(in_order(partial(_try, air_store), jobs, workers)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):
             if isinstance(outcome, AirtallyError):

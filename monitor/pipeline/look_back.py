@@ -60,6 +60,10 @@ class Job(msgspec.Struct, frozen=True, omit_defaults=True):
     def thorough(self) -> bool:
         return self.parts[0].thorough
 
+    @property
+    def first_new(self) -> int:
+        return min(part.first_new for part in self.parts)
+
     def during(self, start: float, end: float) -> "Job":
         """The part of this job in a stretch of time, which must reach into it."""
         parts = (part for part in self.parts if part.start <= end and part.end >= start)
@@ -68,7 +72,7 @@ class Job(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def searched_below(self, sought_below: int) -> int:
         """What its air counts as searched for, once it is done. A search for promoted references does not add to it."""
-        return min(part.first_new for part in self.parts) if self.promoted else sought_below
+        return self.first_new if self.promoted else sought_below
 
 
 @dataclass(frozen=True, slots=True)

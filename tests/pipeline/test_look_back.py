@@ -15,7 +15,8 @@ from monitor.daemon.air_store import air_store_of
 from monitor.demo import synth
 from monitor.pipeline import look_back
 from monitor.pipeline.air_store import LocalAir
-from monitor.pipeline.look_back import enter, plan
+from monitor.pipeline.look_back import Job, Unsearched, enter, plan
+from monitor.pipeline.new_references import effort_s
 from monitor.recognition.recognizer import DEFAULT_THRESHOLD
 from monitor.runtime import air_tasks
 from monitor.runtime.status import StreamStatus, WorkerStatus
@@ -124,6 +125,15 @@ def test_plays_that_cross_the_ends_of_jobs_are_found_once_in_any_order(data, air
     rescan(data, order(jobs))
     assert story(data) == WHOLE_STORY and {play.revision for play in plays(data)} == {1}
     assert jobs_of(data) == []
+
+
+def test_a_search_of_the_words_counts_for_little_work_and_one_that_decodes_for_all_its_air(data, monkeypatch):
+    add(data)
+    snapshot, hours_s = Index(data).snapshot(), 1000 * 3600
+    for_one, for_all = ([Job("radio", (Unsearched(0, hours_s, first),))] for first in (snapshot.next_number - 1, -1))
+    assert 0 < effort_s(snapshot, for_one) < 1800 and effort_s(snapshot, for_all) == hours_s
+    monkeypatch.setattr("monitor.pipeline.new_references._LONGEST_QUERY_S", 100)
+    assert effort_s(snapshot, for_one) == hours_s
 
 
 def test_times_are_those_of_the_air_although_the_senders_clock_is_off(data, air):
