@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from math import inf
 
 from monitor.added_streams.editor import all_streams
@@ -21,7 +20,7 @@ from monitor.queries.discoveries import discovery_data
 from monitor.queries.relays import SHORTEST_RELAY_S
 from monitor.repeats.model import word_model
 from store.index import Index
-from store.intervals import Interval
+from store.intervals import Interval, merged
 from store.journal import Journal
 from store.journal.comparisons import Comparison
 
@@ -43,6 +42,7 @@ def catch_up(
         model, store = word_model(snapshot.models).digest, journal.comparisons
         held = HeldAir(air, journal.streams.zones(), time.time())
         twins = {(each.name, each.same_as) for each in all_streams(journal, config.streams) if each.same_as}
+        reach: Comparison = "recent" if recent_only else "repeats"
         renew_words(journal, air, model)
 
         def note_done(comparison: Comparison, places: list[Place]) -> None:
@@ -53,7 +53,10 @@ def catch_up(
                 for stream, done in spans.items():
                     store.note_done(comparison, model, stream, done, held.windows[stream][0].start)
 
-        batches = list(held.batches(partial(store.done, "streams" if recent_only else "repeats", model)))
+        def compared(stream: str) -> list[Interval]:
+            return merged([*store.done("repeats", model, stream), *store.done(reach, model, stream)])
+
+        batches = list(held.batches(compared))
         for number, pieces in enumerate(batches):
             if number and time.monotonic() > until:
                 break
@@ -61,7 +64,7 @@ def catch_up(
             compare_streams(journal, air, held, batch, twins)
             note_done("streams", pieces)
             done = find_repeats(journal, snapshot, air, held, batch, held.recent if recent_only else held.windows)
-            note_done("repeats", [] if recent_only else done)
+            note_done(reach, done)
             _announce(journal)
             progress("comparing", number + 1, len(batches))
         else:

@@ -8,8 +8,8 @@ from store.intervals import SEAM_S, Interval, merged
 from store.journal.database import Database
 from store.journal.streams import STREAM_NUMBER
 
-Comparison = Literal["streams", "repeats"]
-"""New air is compared with the streams at about the same time, and then with all the air that is held."""
+Comparison = Literal["streams", "recent", "repeats"]
+"""New air is compared with the streams at about the same time, with the last hours, and with all that is held."""
 
 OddityKind = Literal["looping", "diverged"]
 

@@ -100,6 +100,15 @@ def test_a_quick_round_reads_the_last_hours_and_leaves_the_older_air_to_a_full_o
     assert [("a", 10, 30), ("b", 86_010, 86_030)] in market.compare().values()
 
 
+def test_a_spot_that_ends_just_as_a_quick_round_looks_is_found_by_the_next_one(market, clock):
+    market.air("a", 0, 10, X, 10)
+    assert market.compare() == {}
+    clock(reached := market.air("b", 1000, 10, X, 13))
+    assert market.compare(recent_only=True) == {}
+    clock(market.air("b", reached, 60))
+    assert list(market.compare(recent_only=True).values()) == [[("a", 10, 30), ("b", 1010, 1030)]]
+
+
 def test_voices_that_share_a_bed_which_drowns_their_steady_words_stay_apart(market):
     one, other = X.copy(), sound("other voice", 20)
     other[:, 0] = one[:, 0]
