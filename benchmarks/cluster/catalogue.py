@@ -23,9 +23,17 @@ def run(folder, data):
     with Nats(folder / "nats", 3) as servers:
         asyncio.run(_move(servers, data, folder / "node"))
     ours, theirs = Index(folder / "node").snapshot(), Index(data).snapshot()
-    megabytes = sum(path.stat().st_size for path in (folder / "node").rglob("*.mdb")) / 1e6
+    megabytes = (
+        sum(path.stat().st_size for path in (folder / "node").rglob("*") if path.suffix in (".mdb", ".sparse")) / 1e6
+    )
     print(f"references: {len(ours)}, hours: {ours.duration_s / 3600:.1f}, MB on the node: {megabytes:.0f}")
     return list(ours.entries()) == list(theirs.entries())
+
+
+async def _fetch_all(node_data, shelf):
+    fetcher = CatalogueFetcher(node_data)
+    while not fetcher.whole:
+        await fetcher.fetch(shelf)
 
 
 async def _move(servers, data, node_data):
@@ -36,7 +44,7 @@ async def _move(servers, data, node_data):
     async with Link(config, "benchmark").connection() as client:
         await Retrier().until_success("set up JetStream", partial(lay_out, client.jetstream(), config))
         shelf = await SharedObjects.open(client)
-        for name, work in ("publish", CataloguePublisher(data).publish), ("fetch", CatalogueFetcher(node_data).fetch):
+        for name, work in ("publish", CataloguePublisher(data).publish), ("fetch", partial(_fetch_all, node_data)):
             before = clocks()
             await Retrier().until_success(name, partial(work, shelf))
             wall_s, own_s, nats_s = (now - then for now, then in zip(clocks(), before, strict=True))

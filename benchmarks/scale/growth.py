@@ -44,11 +44,11 @@ def grow(data: Path, hours: int, cache: Path) -> Figures:
 def index_size(data: Path) -> Figures:
     index = Catalogue(data).index
     snapshot = index.snapshot()
-    size = sum(file.stat().st_size for file in index.folder.rglob("*.mdb"))
+    size = sum(file.stat().st_size for file in index.folder.rglob("*") if file.suffix in (".mdb", ".sparse"))
     return {
         "hours of references": snapshot.duration_s / 3600,
         "index: bytes a second": size / snapshot.duration_s,
-        "index: segments": len(snapshot.segments),
+        "index: segments": len(snapshot.manifest.parts),
     }
 
 

@@ -1,6 +1,7 @@
 """Copying the catalogue from the hub to the nodes, through the object store."""
 
 import asyncio
+import time
 from pathlib import Path
 
 import structlog
@@ -12,6 +13,8 @@ from store.index.environment import flush
 from store.index.replica import Edition, PieceLister, Replica, content
 
 log = structlog.get_logger()
+
+_PATIENCE_S = 60.0  # A new node fetches the sparse index for this long before it turns to a newer deep one.
 
 
 class CataloguePublisher:
@@ -65,10 +68,11 @@ class CatalogueFetcher:
         in_steps = edition.deep_part().state.partial and not await asyncio.to_thread(self._replica.is_whole)
         if in_steps and name != self.name:
             edition = edition.deep_part()
-        fetched_bytes = 0
+        fetched_bytes, patient_until = 0, time.monotonic() + _PATIENCE_S
         while lacking := await asyncio.to_thread(self._replica.lacking, edition):
             for piece in lacking:
-                if in_steps and name == self.name and await objects.current(CATALOGUE) != name:
+                may_yield = in_steps and name == self.name and time.monotonic() > patient_until
+                if may_yield and await objects.current(CATALOGUE) != name:
                     return
                 partial = self._replica.incoming / "partial"
                 with partial.open("wb") as file:

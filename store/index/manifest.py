@@ -27,6 +27,8 @@ CODES = b"codes:"  # + number + digest
 LISTING = b"listing:"  # + id -> a block of the values under the ids up to this one
 COPY = b"copy:"  # + holder's number + copy's number -> copy's id
 ID = b"id:"  # + id -> number, then the text that a search looks through
+PAGE = b"page:"  # + the first number of a page of entries -> the generation at which one of them last changed
+PAGE_NUMBERS = 1024  # About 500 kB of entries.
 NUMBER_BYTES = 4
 MAX_ID_BYTES = 500  # LMDB's keys end at 511.
 
@@ -83,6 +85,10 @@ def decode_manifest(value: memoryview | None) -> Manifest:
 def packed(number: int) -> bytes:
     """Big-endian, so that keys sort as their numbers do."""
     return number.to_bytes(NUMBER_BYTES)
+
+
+def page_key(number: int) -> bytes:
+    return PAGE + packed(number - number % PAGE_NUMBERS)
 
 
 def folded(text: str) -> bytes:

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -26,7 +27,6 @@ from store.index.writer import file_decision_model, file_entry, unfile_entry
 
 T = TypeVar("T")
 
-_PAGE_NUMBERS = 1024  # About 500 kB of entries.
 _PACK_NUMBERS = 64  # About 7 MB of songs.
 
 _decode_entry = msgspec.json.Decoder(IndexEntry).decode
@@ -76,21 +76,26 @@ class Edition(msgspec.Struct, frozen=True, dict=True):
 
 
 class PieceLister:
-    """Lists the pieces of one snapshot after another. It decodes only the pages that have changed."""
+    """Lists the pieces of one index's snapshots, one after another. It reads only the pages that have changed."""
 
     def __init__(self) -> None:
-        self._packs: dict[NumberRange, list[NumberRange]] = {}
+        self._pages: dict[tuple[int, int, bytes], tuple[NumberRange | None, list[NumberRange]]] = {}
+        """Each page and its packs, by its range and its stamp."""
 
     def edition(self, snapshot: Snapshot) -> Edition:
-        known, self._packs = self._packs, {}
-        for page in _pages(snapshot):
-            self._packs[page] = known.get(page) or list(_packs(snapshot, page))
+        known, self._pages = self._pages, {}
+        for start, stop in _page_ranges(snapshot):
+            key = start, stop, snapshot.page_stamp(start)
+            if key not in known:
+                page = _page(snapshot, start, stop)
+                known[key] = page, list(_packs(snapshot, page)) if page else []
+            self._pages[key] = known[key]
         return Edition(
             msgspec.json.encode(snapshot.manifest),
             [part.file for part in snapshot.manifest.parts],
             {method: _named("model", [model]) for method, model in snapshot.models.items()},
-            list(self._packs),
-            [pack for packs in self._packs.values() for pack in packs],
+            [page for page, _ in self._pages.values() if page],
+            [pack for _, packs in self._pages.values() for pack in packs],
             None if snapshot.decision_model is None else _named("model", [snapshot.decision_model]),
         )
 
@@ -166,7 +171,7 @@ class Replica:
                     transaction.put(manifest.MODEL + method.encode(), models[name])
                 file_decision_model(transaction, models.get(edition.decision_model or ""))
                 for start in stale:
-                    for _, value in snapshot.encoded_entries(start, start + _PAGE_NUMBERS):
+                    for _, value in snapshot.encoded_entries(start, start + manifest.PAGE_NUMBERS):
                         unfile_entry(transaction, entry := _decode_entry(value))
                         ids.add(entry.reference.id)
                         unused.update(blobs.keys(entry))
@@ -187,7 +192,8 @@ class Replica:
 
     def _held(self, snapshot: Snapshot) -> set[NumberRange]:
         if snapshot.generation not in self._pages:
-            self._pages = {snapshot.generation: set(_pages(snapshot))}
+            pages = (_page(snapshot, *numbers) for numbers in _page_ranges(snapshot))
+            self._pages = {snapshot.generation: set(filter(None, pages))}
         return self._pages[snapshot.generation]
 
     def _changed(self, snapshot: Snapshot, edition: Edition) -> list[NumberRange]:
@@ -233,11 +239,13 @@ def _models(snapshot: Snapshot) -> dict[str, bytes]:
     return {_named("model", [model]): model for model in models if model is not None}
 
 
-def _pages(snapshot: Snapshot) -> Iterator[NumberRange]:
-    for start in range(0, snapshot.next_number, _PAGE_NUMBERS):
-        stop = min(start + _PAGE_NUMBERS, snapshot.next_number)
-        if rows := snapshot.encoded_entries(start, stop):
-            yield NumberRange(_named("entries", (value for _, value in rows)), start, stop)
+def _page_ranges(snapshot: Snapshot) -> Iterator[tuple[int, int]]:
+    return pairwise([*range(0, snapshot.next_number, manifest.PAGE_NUMBERS), snapshot.next_number])
+
+
+def _page(snapshot: Snapshot, start: int, stop: int) -> NumberRange | None:
+    rows = snapshot.encoded_entries(start, stop)
+    return NumberRange(_named("entries", (value for _, value in rows)), start, stop) if rows else None
 
 
 def _pack_ranges(page: NumberRange) -> Iterator[tuple[int, int]]:

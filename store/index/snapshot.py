@@ -152,6 +152,10 @@ class Snapshot:
             rows = self._transaction.cursor().getmulti([prefix + manifest.packed(n) for n in range(start, stop)])
         return [(int.from_bytes(key[len(prefix) :]), value) for key, value in rows]
 
+    def page_stamp(self, number: int) -> bytes:
+        """It changes whenever an entry of the page with this number does."""
+        return bytes(self._get(manifest.page_key(number)) or b"")
+
     def find(self, reference_id: str) -> IndexEntry | None:
         name = reference_id.encode(errors="surrogateescape")
         value = self._get(manifest.ID + name) if len(name) <= manifest.MAX_ID_BYTES else None

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,17 +99,30 @@ def write_merged(folder: Path, parts: Sequence[Part], renumbered: Mapping[int, i
     durations_s = np.concatenate([file.durations_s()[each.alive] for file, each in zip(files, sources, strict=True)])
     lengths = [np.diff(source.reference_starts)[source.alive] for source in sources]
     starts = np.concatenate([[0], np.cumsum(np.concatenate(lengths))]).astype(np.uint32)
-    shifts, first = [], 0
-    for source, own in zip(sources, lengths, strict=True):
-        shifts.append(shift := np.zeros(len(source.numbers), np.uint32))  # Unsigned sums wrap, so it may be negative.
-        shift[source.alive] = starts[first : first + len(own)] - source.reference_starts[:-1][source.alive]
-        first += len(own)
+    first_rows = np.cumsum([0, *(int(each.sum()) for each in lengths)]).tolist()
+    runs = [_runs(source, first_row) for source, first_row in zip(sources, first_rows, strict=False)]
     count = 1 << (sum(len(source.rows) for source in sources) // _POSTINGS_A_PIECE).bit_length()
     pieces = (
-        _joined([_living(source, shift, piece, count) for source, shift in zip(sources, shifts, strict=True)])
+        _joined([_living(source, own, piece, count) for source, own in zip(sources, runs, strict=True)])
         for piece in range(count)
     )
     return _write(folder, numbers, durations_s, starts, sum(part.load.living for part in parts), pieces)
+
+
+class _Runs(NamedTuple):
+    """A segment's stretches of rows, which are living and dead in turn."""
+
+    starts: NDArray[np.uint32]
+    alive: NDArray[np.bool_]
+    shifts: NDArray[np.uint32]
+    """What a merge adds to a living one's rows. Unsigned sums wrap, so it may stand for a negative number."""
+
+
+def _runs(source: SparseSegment, first_row: int) -> _Runs:
+    firsts = np.flatnonzero(np.diff(source.alive, prepend=not source.alive[0]))
+    starts, alive = source.reference_starts[firsts], source.alive[firsts]
+    dead_rows = np.cumsum(np.diff(starts, append=source.reference_starts[-1]) * ~alive, dtype=np.int64)
+    return _Runs(starts, alive, (first_row - dead_rows).astype(np.uint32))
 
 
 def _joined(pieces: Sequence[_Piece]) -> _Piece:
@@ -117,19 +130,19 @@ def _joined(pieces: Sequence[_Piece]) -> _Piece:
     return keys, carried, rows
 
 
-def _living(source: SparseSegment, shifts: NDArray[np.uint32], piece: int, pieces: int) -> _Piece:
-    """The living postings in one of so many equal ranges of keys. Each reference's rows are shifted."""
+def _living(source: SparseSegment, runs: _Runs, piece: int, pieces: int) -> _Piece:
+    """The living postings in one of so many equal ranges of keys. Their rows are numbered anew."""
     buckets = (len(source.bucket_starts) - 1) // pieces
     starts = source.bucket_starts[piece * buckets : (piece + 1) * buckets + 1]
     first_keys = (np.arange(piece * buckets, (piece + 1) * buckets) << 32 - source.bucket_bits).astype(np.uint32)
     carried, rows = source.carried[starts[0] : starts[-1]], source.rows[starts[0] : starts[-1]]
     keys = np.repeat(first_keys, np.diff(starts))
     keys |= (carried >> CARRIED_BITS).astype(np.uint32)
-    if source.alive.all():
-        return keys, carried, rows + shifts[0]
-    owners = np.searchsorted(source.reference_starts, rows, "right") - 1
-    kept = source.alive[owners]
-    return keys[kept], carried[kept], (rows + shifts[owners])[kept]
+    if runs.alive.all():
+        return keys, carried, rows + runs.shifts[0]
+    owners = np.searchsorted(runs.starts, rows, "right") - 1
+    kept = runs.alive[owners]
+    return keys[kept], carried[kept], rows[kept] + runs.shifts[owners[kept]]
 
 
 def _write(

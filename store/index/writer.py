@@ -186,6 +186,8 @@ class Writer:
                 unfile_entry(transaction, entry)
             for entry in new:
                 file_entry(transaction, entry, msgspec.json.encode(entry))
+            for key in {manifest.page_key(entry.number) for entry in (*old, *new)}:
+                transaction.put(key, self.snapshot.generation.to_bytes(8))
             yield transaction
 
     def sweep_blobs(self) -> None:

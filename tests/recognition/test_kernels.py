@@ -86,6 +86,14 @@ def test_a_lookup_stops_at_its_budget_and_samples_crowded_buckets():
     assert sorted(earlier[:, 0]) == list(range(20))
 
 
+def test_a_short_budget_goes_to_small_buckets_and_to_every_other_frame():
+    starts = np.cumsum([0, 60, 10, 10, 12])
+    postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
+    probes, packed = np.array([[0, 3], [1, 2]], np.int32), _weights(np.zeros((2, 128)), np.ones(2))
+    leaders = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 1, budget=12, most=100, end_row=92)
+    assert sorted(leaders[:, 1]) == list(range(80, 92))
+
+
 @given(st.integers(0, 999), st.integers(1, 40))
 def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
     rng = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from monitor.recognition.search.votes import Lookup, Votes
 
 # On held-out audio with 4 and with 400 hours of references, more postings found no more plays.
 _POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
+_MOST_WARPED_POSTINGS = 9_000  # Music whose pitch is changed is seldom faint too.
 _LEAST_POSTINGS = 500  # Beside that budget, for a small catalogue.
 _LEADERS = 44
 SCORED_TICKS = 8
@@ -51,7 +52,7 @@ class MethodSearch:
         packed = self._method_history.packed(end - SCORED_TICKS * self._tick_frames, end)
         probes = self._method_history.probes(end - ticks * self._tick_frames, end)
         lookup = Lookup(packed, probes, end - len(packed), tick, effort)
-        found = self._in_deep_index(lookup, ticks * effort, _LEAST_SCORE)
+        found = self._in_deep_index(lookup, self._postings_a_tick * ticks * effort, _LEAST_SCORE)
         if self._sparse:
             found += self._sparse.search(lookup, _LEAST_SPARSE_SCORE)
         return self._candidates(found, 1.0)
@@ -59,7 +60,8 @@ class MethodSearch:
     def warped(self, tick: int, pitch: float, ticks: int) -> list[Candidate]:
         """Look up the last `ticks` as if their pitch had been multiplied by this."""
         lookup = self._warped_lookup(tick, pitch, ticks)
-        candidates = self._candidates(self._in_deep_index(lookup, ticks / 3, _LEAST_WARPED_SCORE), pitch)
+        budget = min(self._postings_a_tick, _MOST_WARPED_POSTINGS) * ticks / 3
+        candidates = self._candidates(self._in_deep_index(lookup, budget, _LEAST_WARPED_SCORE), pitch)
         if self._sparse:
             candidates += self._candidates(self._sparse.search(lookup, _LEAST_SPARSE_SCORE), pitch)
             if _HALF_STEP < (change := max(pitch, 1 / pitch)) < _NEAR_PITCH:
@@ -73,11 +75,10 @@ class MethodSearch:
         packed, probes = self._method_history.warped(end - ticks * self._tick_frames, end, pitch)
         return Lookup(packed, probes, end - len(packed), tick, 1.0, round((pitch - 1) * 200) % 1024)
 
-    def _in_deep_index(self, lookup: Lookup, budget_ticks: float, least: float) -> list[Scored]:
+    def _in_deep_index(self, lookup: Lookup, budget: float, least: float) -> list[Scored]:
         """All segments share one budget and one set of leaders."""
-        budget = self._postings_a_tick * budget_ticks + _LEAST_POSTINGS
         for place, (_, postings, share) in enumerate(self._segments):
-            self._votes.cast(postings, lookup, int(budget * share), place)
+            self._votes.cast(postings, lookup, int((budget + _LEAST_POSTINGS) * share), place)
         leaders, found = self._votes.leaders(_LEADERS), []
         for place, (segment, postings, _) in enumerate(self._segments):
             if len(own := leaders if len(self._segments) == 1 else leaders[leaders[:, 2] == place]):

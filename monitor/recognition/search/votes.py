@@ -39,6 +39,13 @@ _NEVER_CROWDED = 64
 _SAMPLED = 8  # Neighbours in a bucket, so that the buckets of a sound with many versions vote for the same few.
 _TICKS_A_SAMPLE = 8  # Then the sample moves on, since it may hold only removed references, or those of another sound.
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread most evenly between 0 and 1.
+# Where the budget is short, a bucket's price is its size, times its probe's rank. A frame between two others has much
+# the same keys as they, so it pays more. On faint training plays, that finds as much with half the postings.
+_VISIT_POSTINGS = 16  # Going to a bucket costs as much as reading so many.
+_PROBES_A_RANK = 4
+_BETWEEN = 4
+_WEIGHED = 6  # Buckets of this many times the budget are compared.
+_PRICE_SHIFT = 20  # The high bits of a float are nearly its logarithm. This leaves eight steps an octave.
 _AHEAD = 6
 _CODES = LANES // 2
 _NO_LEADERS = np.empty((0, 3), np.int64)
@@ -76,11 +83,11 @@ class Votes:
     def cast(self, postings: Postings, lookup: Lookup, budget: int, segment: int = 0, end_row: int = -1) -> None:
         """Look the probes up in one deep segment, and vote for `posting's frame * stride - stream's frame`.
 
-        The likeliest probes of all frames go first, up to `budget` postings. `segment` is the segment's place among
-        those that are searched. If `end_row` is given, only the postings of the frames before it vote.
+        It reads the buckets that promise most for their size, up to `budget` postings. `segment` is the segment's place
+        among those that are searched. If `end_row` is given, only the postings of the frames before it vote.
         """
         probes, starts, effort = lookup.probes, postings.bucket_starts, lookup.effort
-        buckets = np.empty((probes.size, 3), np.int64)
+        buckets = np.empty((probes.size, 4), np.int64)
         place = (0.5 + lookup.tick // _TICKS_A_SAMPLE * _GOLDEN_RATIO) % 1
         count, size = _buckets(probes, starts, postings.frames, end_row, budget, effort, place, buckets)
         hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
@@ -114,7 +121,7 @@ class Votes:
         return _leaders(voted[0] if len(voted) == 1 else np.concatenate(voted), self._table, most)
 
 
-@lean_kernel
+@kernel
 def _buckets(
     probes: NDArray[np.int32],
     starts: NDArray[np.uint32],
@@ -125,7 +132,7 @@ def _buckets(
     place: float,
     buckets: NDArray[np.int64],
 ) -> tuple[int, int]:
-    """Fill in rows of (frame, first posting, end). Returns their number, and that of their postings.
+    """Fill in rows of (frame, first posting, end, price). Returns their number, and that of their postings.
 
     `place`, from 0 to 1, says where in a crowded bucket the sample lies.
     """
@@ -144,10 +151,30 @@ def _buckets(
                     first += signed(place * (end - first - _SAMPLED))
                     end = first + _SAMPLED
                 buckets[count, 0], buckets[count, 1], buckets[count, 2] = frame, first, end
+                price = (end - first + _VISIT_POSTINGS) * (probe // _PROBES_A_RANK + 1) * (_BETWEEN if frame & 1 else 1)
+                buckets[count, 3] = np.float32(price).view(np.int32) - np.float32(1).view(np.int32) >> _PRICE_SHIFT
                 count += end > first
                 size += end - first
-        if size >= budget:
+        if size >= _WEIGHED * budget:
             break
+    return (count, size) if size <= budget else _cheapest(buckets[:count], budget)
+
+
+@kernel
+def _cheapest(buckets: NDArray[np.int64], budget: int) -> tuple[int, int]:
+    """Move the cheapest buckets that fill the budget to the front. Returns their number, and that of their postings."""
+    sizes = np.zeros(buckets[:, 3].max() + 1, np.int64)
+    for index in range(len(buckets)):
+        sizes[buckets[index, 3]] += buckets[index, 2] - buckets[index, 1]
+    limit, left = 0, budget
+    while sizes[limit] < left:
+        limit, left = limit + 1, left - sizes[limit]
+    count = size = 0
+    for index in range(len(buckets)):
+        frame, first, end, price = buckets[index, 0], buckets[index, 1], buckets[index, 2], buckets[index, 3]
+        taken = (price < limit) | ((price == limit) & (left > 0))
+        buckets[count, 0], buckets[count, 1], buckets[count, 2] = frame, first, end
+        count, size, left = count + taken, size + taken * (end - first), left - (price == limit) * (end - first)
     return count, size
 
 

@@ -61,10 +61,10 @@ STEPS = st.tuples(st.sampled_from(ACTIONS), NAMES, st.booleans())
 def test_a_replica_follows_any_changes(steps):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        index, replica = Index(folder / "hub"), Replica(folder / "node")
+        index, replica, lister = Index(folder / "hub"), Replica(folder / "node"), PieceLister()
         for seed, (step, name, copied) in enumerate(steps):
             if step == "start afresh":  # Numbers are then given again, to other audio.
-                index = Index(folder / f"hub-{seed}")
+                index, lister = Index(folder / f"hub-{seed}"), PieceLister()
             if step in ("add", "add a copy", "start afresh"):
                 add(index, name, seed=seed)
             if step == "add a copy":
@@ -84,6 +84,7 @@ def test_a_replica_follows_any_changes(steps):
                     writer.set_decision_model(None if name == "a" else name.encode())
                 elif step == "merge":
                     writer.merge()
+            assert lister.edition(index.snapshot()) == PieceLister().edition(index.snapshot())
             if copied:
                 copy(index, replica)
         copy(index, replica)
