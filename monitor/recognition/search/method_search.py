@@ -17,9 +17,9 @@ _LEADERS = 44
 SCORED_TICKS = 8
 _LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
 _LEAST_SPARSE_SCORE = 15.0  # Such a candidate's waveform is read from the disk.
-# A key of two words tolerates less error in the pitch than one word. So at the pitches that stations give songs, the
-# sparse index is also searched halfway between two of the usual ones.
-_HALF_STEP, _NEAR_PITCH = 1.0078, 1.05
+# A key of two words tolerates less error in the pitch than one word, and has few postings to hit. So at the pitches
+# that stations give songs, the sparse index is searched over more of the air, and also halfway between two pitches.
+_HALF_STEP, _NEAR_PITCH, _NEAR_TICKS = 1.0078, 1.05, 9
 _FLOOR = 0.3
 
 
@@ -63,11 +63,12 @@ class MethodSearch:
         budget = min(self._postings_a_tick, _MOST_WARPED_POSTINGS) * ticks / 3
         candidates = self._candidates(self._in_deep_index(lookup, budget, _LEAST_WARPED_SCORE), pitch)
         if self._sparse:
-            candidates += self._candidates(self._sparse.search(lookup, _LEAST_SPARSE_SCORE), pitch)
+            lookups = {pitch: lookup}
             if _HALF_STEP < (change := max(pitch, 1 / pitch)) < _NEAR_PITCH:
                 between = (change / _HALF_STEP) ** (1 if pitch > 1 else -1)
-                found = self._sparse.search(self._warped_lookup(tick, between, ticks), _LEAST_SPARSE_SCORE)
-                candidates += self._candidates(found, between)
+                lookups = {each: self._warped_lookup(tick, each, _NEAR_TICKS) for each in (pitch, between)}
+            for each, own in lookups.items():
+                candidates += self._candidates(self._sparse.search(own, _LEAST_SPARSE_SCORE), each)
         return candidates
 
     def _warped_lookup(self, tick: int, pitch: float, ticks: int) -> Lookup:

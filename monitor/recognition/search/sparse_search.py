@@ -4,6 +4,7 @@ A posting is judged by the bits that it carries. Only the few references that le
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +28,19 @@ _SCANNED = 32  # A longer bucket is searched by bisection.
 _MOST_HITS = 1024
 _SLOTS = 1024
 _LEADERS, _MOST_READ = 8, 2
+_REMEMBERED, _REMEMBERED_TICKS = 4, 26
+_DRIFTS = -7, 7  # In frames. A changed speed moves the offset between two searches at one pitch.
 
 _ALIVE = np.ones(1, np.bool_)
 _ALIVE.flags.writeable = False
+
+
+class _Lead(NamedTuple):
+    """A reference that has scored well. Its next posting may be long in coming, so it is scored again without one."""
+
+    tick: int
+    offset: int
+    codes: NDArray[np.uint64]
 
 
 class SparseSearch:
@@ -43,6 +54,8 @@ class SparseSearch:
     ) -> None:
         self._segments, self._codes_of, self._stride = segments, codes_of, stride
         self._votes = Votes(_SLOTS, stride * STEP_FRAMES, floor=0.0)
+        self._leads: dict[tuple[int, int], _Lead] = {}
+        """By the search's salt and the reference's number, the latest last."""
 
     def search(self, lookup: Lookup, least: float, below: int = 1 << 32) -> list[Scored]:
         """The references with a number `below` this that score the `least` or more."""
@@ -50,22 +63,43 @@ class SparseSearch:
         for place, segment in enumerate(self._segments):
             hits, votes = _hits(keys, lookup.probed, segment.bucket_starts, segment.bucket_bits, segment.carried)
             self._votes.enter(lookup, hits, votes, segment.rows, place, _LEAST_VOTES)
-        by_number: dict[int, list[tuple[int, int, int]]] = {}
+        offsets = self._leading_offsets(below)
+        codes = {}
+        for (salt, number), lead in self._leads.items():
+            if salt == lookup.salt and lookup.tick - lead.tick <= _REMEMBERED_TICKS:
+                offsets[number] = [lead.offset, *offsets.get(number, ()), *(lead.offset + by for by in _DRIFTS)]
+                codes[number] = lead.codes
+        found = []
+        for number, own_offsets in offsets.items():
+            own = codes[number] if number in codes else self._codes_of(number)
+            if scored := self._score(lookup, number, own, own_offsets, least):
+                self._leads.pop((lookup.salt, number), None)
+                self._leads[lookup.salt, number] = _Lead(lookup.tick, max(scored)[2], own)
+                found += scored
+        while len(self._leads) > _REMEMBERED:
+            del self._leads[next(iter(self._leads))]
+        return found
+
+    def _leading_offsets(self, below: int) -> dict[int, list[int]]:
+        """The few references that lead the vote, by number, each with its offsets."""
+        offsets: dict[int, list[int]] = {}
         for offset, row, place in self._votes.leaders(_LEADERS).tolist():
             segment = self._segments[place]
             position = segment.reference_starts.searchsorted(np.uint32(row), "right") - 1
-            if segment.alive[position] and (number := int(segment.numbers[position])) < below:
+            number = int(segment.numbers[position])
+            if segment.alive[position] and number < below and (number in offsets or len(offsets) < _MOST_READ):
                 start = int(segment.reference_starts[position]) * STEP_FRAMES * self._stride
-                by_number.setdefault(number, []).append((offset - start, 0, place))
-        found = []
-        for number, leaders in list(by_number.items())[:_MOST_READ]:
-            codes, table = self._codes_of(number), np.array([0, 0, number], np.uint32)
-            table[1], table.flags.writeable = len(codes), False
-            reference = codes, table[:2], table[2:], _ALIVE
-            found += score_leaders(
-                np.array(leaders), lookup.packed, lookup.first_frame, self._stride, *reference, least
-            )
-        return found
+                offsets.setdefault(number, []).append(offset - start)
+        return offsets
+
+    def _score(
+        self, lookup: Lookup, number: int, codes: NDArray[np.uint64], offsets: list[int], least: float
+    ) -> list[Scored]:
+        """It is scored as the only reference of a segment would be."""
+        leaders, table = np.array([(offset, 0, 0) for offset in offsets]), np.array([0, len(codes), number], np.uint32)
+        table.flags.writeable = False  # As a segment's arrays are, so that the kernel is not compiled again.
+        reference = codes, table[:2], table[2:], _ALIVE
+        return score_leaders(leaders, lookup.packed, lookup.first_frame, self._stride, *reference, least)
 
 
 @kernel
