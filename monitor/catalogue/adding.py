@@ -10,7 +10,7 @@ from monitor.base.processes import in_order
 from monitor.catalogue.change import CatalogueChange
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.folding import CopyFinder
-from monitor.catalogue.isrcs import IsrcCheck
+from monitor.catalogue.isrcs import isrc_warnings
 from monitor.catalogue.methods import Models, schemes_of
 from monitor.catalogue.overlaps import Overlaps
 from monitor.catalogue.preparing import Prepared, Preparer
@@ -48,7 +48,6 @@ class Adding:
         self._sheet = sheet
         self._replace_audio = replace_audio
         self._added_s = 0.0
-        self._isrcs = IsrcCheck()
         # The journal may have outlived a catalogue that was deleted, or restored to an earlier state. Its air would
         # pass for searched if a new reference took one of the numbers that were given then.
         with Journal(data_dir, create=False) as journal:
@@ -118,10 +117,11 @@ class Adding:
             notes = self._fold_and_note(writer, new)
             rotate(writer, self._data_dir)
             writer.merge()
-            noted = []
+            changed = (added.reference.id for _, added in taken if added.change != "unchanged")
+            noted, warnings = [], isrc_warnings(writer.snapshot, changed)
             for prepared, added in taken:
                 id = added.reference.id
-                of_isrc = self._isrcs.warnings(writer.snapshot, id) if added.change != "unchanged" else ()
+                of_isrc = [warnings[id]] if id in warnings and added.change != "unchanged" else []
                 of_audio = notes[id] if new.get(id) is prepared else ()
                 noted.append(replace(added, notes=(*added.notes, *of_audio, *of_isrc)))
         return [*refused, *noted], stale

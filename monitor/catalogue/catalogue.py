@@ -14,7 +14,7 @@ from monitor.base.samples import RATE_HZ
 from monitor.catalogue.copies import Copies
 from monitor.catalogue.errors import UnknownReferenceError
 from monitor.catalogue.finding import Recording, printable
-from monitor.catalogue.isrcs import IsrcCheck
+from monitor.catalogue.isrcs import isrc_warnings
 from monitor.catalogue.metadata import check_new_fields, checked_kind, cleaned, makes_a_spot
 from monitor.catalogue.past_plays import update_past_plays
 from monitor.catalogue.records import Added, Filing, Source
@@ -120,12 +120,12 @@ class Catalogue:
             writer.change(update=[replace(entry, reference=reference)])
             if reference.kind != known.kind:
                 rotate(writer, self.data_dir)
-            notes = IsrcCheck().warnings(writer.snapshot, reference_id) if "isrc" in values else ()
+            notes = tuple(isrc_warnings(writer.snapshot, [reference_id]).values()) if "isrc" in values else ()
         filing = Filing(
             entry, reference, entry.origin.audio_digest, [*(values or metadata), *(["kind"] if kind else [])]
         )
         with self._journal(since) as journal:
-            amended = update_past_plays(journal, filing, since, self._author)
+            amended = update_past_plays(journal, [filing], since, self._author)
         return Added(
             reference, "unchanged" if reference == entry.reference else "updated", notes, amended_plays=amended
         )
@@ -143,19 +143,19 @@ class Catalogue:
 
         sheet = SheetEdits(Path(path), name or printable(Path(path)), encoding)
         with self.index.writer() as writer:
-            edits = sheet.of(map(writer.snapshot.entry, writer.snapshot.search()))
+            edits = sheet.of(writer.snapshot)
             changed = [edit for edit in edits if edit.reference != edit.entry.reference]
             if changed:
                 writer.change(update=[replace(edit.entry, reference=edit.reference) for edit in changed])
                 rotate(writer, self.data_dir)
-            isrcs = IsrcCheck()
-            for id in (edit.reference.id for edit in changed):
-                sheet.result.notes += (f"{id} {note}" for note in isrcs.warnings(writer.snapshot, id))
+            warnings = isrc_warnings(writer.snapshot, (edit.reference.id for edit in changed))
+        sheet.result.notes += (f"{id} {warning}" for id, warning in warnings.items())
         sheet.result.updated, sheet.result.unchanged = len(changed), len(edits) - len(changed)
+        filings = (
+            Filing(edit.entry, edit.reference, edit.entry.origin.audio_digest, edit.source.given) for edit in edits
+        )
         with self._journal(since) as journal:
-            for edit in edits:
-                filing = Filing(edit.entry, edit.reference, edit.entry.origin.audio_digest, edit.source.given)
-                sheet.result.amended_plays += update_past_plays(journal, filing, since, self._author)
+            sheet.result.amended_plays = update_past_plays(journal, filings, since, self._author)
         return sheet.result
 
     def _journal(self, since: date | datetime | None) -> Journal:
@@ -248,7 +248,7 @@ class Catalogue:
             for outcome in outcomes:
                 if isinstance(outcome, Added) and outcome.filing:
                     yield replace(
-                        outcome, amended_plays=update_past_plays(journal, outcome.filing, since, self._author)
+                        outcome, amended_plays=update_past_plays(journal, [outcome.filing], since, self._author)
                     )
                 else:
                     yield outcome

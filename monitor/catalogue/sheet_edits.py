@@ -1,19 +1,23 @@
 """Joining the rows of a metadata sheet to the references that the catalogue has, without their audio."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from monitor.catalogue.metadata import isrc_code, reference_for
+from monitor.catalogue.namesakes import namesakes
 from monitor.catalogue.records import Source
 from monitor.catalogue.sheet import COLUMNS, described, endings
 from monitor.sheets import SheetRow, column_key, read_sheet
 from store.errors import AirtallyError
+from store.index import Snapshot
 from store.index.records import IndexEntry, Reference
 
-_KEYS = ("id", "file", "isrc", "ad_id")
+_CODES = ("isrc", "ad_id")
+_KEYS = ("id", "file", *_CODES)
 """The columns that can name a row's reference. The first one that a row fills is used."""
+
+_IdsByKey = dict[tuple[str, str], set[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +53,11 @@ class SheetEdits:
         self._rows, self._name = sheet.rows, name
         self.result = AppliedSheet(notes=[f"{name}: {note}" for note in sheet.notes])
 
-    def of(self, entries: Iterable[IndexEntry]) -> list[SheetEdit]:
-        """The edits of these entries. The rows that give none are noted in `result`."""
-        by_id = {entry.reference.id: entry for entry in entries}
+    def of(self, snapshot: Snapshot) -> list[SheetEdit]:
+        """The edits of a catalogue. The rows that give none are noted in `result`."""
+        by_id, ids_by_key = self._look_up(snapshot)
         edits = []
-        for id, rows in self._rows_by_id(_ids_by_key(by_id.values())).items():
+        for id, rows in self._rows_by_id(ids_by_key).items():
             entry = by_id[id]
             try:
                 source = described(Source(Path(), id, id), [_without_echoes(row, entry) for row in rows], self._name)
@@ -65,11 +69,27 @@ class SheetEdits:
             raise AirtallyError(f"{self._name}: no row names a reference that is in the catalogue")
         return edits
 
-    def _rows_by_id(self, ids_by_key: dict[tuple[str, str], set[str]]) -> dict[str, list[SheetRow]]:
+    def _look_up(self, snapshot: Snapshot) -> tuple[dict[str, IndexEntry], _IdsByKey]:
+        """Only the entries that the rows may name are read. Returns them by id, and their ids by key."""
+        cells = defaultdict(set)
+        for column, cell in map(_naming, self._rows):
+            cells[column].add(cell)
+        by_id = {entry.reference.id: entry for entry in map(snapshot.find, cells["id"] | cells["file"]) if entry}
+        codes = (key for name in _CODES for cell in cells[name] for _, key in _keys_of_cell(name, cell))
+        coded = [*map(snapshot.entry, snapshot.with_codes(codes))]
+        filed = [*map(snapshot.entry, namesakes(snapshot, cells["file"] - by_id.keys()))]
+        ids = defaultdict(set, {("id", id): {id} for id in by_id})
+        for entries, keys_of in (coded, _code_keys), (filed, _file_keys):
+            for entry in entries:
+                by_id[entry.reference.id] = entry
+                for key in keys_of(entry):
+                    ids[key].add(entry.reference.id)
+        return by_id, ids
+
+    def _rows_by_id(self, ids_by_key: _IdsByKey) -> dict[str, list[SheetRow]]:
         rows_by_id = defaultdict(list)
         for row in self._rows:
-            column = next((column for column in _KEYS if column in row.cells), "")
-            cell, where = row.cells.get(column, "this row"), f"{self._name}, {row.place}"
+            (column, cell), where = _naming(row), f"{self._name}, {row.place}"
             ids = next(filter(None, map(ids_by_key.get, _keys_of_cell(column, cell))), set())
             if not ids:
                 self.result.notes.append(f"{where}: no reference matches {cell}")
@@ -81,15 +101,21 @@ class SheetEdits:
         return rows_by_id
 
 
-def _ids_by_key(entries: Iterable[IndexEntry]) -> dict[tuple[str, str], set[str]]:
-    ids = defaultdict(set)
-    for entry in entries:
-        id, metadata, file = entry.reference.id, entry.reference.metadata, Path(entry.origin.file)
-        keys = [("id", id), *((name, column_key(metadata[name])) for name in ("isrc", "ad_id") if name in metadata)]
-        keys += [("ending", ending) for name in (file, file.parent / file.stem, Path(id)) for ending in endings(name)]
-        for key in [*keys, ("path", endings(file)[0] if file.name else "")]:
-            ids[key].add(id)
-    return ids
+def _naming(row: SheetRow) -> tuple[str, str]:
+    """The column and the cell that name a row's reference."""
+    return next(((column, row.cells[column]) for column in _KEYS if column in row.cells), ("", "this row"))
+
+
+def _code_keys(entry: IndexEntry) -> list[tuple[str, str]]:
+    metadata = entry.reference.metadata
+    return [(name, column_key(metadata[name])) for name in _CODES if name in metadata]
+
+
+def _file_keys(entry: IndexEntry) -> list[tuple[str, str]]:
+    file = Path(entry.origin.file)
+    names = file, file.parent / file.stem, Path(entry.reference.id)
+    keys = [("ending", ending) for name in names for ending in endings(name)]
+    return [*keys, ("path", endings(file)[0] if file.name else "")]
 
 
 def _keys_of_cell(column: str, cell: str) -> list[tuple[str, str]]:

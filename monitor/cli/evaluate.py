@@ -11,6 +11,7 @@ from pathlib import Path
 from monitor.base.processes import cores, in_order
 from monitor.catalogue import Catalogue
 from monitor.catalogue.finding import Recording, find_recordings, printable
+from monitor.catalogue.namesakes import namesakes
 from monitor.cli.encoding import add_encoding_option
 from monitor.cli.output import add_format_option, print_rows
 from monitor.cli.progress import showing_progress
@@ -121,10 +122,13 @@ def _recordings(paths: list[Path]) -> list[Recording]:
 
 
 def _truth(path: Path, encoding: str | None, recordings: list[Recording], snapshot: Snapshot) -> dict[str, TruePlays]:
-    references = {entry.reference.id: [entry.reference.id.rpartition("/")[2]] for entry in snapshot.entries()}
     spellings = {
         each.id: [printable(each.path), printable(each.below), printable(each.path.stem)] for each in recordings
     }
+    written = {play.reference for play in read_truth(path, IdFinder(spellings), IdFinder({}), encoding)}
+    ids = {id for id in written if snapshot.find(id)}
+    ids |= {snapshot.reference(number).id for number in namesakes(snapshot, written - ids)}
+    references = {id: [id.rpartition("/")[2]] for id in ids}
     plays: dict[str, list[TruePlay]] = defaultdict(list)
     for play in read_truth(path, IdFinder(spellings), IdFinder(references), encoding, _warn):
         plays[play.recording].append(play)

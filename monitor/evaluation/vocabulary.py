@@ -18,9 +18,10 @@ _MOST_REFERENCES = 200
 
 def count_words(catalogue: Catalogue) -> dict[str, NDArray[np.int64]]:
     """By method, how often each word occurs in the frames that are not silent, in up to 200 of the references."""
-    methods, references = load_methods(catalogue.models()), catalogue.page(limit=None).references
+    methods, snapshot = load_methods(catalogue.models()), catalogue.index.snapshot()
+    numbers = snapshot.search()
     counts = {method.name: np.zeros(_WORDS, np.int64) for method in methods}
-    for reference in references[:: math.ceil(len(references) / _MOST_REFERENCES)]:
+    for reference in map(snapshot.reference, numbers[:: math.ceil(len(numbers) / _MOST_REFERENCES)]):
         kept = frames_of(stream_file(catalogue.copy_path(reference.id)), methods)
         for method, frames in zip(methods, kept, strict=True):
             counts[method.name] += np.bincount(frames.words[frames.weights.any(axis=1)].ravel(), minlength=_WORDS)

@@ -21,6 +21,8 @@ LAST_BLOCK = manifest.LISTING + b"\xff"
 _ROWS_A_BLOCK = 2048  # About 150 kB, which the processor's cache holds. A block is split when it has twice as many.
 _TEXT_START = manifest.NUMBER_BYTES + 1
 _WHOLE_COMPARISONS = 3  # After so many of a word's bytes, few places are left to compare.
+_UNSPELLED = bytes(byte for byte in range(256) if not bytes([byte]).isalnum() and byte != ord("\n"))
+_MARK_BYTES = 8
 
 Row = bytes | memoryview
 """The value under a reference's id, as `manifest.listing` makes it."""
@@ -65,9 +67,27 @@ class TextBlock:
         found[np.searchsorted(self.ends, places, "right")] = True
         return found
 
+    def marked(self, marks: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        """Which rows have a line with one of these marks, which are sorted."""
+        found, own = np.zeros(len(self.numbers), np.bool_), line_marks(self.text.tobytes())
+        if len(lines := np.flatnonzero(marks.take(marks.searchsorted(own), mode="clip") == own)):
+            found[np.searchsorted(self.ends, np.flatnonzero(self.text == ord("\n"))[lines], "right")] = True
+        return found
+
     def texts(self, rows: Iterable[int]) -> Iterator[bytes]:
         text, ends = self.text.tobytes(), [0, *self.ends.tolist()]
         return (text[ends[row] : ends[row + 1] - 1] for row in rows)
+
+
+def line_marks(text: bytes) -> NDArray[np.uint64]:
+    """A hash of each line that ends in the text: of its last eight ASCII letters and digits, and of how many it has."""
+    spelled = bytes(_MARK_BYTES) + text.translate(None, _UNSPELLED).lower()
+    ends = np.flatnonzero(np.frombuffer(spelled, np.uint8, offset=_MARK_BYTES) == ord("\n"))
+    lengths = (np.diff(ends, prepend=-1) - 1).astype(np.uint64)
+    marks: NDArray[np.uint64] = np.ndarray(len(spelled) - _MARK_BYTES, "<u8", spelled, strides=(1,))[ends]
+    marks >>= 8 * (_MARK_BYTES - np.minimum(lengths, _MARK_BYTES))  # This drops what belongs to the lines before.
+    marks ^= lengths << 56
+    return marks
 
 
 def update(transaction: lmdb.Transaction, ids: Collection[str]) -> None:

@@ -17,7 +17,22 @@ from store.index.records import IndexEntry, Kind, Reference, Scheme, Segment, Sp
 from store.index.segments import SegmentFile
 from store.index.sparse import SparseFile
 
+
+class _Id(msgspec.Struct, gc=False):
+    id: str
+
+
+class _File(msgspec.Struct, gc=False):
+    file: str
+
+
+class _Names(msgspec.Struct, gc=False):
+    reference: _Id
+    origin: _File
+
+
 _decode_entry = msgspec.json.Decoder(IndexEntry).decode
+_decode_names = msgspec.json.Decoder(_Names).decode
 
 
 class Snapshot:
@@ -198,10 +213,22 @@ class Snapshot:
             return [listing.TextBlock.of(value) for _, value in self._under(manifest.LISTING)]
         return [listing.TextBlock.of(listing.encode(rows))]
 
-    def searched_texts(self) -> Iterator[tuple[int, bytes]]:
-        """Each reference's number, and its id and its metadata's values as `search` sees them, each on a line."""
-        for block in self._blocks():
-            yield from zip(block.numbers.tolist(), block.texts(range(len(block.numbers))), strict=True)
+    def with_codes(self, codes: Iterable[str]) -> list[int]:
+        """The numbers of the references that have one of some codes, such as ISRCs, in a field, and of a few others.
+
+        Case, accents and punctuation do not count. It takes about as long for any number of codes.
+        """
+        lines = b"".join(manifest.folded(code).replace(b"\n", b"") + b"\n" for code in codes)
+        marks = np.unique(listing.line_marks(lines))
+        blocks = self._blocks() if len(marks) else ()
+        return [number for block in blocks for number in block.numbers[block.marked(marks)].tolist()]
+
+    def names(self) -> Iterator[tuple[int, str, str]]:
+        """Each reference's number, its id and the file that it came from. It is quicker than reading the entries."""
+        for start in range(0, self.next_number, manifest.PAGE_NUMBERS):
+            for number, value in self.encoded_entries(start, start + manifest.PAGE_NUMBERS):
+                named = _decode_names(value)
+                yield number, named.reference.id, named.origin.file
 
     def entries(self) -> Iterator[IndexEntry]:
         """All living references, in the order of their ids."""

@@ -11,6 +11,7 @@ from monitor.ledger import Corrections
 from monitor.recognition.recognizer import Matcher, Recognizer
 from store.journal import Journal
 from tests.support.catalogue import make_music_sparse, sparse_ids
+from tests.support.cli import airtally
 from tests.support.index import deep_recordings
 from tests.support.recorded import NOON
 
@@ -62,6 +63,17 @@ def test_sparse_songs_are_found_from_their_starts_also_sped_up(data, catalogue):
     found = plays(data, air)
     assert [play[0] for play in found] == ["song-3", "spot-1", "song-2"]
     assert np.allclose([play[1:] for play in found], [(10, 16), (16, 26), (26, 56)], atol=1)
+
+
+def test_a_backup_and_a_removal_keep_the_other_sparse_songs(data, catalogue, tmp_path, monkeypatch):
+    monkeypatch.setattr(rotation, "DEEP_S", 0)
+    make_music_sparse(data)
+    air = np.concatenate([catalogue.audio["song-1"], catalogue.audio["song-2"]])
+    assert airtally("backup", tmp_path / "backup", "--data", data).status == 0
+    assert airtally("remove", "song-1", "--data", data).status == 0
+    assert (sparse_ids(data), plays(data, air)) == ({"song-2", "song-3"}, [("song-2", 30, 60)])
+    assert sparse_ids(tmp_path / "backup") == {"song-1", "song-2", "song-3"}
+    assert plays(tmp_path / "backup", air) == [("song-1", 0, 30), ("song-2", 30, 60)]
 
 
 def test_a_copy_of_a_sparse_song_is_noticed_and_reindexing_keeps_both_indexes(data, catalogue, monkeypatch):

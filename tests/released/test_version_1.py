@@ -16,6 +16,7 @@ import pytest
 from monitor import Catalogue, Fingerprinter
 from monitor.cluster import protocol
 from monitor.cluster.spool import Spool
+from tests.support.catalogue import make_music_sparse, sparse_ids
 from tests.support.cli import airtally, airtally_process
 from tests.support.daemon import Daemon, instant, wait_for
 from tests.support.receiver import Receiver
@@ -158,6 +159,13 @@ def test_the_index_keeps_its_format_until_it_holds_what_version_1_cannot_read(fo
     assert catalogue.index.snapshot().manifest.version == 1
     catalogue.add_file(catalogue.copy_path("sale"), id="sale-again")
     assert catalogue.index.snapshot().manifest.version == 2
+
+
+def test_the_music_of_a_large_old_index_moves_to_the_sparse_one_and_is_still_found(folder):
+    make_music_sparse(folder / "data")
+    assert "two" in sparse_ids(folder / "data")
+    assert_kept(rows(folder, "list"), EXPECTED["commands"]["list"])
+    assert_same_airings(rows(folder, "scan", folder / "air.mp3"), EXPECTED["scan"])
 
 
 def test_a_backup_holds_the_catalogue_and_the_plays(folder):
