@@ -47,7 +47,9 @@ def _add(writer: Writer, originals: list[IndexEntry], words: list[str], rng: np.
         names = {"title": text[:3], "artist": text[3:5], "album": text[5:7], "label": text[7:]}
         metadata = {name: " ".join(value) for name, value in names.items()} | {"isrc": f"ZZSIM{number:07}"}
         reference = Reference(f"simulated/{number:07}", "music", duration_s, metadata)
-        entries.append(IndexEntry(number, reference, Origin("", "", "", ""), holder=original.number))
+        digest = rng.bytes(32).hex()
+        origin = Origin(f"/music/{text[3]}/{number:07}.flac", digest, digest, f"{digest[:20]}.flac", metadata)
+        entries.append(IndexEntry(number, reference, origin, holder=original.number))
     parts = *snapshot.manifest.parts, sparse.write_new(writer.segments_folder, described)
     state = amended(snapshot.manifest, parts=parts, next_number=snapshot.next_number + len(entries))
     with writer.publishing(state, [entry.reference.id for entry in entries]) as transaction:
