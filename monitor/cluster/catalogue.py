@@ -68,8 +68,9 @@ class CatalogueFetcher:
         in_steps = edition.deep_part().state.partial and not await asyncio.to_thread(self._replica.is_whole)
         if in_steps and name != self.name:
             edition = edition.deep_part()
-        fetched_bytes, patient_until = 0, time.monotonic() + _PATIENCE_S
+        fetched_bytes = 0
         while lacking := await asyncio.to_thread(self._replica.lacking, edition):
+            patient_until = time.monotonic() + _PATIENCE_S  # From now, since listing what lacks can take that long.
             for piece in lacking:
                 may_yield = in_steps and name == self.name and time.monotonic() > patient_until
                 if may_yield and await objects.current(CATALOGUE) != name:
