@@ -93,7 +93,7 @@ class Overlaps:
 
     def __init__(self, index: Searchable) -> None:
         self._index = index
-        self._votes = Votes(slots=4096, stride=1, floor=_VOTE_FLOOR)
+        self._votes = Votes(slots=4096, stride=1)
         self._tick = 0
 
     @cached_property
@@ -123,7 +123,7 @@ class Overlaps:
             end_row = -1 if earlier[-1] else int(postings.reference_starts[np.flatnonzero(earlier)[-1] + 1])
             references = postings.codes, postings.reference_starts, segment.numbers, earlier
             for step in self._steps(query):
-                self._votes.cast(postings, step, _POSTINGS_A_STEP, end_row=end_row)
+                self._votes.cast(postings, step, _POSTINGS_A_STEP, _VOTE_FLOOR, end_row=end_row)
                 leaders, first = self._votes.leaders(_LEADERS), step.first_frame
                 yield first, score_leaders(leaders, step.packed, first, 1, *references, _LEAST_SCORE)
 

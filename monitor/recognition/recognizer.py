@@ -89,5 +89,5 @@ class Recognizer:
             if due:
                 candidates += search.plain(tick, ticks, BUDGETS.busy_effort if busy else 1 / ticks)
             for turn in turns if search.method.hears_pitch else ():
-                candidates += search.warped(tick, *turn)
+                candidates += search.warped(tick, *turn, busy=busy)
         return self._tracker.tick(self._matcher, candidates, tick, min(self._history.now, self._consumed) / RATE_HZ)

@@ -9,6 +9,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,6 +54,8 @@ class SparseFile:
             self._arrays: dict[str, NDArray[Any]] = {}
             try:
                 content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                with suppress(AttributeError, OSError):  # Where there are huge pages, lookups fault far less often.
+                    content.madvise(mmap.MADV_HUGEPAGE)
                 lengths, start = np.frombuffer(content[-8 * len(_ARRAYS) :], np.uint64).tolist(), 0
                 for (name, dtype), length in zip(_ARRAYS.items(), lengths, strict=True):
                     self._arrays[name] = array = np.frombuffer(content, dtype, length, start)

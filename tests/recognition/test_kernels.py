@@ -50,14 +50,14 @@ def _postings(bucket_starts, frames, carried=None):
     return Postings(starts, frames, _read_only(carried), None, None)
 
 
-def _leaders(votes, postings, probes, packed, first_frame, tick, *, budget, most, end_row=-1):
-    votes.cast(postings, Lookup(packed, probes, first_frame, tick), budget, end_row=end_row)
+def _leaders(votes, postings, probes, packed, first_frame, tick, *, budget, most, floor=0.0, end_row=-1):
+    votes.cast(postings, Lookup(packed, probes, first_frame, tick), budget, floor, end_row=end_row)
     return votes.leaders(most)
 
 
 def test_votes_go_to_the_signed_offset_and_roll_on_across_ticks():
     # Key 0 is at reference frames 10 and 2, key 1 at frame 11, and key 2 at frames 12 and 7.
-    postings, votes = _postings([0, 2, 3, 5], [10, 2, 11, 12, 7]), Votes(64, 1, 0.0)
+    postings, votes = _postings([0, 2, 3, 5], [10, 2, 11, 12, 7]), Votes(64, 1)
 
     def vote(keys, first_frame, tick):
         probes, packed = (
@@ -77,12 +77,12 @@ def test_a_lookup_stops_at_its_budget_and_samples_crowded_buckets():
     starts = np.concatenate([[0], np.cumsum(sizes)])
     postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
     probes, packed = np.array([[0, 1, -1, 2, 3, 4, 5]], np.int32), _weights(np.zeros((1, 128)), np.ones(1))
-    leaders = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 1, budget=25, most=100)
+    leaders = _leaders(Votes(16384, 1), postings, probes, packed, 0, 1, budget=25, most=100)
     assert sorted(leaders[:, 0]) == [*range(2496, 2504), *range(5000, 5020)]
-    later = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 9, budget=8, most=100)
+    later = _leaders(Votes(16384, 1), postings, probes, packed, 0, 9, budget=8, most=100)
     assert len(later) == 8
     assert set(later[:, 0]).isdisjoint(leaders[:, 0])
-    earlier = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 1, budget=25, most=100, end_row=20)
+    earlier = _leaders(Votes(16384, 1), postings, probes, packed, 0, 1, budget=25, most=100, end_row=20)
     assert sorted(earlier[:, 0]) == list(range(20))
 
 
@@ -90,7 +90,7 @@ def test_a_short_budget_goes_to_small_buckets_and_to_every_other_frame():
     starts = np.cumsum([0, 60, 10, 10, 12])
     postings = _postings(starts, np.arange(starts[-1]), np.zeros((starts[-1], 2), np.uint64))
     probes, packed = np.array([[0, 3], [1, 2]], np.int32), _weights(np.zeros((2, 128)), np.ones(2))
-    leaders = _leaders(Votes(16384, 1, 0.0), postings, probes, packed, 0, 1, budget=12, most=100, end_row=92)
+    leaders = _leaders(Votes(16384, 1), postings, probes, packed, 0, 1, budget=12, most=100, end_row=92)
     assert sorted(leaders[:, 1]) == list(range(80, 92))
 
 
@@ -100,7 +100,7 @@ def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
     weights, bits = rng.choice([-0.25, 0.25], (1, 128)), rng.integers(2, size=(count, 128), dtype=np.uint8)
     scores, postings = bits @ weights[0], _postings([0, count], np.arange(count), _packed(bits))
     leaders = _leaders(
-        Votes(16384, 1, 0.1),
+        Votes(16384, 1),
         postings,
         np.zeros((1, 1), np.int32),
         _weights(weights, np.zeros(1)),
@@ -108,6 +108,7 @@ def test_the_postings_that_score_most_above_the_floor_lead(seed, count):
         1,
         budget=100,
         most=5,
+        floor=0.1,
     )
     assert scores[leaders[:, 0]].tolist() == sorted(scores[scores > 0.1], reverse=True)[:5]
 

@@ -53,7 +53,7 @@ class SparseSearch:
         self, segments: Sequence[SparseSegment], codes_of: Callable[[int], NDArray[np.uint64]], stride: int
     ) -> None:
         self._segments, self._codes_of, self._stride = segments, codes_of, stride
-        self._votes = Votes(_SLOTS, stride * STEP_FRAMES, floor=0.0)
+        self._votes = Votes(_SLOTS, stride * STEP_FRAMES)
         self._leads: dict[tuple[int, int], _Lead] = {}
         """By the search's salt and the reference's number, the latest last."""
 

@@ -67,31 +67,40 @@ class Lookup(NamedTuple):
     def probed(self) -> PackedWeights:
         return self.packed[len(self.packed) - len(self.probes) :]
 
+    def last(self, frames: int) -> "Lookup":
+        """The same of only so many frames."""
+        first_frame = self.first_frame + len(self.packed) - frames
+        return Lookup(self.packed[-frames:], self.probes[-frames:], first_frame, self.tick, self.effort, self.salt)
+
 
 class Votes:
     """The recent votes of one stream under one method.
 
-    A posting that carries its code votes with its score above `floor`. Any other has one vote, and its offset needs
-    two to lead. `slots` is a power of two, at most 16,384.
+    `slots` is a power of two, at most 16,384.
     """
 
-    def __init__(self, slots: int, stride: int, floor: float) -> None:
+    def __init__(self, slots: int, stride: int) -> None:
         self._table = np.zeros(slots, _SLOT)
-        self._stride, self._floor = stride, floor
+        self._stride = stride
         self._voted: list[NDArray[np.int32]] = []
 
-    def cast(self, postings: Postings, lookup: Lookup, budget: int, segment: int = 0, end_row: int = -1) -> None:
+    def cast(
+        self, postings: Postings, lookup: Lookup, budget: int, floor: float, segment: int = 0, end_row: int = -1
+    ) -> None:
         """Look the probes up in one deep segment, and vote for `posting's frame * stride - stream's frame`.
 
         It reads the buckets that promise most for their size, up to `budget` postings. `segment` is the segment's place
         among those that are searched. If `end_row` is given, only the postings of the frames before it vote.
+
+        A posting that carries its code votes with its score above `floor`. Any other has one vote, and its offset needs
+        two to lead.
         """
         probes, starts, effort = lookup.probes, postings.bucket_starts, lookup.effort
         buckets = np.empty((probes.size, 4), np.int64)
         place = (0.5 + lookup.tick // _TICKS_A_SAMPLE * _GOLDEN_RATIO) % 1
         count, size = _buckets(probes, starts, postings.frames, end_row, budget, effort, place, buckets)
         hits, votes = np.empty(size + _CODES, np.int64), np.empty(size + _CODES)
-        count = _hits(buckets[:count], postings.carried, lookup.probed, self._floor, hits, votes)
+        count = _hits(buckets[:count], postings.carried, lookup.probed, floor, hits, votes)
         least = 0.0 if len(postings.carried) else _SECOND_VOTE
         self.enter(lookup, hits[:count], votes, postings.frames, segment, least)
 
