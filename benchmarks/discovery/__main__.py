@@ -5,6 +5,7 @@ python -m benchmarks.discovery recall SPOTS RECORDING…                        
 """
 
 import argparse
+import resource
 import tempfile
 import time
 from datetime import UTC, datetime
@@ -64,7 +65,8 @@ def _cost(data: Path, spot: Path, recordings: list[Path], hours: float, streams:
         rounds_s.append(time.process_time() - began_s)
     ratio = float(np.mean(rounds_s[count:])) / (decoding_s * streams * _ROUND_S / real_s)
     spent = ", ".join(f"{cpu_s:.2f}" for cpu_s in rounds_s[count:])
-    print(f"the daemon's rounds: {spent} s, {ratio:.2f} times the decoding")
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"the daemon's rounds: {spent} s, {ratio:.2f} times the decoding, in at most {peak_mb:.0f} MB")
     Catalogue(data).add_file(spot, kind="spot")
     cpu_s, printed = timed(*AIRTALLY, "rescan", "--format", "jsonl", "--data", data)
     print(f"rescan: {cpu_s:.1f} s for {len(printed.splitlines())} plays")
