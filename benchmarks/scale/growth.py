@@ -59,4 +59,4 @@ def add_one(bench: Path, data: Path) -> Figures:
     spent = run("add", one, "--data", data)
     run("remove", one.stem, "--data", data)
     one.unlink()
-    return {"add of one reference: s": spent.wall_s}
+    return {"add of one reference: s": spent.wall_s, "add of one reference: CPU s": spent.cpu_s}

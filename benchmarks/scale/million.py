@@ -18,9 +18,10 @@ from benchmarks.scale import growth
 from benchmarks.scale.growth import Figures
 from benchmarks.scale.processes import run
 from benchmarks.scale.simulated import simulate
+from monitor.catalogue import Catalogue
 from store.index import Index
 
-_PARTS = ("unaired", "airing", "aired", "one", "daemon")
+_PARTS = ("unaired", "airing", "aired", "one", "daemon", "commands")
 _CLEAR_SCENES = ("t1-clean", "t2-mp3", "t3-mp3-multiband", "t4-bandlimit-compand", "ads")
 _SONGS = "radio-songs"
 _SEARCHES = ("", "e", "simulated", "zzsim0123456", "ar+te", "nothing+of+the+kind")
@@ -84,6 +85,28 @@ def _daemon(data: Path) -> Figures:
             daemon.communicate()
 
 
+def _commands(data: Path) -> Iterator[Figures]:
+    """The CPU seconds and the memory of commands that look through the catalogue. The sheets have 1,000 rows."""
+    references = Catalogue(data).page("simulated/", limit=1000).references
+    commands: dict[str, list[str | Path]] = {
+        "list, one found": ["list", references[0].metadata["isrc"]],
+        "list, all": ["list", "--format", "csv"],
+        "edit": ["edit", references[0].id, f"isrc={references[1].metadata['isrc']}"],
+    }
+    cells = {
+        "id": [reference.id for reference in references],
+        "isrc": [reference.metadata["isrc"] for reference in references[1:]],
+        "file": [f"{Path(reference.id).name}.flac" for reference in references],
+    }
+    for column, own in cells.items():
+        sheet = data.with_name(f"by-{column}.csv")
+        sheet.write_text("\n".join([f"{column},album", *(f"{cell},named by {column}" for cell in own)]))
+        commands[f"sheet by {column}"] = ["add", "--metadata", sheet]
+    for name, words in commands.items():
+        spent = run(*words, "--data", data)
+        yield {f"{name}: CPU s": spent.cpu_s, f"{name}: peak MB": spent.peak_mb}
+
+
 def _measurements(arguments: argparse.Namespace) -> Iterator[Figures]:
     first, hard, work = arguments.first.resolve(), arguments.hard.resolve(), arguments.work.resolve()
     data = work / "data"
@@ -100,6 +123,8 @@ def _measurements(arguments: argparse.Namespace) -> Iterator[Figures]:
         yield growth.add_one(first, data)
     if "daemon" in arguments.parts:
         yield _daemon(data)
+    if "commands" in arguments.parts:
+        yield from _commands(data)
 
 
 def main() -> None:
