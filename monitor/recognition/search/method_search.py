@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from monitor.base.samples import TICK_SAMPLES
 from monitor.recognition.search.candidates import Candidate, Scored, score_leaders
 from monitor.recognition.search.history import MethodHistory
@@ -14,7 +16,7 @@ from monitor.recognition.search.votes import Lookup, Votes
 _POSTINGS_A_ROOT_HOUR, _MOST_POSTINGS = 900, 20_000
 _MOST_WARPED_POSTINGS = 9_000  # Music whose pitch is changed is seldom faint too.
 _LEAST_POSTINGS = 500  # Beside that budget, for a small catalogue.
-_LEADERS, _MOST_LEADERS, _HOURS_A_LEADER = 44, 64, 50
+_LEADERS = 44
 SCORED_TICKS = 8
 _LEAST_SCORE, _LEAST_WARPED_SCORE = 4.2, 9.0  # In nats. Music under much louder speech scores little more.
 _LEAST_SPARSE_SCORE = 15.0  # Such a candidate's waveform is read from the disk.
@@ -23,8 +25,9 @@ _LEAST_SPARSE_SCORE = 15.0  # Such a candidate's waveform is read from the disk.
 _HALF_STEP, _NEAR_PITCH, _NEAR_TICKS = 1.0078, 1.05, 9
 _WARPED_SPARSE_EFFORT = 0.5  # All the keys find no more whole songs, and half as many lose some.
 _FLOOR = 0.3
-# With 1,000 hours, this limit and the further leaders find 3 more of the 200 faintest training plays.
-_HIGHEST_PLAIN_FLOOR = 0.44
+# Where the budget has stopped growing, the plain search moves towards a lower floor and more leaders. With 1,000 hours
+# those find 3 more of the 200 faintest training plays.
+_SHORT_OF_BUDGET_HOURS, _LOWERED_FLOOR, _MOST_LEADERS = (500, 1000), 0.44, 64
 
 
 class _Depth(NamedTuple):
@@ -57,8 +60,9 @@ class MethodSearch:
         self._tick_frames = TICK_SAMPLES // method.hop_samples
         floor = _FLOOR + 0.08 * math.log1p(matcher.hours / 4)  # So that about as many postings vote at any size.
         self._votes = Votes(2048 if method.layout.carries_codes else 16384, method.stride)
-        leaders = min(_LEADERS + int(matcher.hours / _HOURS_A_LEADER), _MOST_LEADERS)
-        self._plain = _Depth(min(floor, _HIGHEST_PLAIN_FLOOR), leaders, _LEAST_SCORE)
+        plain_floor = float(np.interp(matcher.hours, _SHORT_OF_BUDGET_HOURS, (floor, _LOWERED_FLOOR)))
+        leaders = int(np.interp(matcher.hours, _SHORT_OF_BUDGET_HOURS, (_LEADERS, _MOST_LEADERS)))
+        self._plain = _Depth(plain_floor, leaders, _LEAST_SCORE)
         self._warped = _Depth(floor, _LEADERS, _LEAST_WARPED_SCORE)
         self._postings_a_tick = min(_POSTINGS_A_ROOT_HOUR * math.sqrt(matcher.hours), _MOST_POSTINGS)
 
