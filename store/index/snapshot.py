@@ -191,13 +191,14 @@ class Snapshot:
         words, found = manifest.folded(text).split(), [np.empty(0, np.uint32)]
         spellings = b"|".join(rb"\s+".join(map(re.escape, value.split())) for value in values)
         in_a_field = re.compile(rb"\n\s*(?:%s)\s*(?:\n|$)" % spellings).search
+        longest_words = [max(value.split(), key=len, default=b"\0") for value in values]  # A blank value finds nothing.
         for block in self._blocks(ids):
             kept = np.ones(len(block.numbers), np.bool_) if kind is None else block.kinds == ord(kind[0])
             for word in words:
                 if kept.any():
                     kept &= block.holding(word)
             if values:
-                kept &= np.any([block.holding(max(value.split(), key=len)) for value in values], axis=0)
+                kept &= np.any([block.holding(word) for word in longest_words], axis=0)
                 kept[kept] = [bool(in_a_field(each)) for each in block.texts(np.flatnonzero(kept).tolist())]
             found.append(block.numbers[kept])
         numbers: list[int] = np.concatenate(found).tolist()
