@@ -20,6 +20,7 @@ _MORE_MUSIC = [
     "fretsonfire-songs-sectoid",
     "asterisk-moh-opsound-g722",
 ]
+_EPISODES = 64_000
 # The labels learn from amateurs' microphones too. The package's other languages are kept for testing.
 _LETTERS, _LETTERS_LANGUAGES = "klettres-data", ("ar", "da", "en", "es", "he", "it", "nb", "nl", "ru", "tn")
 
@@ -45,6 +46,7 @@ def main() -> None:
         folder = arguments.out or (SHIPPED_FILE.parent if method == "content" else SHIPPED_MODELS)
         folder.mkdir(parents=True, exist_ok=True)
         options = ["--seed", str(TRAINING.seed), "--out", folder / f"{method}.npz"]
+        options += ["--episodes", str(_EPISODES)] if method == "decision" else []
         subprocess.run([*AIRTALLY, "train", method, *material(method, cache), *options], check=True)
 
 

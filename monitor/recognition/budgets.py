@@ -13,6 +13,8 @@ class Budgets:
     """Between searches at a pitch within 5%."""
     busy_pitch_ticks: int = 8
     """Between searches at a near pitch while a known reference explains the air."""
+    intro_ticks: int = 16
+    """For so long after a play, the next may be starting under talk, so the sped-up pitches get more turns."""
 
     squeezed_pitch_ticks: int = 6
     """Between searches at a pitch that is 6 to 10% higher."""

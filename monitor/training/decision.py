@@ -1,7 +1,7 @@
 """Training the decision: whether an airing that the recogniser tracks is the reference itself.
 
 It makes up broadcasts from the material, runs the recogniser over them, and fits networks to what was measured. The
-material is split into folds. Each network leaves one fold out, and the odds are calibrated on what was left out.
+material is split into folds. The odds are calibrated on the first, with networks that were fitted to the others.
 """
 
 import math
@@ -20,9 +20,11 @@ from monitor.base.samples import RATE_HZ, Samples
 from monitor.recognition.decision.model import network_name
 from monitor.recognition.fingerprint.method import Model
 from monitor.training import network
-from monitor.training.episodes import made_up
+from monitor.training.episodes import IN_A_CROWD, IN_A_ROOM, UNDER_TALK, made_up
 from monitor.training.looks import Look, of_made_up, of_strangers
 from monitor.training.material import Material, require_audio
+from monitor.training.network import Matrix
+from monitor.training.passages import fit_cell_network
 from monitor.training.sounds import Sounds
 from monitor.training.trainers import Trained
 from store.errors import AirtallyError
@@ -34,12 +36,16 @@ _MOST_SAMPLES = 20 * 3600 * RATE_HZ  # 1.6 GB
 _NEIGHBOURS = 6  # Files that follow each other tend to share loops, so they go into one fold.
 _TALK_PIECES = 96
 _EPISODES_A_CATALOGUE = 40
-_STRANGERS_SHARE, _STRANGERS_A_CATALOGUE = 0.2, 100
-_FITS_A_FOLD = 2  # Networks that start from other weights err in other places.
-_EARLY_IMPORTANCE = 0.5  # Of all the earlier looks at an airing together, beside its last.
-# Relatives are far more common in the episodes than on the air. Without peaks, that would leave many true plays in
-# doubt, so those networks take relatives to be a quarter as common.
-_BENEFIT_WITHOUT_PEAKS = math.log(4)
+_STRANGERS_SHARE, _STRANGERS_A_CATALOGUE = 0.16, 100
+_BLIND_FITS, _FITS = 2, 4  # Networks that start from other weights err in other places.
+_INPUT_NOISE = 0.3  # In standard deviations. It keeps a verdict from hanging on the quirks of the made-up air.
+_OTHER_KIND_IMPORTANCE, _HELD_OUT_IMPORTANCE = 0.15, 2.0
+_EARLY_IMPORTANCE = 0.7  # Of an earlier look at an airing, beside its last.
+# Relatives are far more common in the episodes than on the air. That leaves many true songs in doubt, and without
+# peaks true spots too, so those networks take relatives to be so many times rarer.
+_RARER = {"music": 1.5, "spot": 1.0, "music_without_peaks": 4.0, "spot_without_peaks": 4.0}
+# A room's echoes and a loud voice leave marks that are much like a relative's, and are the likelier cause on the air.
+_TRUE_IMPORTANCE = {IN_A_ROOM: 4.0, IN_A_CROWD: 4.0, UNDER_TALK: 2.0}
 _CONFIDENCE_EDGES = (0.0, 0.1, 0.5, 0.8, 0.95, 1.0)
 
 
@@ -50,13 +56,12 @@ class Fold:
     seed: tuple[int, int]
     episodes: int
 
-    def looks(self) -> list[list[Look]]:
-        """Those of each episode."""
+    def looks(self) -> list[Look]:
         sounds = Sounds(self.recordings, self.talk, np.random.default_rng(self.seed))
         strangers = round(self.episodes * _STRANGERS_SHARE)
-        looks: list[list[Look]] = []
+        looks: list[Look] = []
         for left in range(self.episodes - strangers, 0, -_EPISODES_A_CATALOGUE):
-            looks += of_made_up([made_up(sounds) for _ in range(min(left, _EPISODES_A_CATALOGUE))])
+            looks += of_made_up([made_up(sounds) for _ in range(min(left, _EPISODES_A_CATALOGUE))], sounds.rng)
         for left in range(strangers, 0, -_STRANGERS_A_CATALOGUE):
             looks += of_strangers(sounds, min(left, _STRANGERS_A_CATALOGUE))
         return looks
@@ -99,33 +104,42 @@ def split(recordings: Sequence[NDArray[np.float16]], talk: Samples | None, seed:
     ]
 
 
-def fit_networks(folds: Sequence[Sequence[Sequence[Look]]], rng: np.random.Generator) -> tuple[Model, dict[str, Any]]:
-    """The model's tables, and how often each range of confidence was right on the folds that were left out."""
-    rows = [(fold, look, len(own)) for fold, episodes in enumerate(folds) for own in episodes for look in own]
-    fold_of, looks = np.array([fold for fold, _, _ in rows]), [look for _, look, _ in rows]
+def fit_networks(folds: Sequence[Sequence[Look]], rng: np.random.Generator) -> tuple[Model, dict[str, Any]]:
+    """The model's tables, and how often each range of confidence was right on the first fold."""
+    looks = [look for fold in folds for look in fold]
+    cell_network = fit_cell_network(looks[len(folds[0]) :], rng)
     true, last = np.array([look.true for look in looks]), np.array([look.last for look in looks])
-    weights = np.array([1 if look.last else _EARLY_IMPORTANCE / among**0.5 for _, look, among in rows], np.float32)
-    tables: Model = {}
-    notes = {}
+    weights = np.where(last, np.float32(1), np.float32(_EARLY_IMPORTANCE))
+    favours = np.array([_favour(look) for look in looks], np.float32)
+    held_out = np.arange(len(looks)) < len(folds[0])
+    tables, notes = cell_network.tables(), {}
     for with_peaks in (True, False):
-        records = np.array([look.record if with_peaks else look.record_without_peaks for look in looks])
+        records = np.array([look.seen(with_peaks).record(cell_network) for look in looks])
         for kind in get_args(Kind):
             own = np.array([look.kind == kind for look in looks])
             # The other kind teaches it what missing sound looks like, but counts for less.
-            importance = np.where(own, weights, weights * np.float32(0.15))
-            networks, log_odds = [], np.empty(len(looks), np.float32)
-            for fold in range(len(folds)):
-                seen = fold_of != fold
-                fits = range(_FITS_A_FOLD if with_peaks else 1)
-                own_networks = [network.fit(records[seen], true[seen], importance[seen], rng) for _ in fits]
-                log_odds[~seen] = network.averaged(own_networks, 1, 0).log_odds(records[~seen])
-                networks += own_networks
-            slope, shift = network.calibration(log_odds[own], true[own], weights[own])
-            shift += 0 if with_peaks else _BENEFIT_WITHOUT_PEAKS
-            whole, name = network.averaged(networks, slope, shift), network_name(kind, with_peaks)
+            importance = favours * np.where(own, weights, weights * np.float32(_OTHER_KIND_IMPORTANCE))
+            blind = [_fit(records, true, importance * ~held_out, rng) for _ in range(_BLIND_FITS)]
+            tested = own & held_out
+            log_odds = network.averaged(blind, 1, 0).log_odds(records[tested])
+            slope, shift = network.calibration(log_odds, true[tested], weights[tested])
+            name = network_name(kind, with_peaks)
+            shift += math.log(_RARER[name])
+            # The cell network is too sure of what it has seen, so these learn most from the fold that it has not.
+            importance = np.where(held_out, importance * np.float32(_HELD_OUT_IMPORTANCE), importance)
+            fits = [_fit(records, true, importance, rng) for _ in range(_FITS if with_peaks else 1)]
+            whole = network.averaged(blind + fits, slope, shift)
             tables |= {f"{name}.{field.name}": getattr(whole, field.name) for field in fields(whole)}
-            notes[name] = _reliability(expit(slope * log_odds + shift)[own & last], true[own & last])
+            notes[name] = _reliability(expit(slope * log_odds + shift)[last[tested]], true[tested & last])
     return tables, {"held out": notes}
+
+
+def _favour(look: Look) -> float:
+    return max((times for place, times in _TRUE_IMPORTANCE.items() if look.true and place in look.case), default=1.0)
+
+
+def _fit(records: Matrix, true: NDArray[np.bool_], importance: Matrix, rng: np.random.Generator) -> network.Network:
+    return network.fit(records, true, importance, rng, _INPUT_NOISE)
 
 
 def _reliability(confidences: NDArray[np.float32], true: NDArray[np.bool_]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import soxr
 from numpy.typing import NDArray
-from scipy.signal import ShortTimeFFT, butter, firwin2, get_window, lfilter, oaconvolve, sosfilt
+from scipy.signal import ShortTimeFFT, butter, firwin2, get_window, iirpeak, lfilter, oaconvolve, sosfilt
 
 from monitor.base.samples import RATE_HZ, Samples
 from monitor.training.dynamics import level_db
@@ -105,6 +105,21 @@ def across_a_room(samples: Samples, rng: np.random.Generator) -> Samples:
     response[rng.integers(8, 300, 4)] += rng.uniform(-0.8, 0.8, 4) * rng.random()  # Off the table and the walls.
     heard: Samples = oaconvolve(played, response.astype(np.float32))
     return heard[: len(samples)]
+
+
+def tiny_loudspeaker(samples: Samples, rng: np.random.Generator) -> Samples:
+    """That of a phone or a laptop: no bass, little of the middle, and a few resonances."""
+    thin = _band_passed(samples, rng.uniform(300, 1500), rng.uniform(3500, 5200), int(rng.integers(1, 4)))
+    for _ in range(rng.integers(4)):
+        ringing = lfilter(*iirpeak(rng.uniform(700, 3200), rng.uniform(2, 10), fs=RATE_HZ), thin)
+        thin = thin + ringing.astype(np.float32) * np.float32(rng.uniform(0, 5))
+    return thin
+
+
+def muffle(samples: Samples, rng: np.random.Generator) -> Samples:
+    """As distant sound is, which loses up to 6 dB an octave."""
+    muffled: Samples = lfilter([1], [1, -rng.uniform(0, 0.9)], samples)
+    return muffled.astype(np.float32)
 
 
 def scramble_phases(samples: Samples, rng: np.random.Generator) -> Samples:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from monitor.base.samples import RATE_HZ, Samples
@@ -16,8 +17,10 @@ from monitor.training.warps import at_speed, at_tempo
 from store.index.records import Kind
 from store.intervals import Interval
 
+UNDER_TALK, IN_A_ROOM, IN_A_CROWD = "under talk", "in a room", "in a crowd"
 _BEFORE_S, _AFTER_S = 3.5, 4.0
 _ALIGNED_S = 0.35
+_SHORTEST_CLIP_S = 2.0
 
 _STATION = Broadcast(
     phase_rotation=0.3,
@@ -33,6 +36,7 @@ _STATION = Broadcast(
 _OTHER_STATION = replace(
     _STATION, multiband_compression=0.8, clipping=0.05, band_limit=0.6, echo=0, reverberation=0, noise=0, codec=0.25
 )
+_TELLING_FRAMES = 11
 _TELLING_SHARE = 0.1  # A layer that holds fewer of a recording's peaks could be missing without a trace.
 
 
@@ -46,12 +50,14 @@ class AiredSound:
     """Where in the reference it begins, if it then goes on in time."""
     foreign: Interval | None = None
     """The seconds of `sound` in which it is another recording."""
+    missing: NDArray[np.float64] | None = None
+    """If a layer is missing, the share of the reference's peaks that it holds in each of some equal steps."""
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
     case: str
-    """What happens in it, for the trainer's report."""
+    """What happens in it, and where it is heard."""
     kind: Kind
     reference: Samples
     air: Samples
@@ -60,6 +66,15 @@ class Episode:
     foreign: Interval | None
     start_s: float | None
     speed: float
+    missing: NDArray[np.float64] | None
+
+    def is_telling(self, air_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Whether enough is missing around these moments of a foreign item to tell it from the reference."""
+        if self.missing is None:
+            return np.ones(len(air_s), np.bool_)
+        shares = uniform_filter1d(self.missing, _TELLING_FRAMES)
+        shares = np.interp(air_s, np.linspace(*self.aired, len(shares)), shares)
+        return np.asarray(shares > _TELLING_SHARE / 2)
 
     def is_aligned(self, air_s: float, reference_s: float) -> bool:
         late_s = (air_s - self.aired.start) * self.speed - reference_s
@@ -67,7 +82,7 @@ class Episode:
 
 
 def made_up(sounds: Sounds) -> Episode:
-    kind: Kind = "spot" if sounds.chance(0.45) else "music"
+    kind: Kind = "spot" if sounds.chance(0.38) else "music"
     make = _short if sounds.chance(0.17) else _spot if kind == "spot" else _song
     reference, item = make(sounds)
     if sounds.chance(0.35 if kind == "spot" else 0.12):  # It was cut from another station's air.
@@ -78,30 +93,50 @@ def made_up(sounds: Sounds) -> Episode:
 
 def broadcast(sounds: Sounds, kind: Kind, reference: Samples, item: AiredSound) -> Episode:
     """Put an item on the air between two others."""
-    rng, (sound, warp) = sounds.rng, _warped(sounds, item.sound, 0.11 if kind == "spot" else 0.25)
-    speed, aired = len(item.sound) / len(sound), Interval(_BEFORE_S, _BEFORE_S + len(sound) / RATE_HZ)
+    rng, (sound, warp) = sounds.rng, _warped(sounds, kind, item)
     air = np.pad(sound, (count(_BEFORE_S), count(_AFTER_S)))
-    overlaps_s = rng.uniform(0, min(0.25 * len(sound) / RATE_HZ, 0.5 if kind == "spot" else 4), 2) * sounds.chance(0.3)
+    overlaps_s = rng.uniform(0, min(0.25 * len(sound) / RATE_HZ, 0.5 if kind == "spot" else 8), 2) * sounds.chance(0.3)
     before, after = sounds.filler(_BEFORE_S + overlaps_s[0]), sounds.filler(_AFTER_S + overlaps_s[1])
     air[: len(before)] += before
     air[-len(after) :] += after
 
     # Relatives are rare among the plays that are hard to hear, or else no faint play could be billed.
     ordeal = rng.random() / (1 if item.foreign is None else 0.08) / (1 if kind == "music" else 0.25)
-    place = "under talk" if ordeal < 0.4 else "in a room" if ordeal < 0.56 else ""
-    if place == "under talk":
+    place = UNDER_TALK if ordeal < 0.27 else IN_A_ROOM if ordeal < 0.43 else IN_A_CROWD if ordeal < 0.6 else ""
+    if place == UNDER_TALK:
         air = effects.mixed(air, fitted(sounds.voices(len(air) / RATE_HZ)[0], len(air)), rng.uniform(-6, 22))
+    elif place == IN_A_CROWD:
+        air = chained(
+            [effects.tiny_loudspeaker, effects.across_a_room if sounds.chance(0.4) else effects.reverberate], air, rng
+        )
+        crowd = chained([effects.add_noise, effects.muffle], sounds.babble(len(air) / RATE_HZ), rng)
+        air = effects.mixed(air, fitted(crowd, len(air)), rng.uniform(-12, 16))
     elif place:
-        air = chained([effects.across_a_room, effects.add_noise], air, rng)
-        air = effects.mixed(air, fitted(sounds.filler(len(air) / RATE_HZ), len(air)), rng.uniform(-30, 0))
-    if sounds.chance(0.88):
+        air = chained(
+            [effects.across_a_room if sounds.chance(0.6) else effects.reverberate, effects.add_noise], air, rng
+        )
+        din = sounds.filler(len(air) / RATE_HZ) if sounds.chance(0.6) else rng.standard_normal(len(air), np.float32)
+        air = effects.mixed(air, effects.muffle(fitted(din, len(air)), rng), rng.uniform(-25, 0))
+    if sounds.chance(0.3 if place in (IN_A_ROOM, IN_A_CROWD) else 0.88):
         air = _STATION(air, rng)
         air = effects.high_pass(air, rng) if sounds.chance(0.05) else air
         air = dynamics.limit(air, rng) if sounds.chance(0.25) else air
-    foreign = item.foreign and Interval(*(_BEFORE_S + edge / speed for edge in item.foreign))
+    start_s, speed = _BEFORE_S, len(item.sound) / len(sound)
+    if len(sound) > count(_SHORTEST_CLIP_S) and sounds.chance(0.3 if place == IN_A_CROWD else 0.1):
+        air, start_s = air[count(start_s) :][: len(sound)], 0.0  # It is a clip, with no other air around it.
+    aired = Interval(start_s, start_s + len(sound) / RATE_HZ)
+    foreign = item.foreign and Interval(*(start_s + edge / speed for edge in item.foreign))
     case = ", ".join(filter(None, [item.case, warp, place]))
     return Episode(
-        case, kind, _as_stored(sounds, reference), _as_stored(sounds, air), aired, foreign, item.start_s, speed
+        case,
+        kind,
+        _as_stored(sounds, reference),
+        _as_stored(sounds, air),
+        aired,
+        foreign,
+        item.start_s,
+        speed,
+        item.missing,
     )
 
 
@@ -111,9 +146,10 @@ def _as_stored(sounds: Sounds, samples: Samples) -> Samples:
     return (np.round(samples * 32768) / 32768).astype(np.float32) if sounds.chance(0.8) else samples
 
 
-def _warped(sounds: Sounds, sound: Samples, most: float) -> tuple[Samples, str]:
-    rng, sign = sounds.rng, sounds.rng.choice([-1, 1], p=[0.4, 0.6])
-    size = rng.uniform(0.04, most) if sounds.chance(0.35) else np.exp(rng.uniform(np.log(0.005), np.log(0.1)))
+def _warped(sounds: Sounds, kind: Kind, item: AiredSound) -> tuple[Samples, str]:
+    rng, sound, sign = sounds.rng, item.sound, sounds.rng.choice([-1, 1], p=[0.45, 0.55])
+    most = 0.11 if kind == "spot" else 0.25
+    size = rng.uniform(0.04, most) if sounds.chance(0.45) else np.exp(rng.uniform(np.log(0.005), np.log(0.1)))
     change = 1 + sign * float(size)
     warps: dict[str, Callable[[], Samples]] = {
         "": lambda: sound,
@@ -123,7 +159,10 @@ def _warped(sounds: Sounds, sound: Samples, most: float) -> tuple[Samples, str]:
         "tempo": lambda: at_tempo(sound, change),
         "pitch": lambda: at_tempo(at_speed(sound, change**0.5), change**-0.5),
     }
-    name = str(rng.choice(list(warps), p=[0.39, 0.1, 0.08, 0.18, 0.18, 0.07]))
+    shares = np.array([0.37, 0.1, 0.07, 0.19, 0.19, 0.08])
+    if kind == "music" and item.foreign:  # A change blurs the evidence, so relatives are rarer here too.
+        shares[3:] *= 0.25
+    name = str(rng.choice(list(warps), p=shares / shares.sum()))
     return warps[name](), name
 
 
@@ -144,11 +183,16 @@ def _with(sound: Samples, passage: slice, other: Samples) -> Samples:
     return changed
 
 
-def _share_of_peaks(layer: Samples, rest: Samples) -> float:
-    """Of the strongest bins of each slot in their mix, the share that a layer holds."""
+def _shares_of_peaks(layer: Samples, rest: Samples) -> NDArray[np.float64]:
+    """Of the strongest bins of each slot in their mix, the share that a layer holds in each frame."""
     frames = (np.resize(each, (max(1, len(each) // 1024), 1024)) * np.hanning(1024) for each in (layer, rest))
-    own, other = (np.abs(np.fft.rfft(each)[:, : SLOTS * SLOT_BINS]).reshape(-1, SLOT_BINS) for each in frames)
-    return float(np.mean(own.max(axis=1) > other.max(axis=1)))
+    own, other = (np.abs(np.fft.rfft(each)[:, : SLOTS * SLOT_BINS]).reshape(-1, SLOTS, SLOT_BINS) for each in frames)
+    shares: NDArray[np.float64] = np.mean(own.max(axis=2) > other.max(axis=2), axis=1)
+    return shares
+
+
+def _share_of_peaks(layer: Samples, rest: Samples) -> float:
+    return float(_shares_of_peaks(layer, rest).mean())
 
 
 def _ducked(sounds: Sounds, sound: Samples) -> Samples:
@@ -189,7 +233,8 @@ def _spot(sounds: Sounds) -> tuple[Samples, AiredSound]:
     if 0.33 <= draw < 0.42 and spoken and not dry:
         return spot, AiredSound("another voice", other * sounds.chance(0.85) + bed, foreign=whole)
     if 0.42 <= draw < 0.44 and _share_of_peaks(bed, voice) > 2 * _TELLING_SHARE:
-        return spot, AiredSound("another bed", voice + at_level(sounds.music(seconds), bed_db), foreign=whole)
+        other_bed, missing = at_level(sounds.music(seconds), bed_db), _shares_of_peaks(bed, voice)
+        return spot, AiredSound("another bed", voice + other_bed, foreign=whole, missing=missing)
     if 0.44 <= draw < 0.6:
         kept = count(rng.uniform(3, seconds - 1))
         start = 0 if sounds.chance(0.7) else len(spot) - kept
@@ -216,21 +261,21 @@ def _song(sounds: Sounds) -> tuple[Samples, AiredSound]:
     whole = Interval(0, seconds)
     if draw < 0.06 and seconds > 5:
         return song, AiredSound("ducked", _ducked(sounds, song[aired]), start_s)
-    if draw < 0.46:
-        fade = np.linspace(0, seconds / rng.uniform(0.3, 4), len(song[aired]), dtype=np.float32)
-        gains = np.sqrt(np.minimum(np.minimum(fade, fade[::-1]), 1)) if sounds.chance(0.15) else np.float32(1)
+    if draw < 0.43:
+        fade = np.linspace(0, seconds / rng.uniform(0.3, 5), len(song[aired]), dtype=np.float32)
+        gains = np.sqrt(np.minimum(np.minimum(fade, fade[::-1]), 1)) if sounds.chance(0.25) else np.float32(1)
         return song, AiredSound("song", song[aired] * gains, start_s)
-    if draw < 0.47:
+    if draw < 0.44:
         return song, AiredSound("the same notes", effects.scramble_phases(song, rng)[aired], start_s, whole)
-    if draw < 0.53:
+    if draw < 0.49:
         mixed = effects.mixed(song[aired], fitted(sounds.music(seconds), len(song[aired])), rng.uniform(-10, 3))
         return song, AiredSound("mixed with another", mixed, start_s)
     own, other = sounds.voices(length_s, length_s) if sounds.chance(0.2) else (sounds.music(length_s) for _ in "ab")
     own, other = at_level(own, rng.uniform(-7, 8)), at_level(other, rng.uniform(-7, 6)) * sounds.chance(0.9)
     # A relative seldom airs for only a moment.
-    if draw < 0.62 or (seconds < 4 and sounds.chance(0.8)) or _share_of_peaks(own[aired], song[aired]) < _TELLING_SHARE:
+    if draw < 0.57 or (seconds < 4 and sounds.chance(0.8)) or _share_of_peaks(own[aired], song[aired]) < _TELLING_SHARE:
         return song + own, AiredSound("two layers", (song + own)[aired], start_s)
-    if seconds > 7 and draw < 0.65:  # The shared layer plays alone at first, or at last.
+    if seconds > 7 and draw < 0.6:  # The shared layer plays alone at first, or at last.
         passage = _passage(sounds, len(song[aired]), seconds / 3, seconds)
         shared = slice(aired.start + passage.start, aired.start + passage.stop)
         if passage.start == 0 or passage.stop == len(song[aired]):
@@ -240,7 +285,8 @@ def _song(sounds: Sounds) -> tuple[Samples, AiredSound]:
                 if passage.start == 0
                 else Interval(0, passage.start / RATE_HZ)
             )
-    return song + own, AiredSound("one layer of two", (song + other)[aired], start_s, whole)
+    missing = _shares_of_peaks(own[aired], song[aired])
+    return song + own, AiredSound("one layer of two", (song + other)[aired], start_s, whole, missing)
 
 
 def _short(sounds: Sounds) -> tuple[Samples, AiredSound]:

@@ -1,5 +1,6 @@
 """Fitting a small network to labelled records, and calibrating its odds on records that it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,8 @@ from scipy.special import expit
 Matrix = NDArray[np.float32]
 
 _UNITS = 48
-_STEPS, _BATCH = 9000, 256
+_BATCH, _STEPS_A_RECORD, _LEAST_STEPS, _MOST_STEPS = 256, 0.25, 2000, 40_000
 _RATE, _DECAY = 3e-3, 0.25
-_INPUT_NOISE = 0.2  # In standard deviations. It keeps a verdict from hanging on the quirks of the made-up air.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,28 +29,44 @@ class Network:
         return odds
 
 
-def fit(records: Matrix, true: NDArray[np.bool_], importance: Matrix, rng: np.random.Generator) -> Network:
-    """Minimise the cross-entropy with AdamW, on records that are drawn by their importance."""
+class AdamW:
+    """Moves tables in place against their gradients, at a rate that rises at first and then sinks to nothing."""
+
+    def __init__(self, tables: Sequence[Matrix], steps: int, rate: float, decay: float) -> None:
+        self._states = [(table, np.zeros_like(table), np.zeros_like(table)) for table in tables]
+        self._rates = (rate * min(step / 200, 1) * (1 - step / steps) for step in range(steps))
+        self._decay = decay
+
+    def step(self, gradients: Sequence[Matrix]) -> None:
+        rate = next(self._rates)
+        for (table, average, square), gradient in zip(self._states, gradients, strict=True):
+            average += 0.1 * (gradient - average)
+            square += 0.01 * (gradient**2 - square)
+            table -= rate * (average / (np.sqrt(square) + 1e-8) + self._decay * table)
+
+
+def fit(
+    records: Matrix, true: NDArray[np.bool_], importance: Matrix, rng: np.random.Generator, input_noise: float = 0.2
+) -> Network:
+    """Minimise the cross-entropy with AdamW, on records that are drawn by their importance.
+
+    `input_noise` is added to each feature, in its standard deviations.
+    """
     mean, scale = records.mean(axis=0), records.std(axis=0) + np.float32(0.01)
     inputs, features = (records - mean) / scale, records.shape[1]
     shapes = {(_UNITS, features): features**-0.5, (_UNITS,): 0.0}
     weights, biases = (rng.normal(0, spread, shape).astype(np.float32) for shape, spread in shapes.items())
     network = Network(weights, biases, rng.normal(0, 0.1, _UNITS).astype(np.float32), np.zeros(1, np.float32))
-    tables = [network.weights, network.biases, network.outputs, network.constant]
-    means, squares = [np.zeros_like(table) for table in tables], [np.zeros_like(table) for table in tables]
-    noise = _INPUT_NOISE * rng.standard_normal((_STEPS + _BATCH, features), np.float32)
+    steps = min(max(round(_STEPS_A_RECORD * len(records)), _LEAST_STEPS), _MOST_STEPS)
+    descent = AdamW([network.weights, network.biases, network.outputs, network.constant], steps, _RATE, _DECAY)
+    noise = input_noise * rng.standard_normal((steps + _BATCH, features), np.float32)
     chances = importance / importance.sum(dtype=np.float64)
-    for step, batch in enumerate(rng.choice(len(inputs), (_STEPS, _BATCH), p=chances / chances.sum(dtype=np.float64))):
+    for step, batch in enumerate(rng.choice(len(inputs), (steps, _BATCH), p=chances / chances.sum(dtype=np.float64))):
         x = inputs[batch] + noise[step : step + _BATCH]
         hidden = np.maximum(x @ weights.T + biases, 0)
         errors = (expit(hidden @ network.outputs + network.constant) - true[batch]) / _BATCH
         back = np.outer(errors, network.outputs) * (hidden > 0)
-        gradients = back.T @ x, back.sum(axis=0), errors @ hidden, errors.sum(keepdims=True)
-        rate = _RATE * min(step / 200, 1) * (1 - step / _STEPS)
-        for table, gradient, average, square in zip(tables, gradients, means, squares, strict=True):
-            average += 0.1 * (gradient - average)
-            square += 0.01 * (gradient**2 - square)
-            table -= rate * (average / (np.sqrt(square) + 1e-8) + _DECAY * table)
+        descent.step([back.T @ x, back.sum(axis=0), errors @ hidden, errors.sum(keepdims=True)])
     return Network(weights / scale, biases - weights @ (mean / scale), network.outputs, network.constant)
 
 

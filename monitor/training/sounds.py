@@ -80,6 +80,13 @@ class Sounds:
         talk = at_level(dynamics.gate(talk, self.rng) if self.chance(0.3) else talk)
         return np.split(talk, np.cumsum([count(each) for each in seconds]))[:-1]
 
+    def babble(self, seconds: float) -> Samples:
+        """Many people who talk at once."""
+        (talk,) = self.voices(2 * seconds)
+        starts = self.rng.integers(count(seconds), size=self.rng.integers(3, 12))
+        voices = [fitted(talk[start:], count(seconds)) * np.float32(self.rng.uniform(0.3, 1)) for start in starts]
+        return at_level(np.sum(voices, axis=0))
+
     def chime(self, seconds: float, notes_hz: Sequence[float]) -> Samples:
         """A few notes of a bell, a gong or a plain tone."""
         time_s = np.arange(count(seconds)) / RATE_HZ

@@ -121,6 +121,22 @@ def test_a_song_that_only_shares_a_loop_is_not_billed(tmp_path):
     assert plays(matcher, loop + synth.song(22, 30)) == []
 
 
+def test_the_sample_on_which_two_songs_end_is_no_play(tmp_path):
+    hit = dynamics.at_level(np.random.default_rng(1).standard_normal(8 * RATE_HZ, np.float32), 3)
+    hit *= np.logspace(0, -1.8, len(hit), dtype=np.float32)
+    matcher = matcher_of(tmp_path, {"song": np.concatenate([SONG, hit])})
+    assert plays(matcher, OTHER, hit, unknown(5)) == []
+    assert [play.reference.id for play in plays(matcher, part(SONG, 34), hit, unknown(5))] == ["song"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clip_of_a_phone_in_a_crowd_is_found(matcher, seed):
+    rng = np.random.default_rng(seed)
+    heard = effects.reverberate(effects.tiny_loudspeaker(part(SONG, 10, 20), rng), rng)
+    crowd = sum(synth.voice(100 + voice, 11)[: len(heard)] for voice in range(5))
+    assert [play.reference.id for play in plays(matcher, effects.mixed(heard, crowd, 0))] == ["song"]
+
+
 def test_two_copies_of_one_recording_bill_one_airing_once(tmp_path):
     copies = {"first": OTHER, "mp3": np.pad(LossyCodec("libmp3lame", 22050, 64)(OTHER), (1001, 0)), "song": SONG}
     (play,) = plays(matcher_of(tmp_path, copies), unknown(3), part(OTHER, 5, 25), unknown(3))

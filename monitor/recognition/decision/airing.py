@@ -8,8 +8,8 @@ from monitor.recognition.decision.assessment import LIKELY, Assessment
 from monitor.recognition.decision.judge import Judge
 from monitor.recognition.decision.rules import RULES
 from monitor.recognition.sighting import is_complete
-from monitor.recognition.tracking.track import HOLD_HOPS, HOPS_A_SECOND, Track
-from store.intervals import merged, seconds
+from monitor.recognition.tracking.track import HOLD_HOPS, HOPS_A_SECOND, TRUSTED, Track
+from store.intervals import Interval, merged, seconds
 
 _SAME_LINE_HOPS = 0.5 * HOPS_A_SECOND
 _EDIT_HOPS = RULES.longest_edit_s * HOPS_A_SECOND
@@ -18,7 +18,8 @@ _PAUSE_DB = 20  # Air this much quieter than the spot is a pause, and no insert.
 _RESTART_HOPS = 3 * HOPS_A_SECOND
 _PAST_THE_END_HOPS = {"spot": 1.5 * HOPS_A_SECOND, "music": _EDIT_HOPS}
 _FAINTER, _AS_CLEAR = 0.6, 0.8
-_FOREIGN, _TRUSTED = 0.2, 0.9
+_WITNESS_SHARE = 0.7
+_FOREIGN = 0.2
 _WARPED_WORTH = 0.75  # A loose trace correlates better than it should, and a release that needs no change is likelier.
 _CONFIDENCE_BONUS = 0.3  # Under a changed tempo, versions on one bed correlate about equally.
 _COVERAGE_BONUS = 0.2  # Enough that a cut-down heard whole beats the half of a longer spot that sounds the same.
@@ -84,8 +85,16 @@ class Airing:
         if not alone:
             self._choose_pieces(tracks)
         self.main = max(self.pieces, key=lambda track: track.explained)
-        self.first, self.end = max(self.pieces[0].first, self._earliest), self.pieces[-1].end
-        self.confidence = self._judge_music() if music else self._judge_spot(closing)
+        self.last = max(self.pieces, key=lambda track: track.end)
+        self.first, self.end = max(self.pieces[0].first, self._earliest), self.last.end
+        self.confidence = self._judge_music(tracks, closing) if music else self._judge_spot(closing)
+
+    def take_in(self, other: "Airing") -> None:
+        """Go on with the tracks of another airing of the same music."""
+        self.live, self.pieces = self.live + other.live, self.pieces + other.pieces
+        self._assessments.update(other._assessments)
+        self._foreign.update(other._foreign)
+        self.refresh()
 
     def _assess_each(self, tracks: list[Track], closing: bool) -> None:
         """Music that repeats has many tracks. One that a trusted track covers need not be judged."""
@@ -96,7 +105,7 @@ class Airing:
             assessment = self._assessments[track]
             assessment.update([track], closing)
             track.confidence = assessment.confidence
-            if track.confidence >= _TRUSTED:
+            if track.confidence >= TRUSTED:
                 trusted.append(track)
             if track.confidence < _FOREIGN:
                 self._foreign[assessment] = track.first, track.end
@@ -117,14 +126,28 @@ class Airing:
         for dropped in self._assessments.keys() - {None, *self.pieces, *self.live}:
             del self._assessments[dropped]
 
-    def _judge_music(self) -> float:
-        """Another song that is made of the same loops has moments in which nothing else sounds."""
+    def _judge_music(self, tracks: list[Track], closing: bool) -> float:
         heard = merged((track.first, track.end) for track in self.pieces)
-        if self._foreign and seconds(heard) < RULES.longest_moment_s * HOPS_A_SECOND:
-            elsewhere = seconds(merged([*heard, *self._foreign.values()])) - seconds(heard)
-            if elsewhere > RULES.moment_ratio * seconds(heard):
-                return 0.0
-        return max(track.confidence for track in self.pieces)
+        brief = seconds(heard) < RULES.longest_moment_s * HOPS_A_SECOND
+        if brief and (self._is_amid_a_relative(heard) or (closing and self._is_one_hit())):
+            return 0.0
+        # The piece that explains most need not be the one that is judged best, as where the words follow a lock.
+        least_hops = _WITNESS_SHARE * (self.main.end - self.main.first)
+        return max(
+            track.confidence for track in tracks if track in self.pieces or overlap(track, self.main) >= least_hops
+        )
+
+    def _is_amid_a_relative(self, heard: list[Interval]) -> bool:
+        """Another song that is made of the same loops has moments in which nothing else sounds."""
+        if not self._foreign:
+            return False
+        elsewhere = seconds(merged([*heard, *self._foreign.values()])) - seconds(heard)
+        return elsewhere > RULES.moment_ratio * seconds(heard)
+
+    def _is_one_hit(self) -> bool:
+        """Whether all that was heard of a longer piece is one sound that dies away. Many songs end on one sample."""
+        first, end = max(0, round(self.main.reference_first)), round(self.main.reference_end)
+        return 2 * (end - first) < self.loaded.audible_hops and self.loaded.waveform.fade_db(first, end) >= RULES.hit_db
 
     def _judge_spot(self, closing: bool) -> float:
         least_hops = min(RULES.least_spot_s * HOPS_A_SECOND, RULES.least_spot_share * self.loaded.audible_hops)
@@ -140,7 +163,7 @@ class Airing:
 
     def continued_by(self, track: Track) -> bool:
         """Whether a new track of the same reference is this airing going on, rather than the next."""
-        last, gap = self.pieces[-1], -overlap(self, track)
+        last, gap = self.last, -overlap(self, track)
         if abs(last.reference_at(track.first) - track.reference_first) <= _SAME_LINE_HOPS:
             return True
         if self.reference.kind == "spot":
@@ -206,7 +229,7 @@ class Airing:
 
         An edge that is at, or nearly at, the reference's first or last sound moves to the reference's own edge.
         """
-        head, tail, length = self.pieces[0], self.pieces[-1], self.reference.duration_s * HOPS_A_SECOND
+        head, tail, length = self.pieces[0], self.last, self.reference.duration_s * HOPS_A_SECOND
         reference_first, reference_end = (
             head.reference_first + (self.first - head.first) * head.speed,
             tail.reference_end,

@@ -1,7 +1,7 @@
 """Deciding which airings are reported, and when they start, end or are taken back."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import combinations, count
 
 from monitor.recognition.decision.airing import Airing, overlap
 from monitor.recognition.decision.judge import Judge
@@ -62,11 +62,11 @@ class Decider:
         self.just_billed = []
         for airing in self.open:
             airing.refresh(closing=last or airing.over)
+        sightings = self._join_songs(now_s) if len(self.open) > 1 else []
         recent = self.open + self._closed
         credible = [airing for airing in self.open if airing.confidence >= self._threshold]
         eclipsed = {airing: by for airing in credible if (by := self._overlaps.eclipsed_by(airing, recent))}
         valid = self._valid = [airing for airing in credible if airing not in eclipsed]
-        sightings = []
         for airing in valid:
             # One that is only just credible waits for its end, rather than risk being taken back.
             if airing not in self._announced and (last or airing.over or airing.confidence >= self._announcing):
@@ -90,6 +90,20 @@ class Decider:
         if self._closed:
             self._closed = [airing for airing in self._closed if hop - airing.end < _REMEMBERED_HOPS]
             self._billed = [airing for airing in self._billed if airing in self._closed]
+
+    def _join_songs(self, now_s: float) -> list[Sighting]:
+        """A song that was found anew after a gap is still one airing, if its earlier part has since closed the gap."""
+        sightings = []
+        for earlier, later in combinations(self.open, 2):
+            same = earlier.loaded.number == later.loaded.number and later.reference.kind == "music"
+            if same and earlier in self.open and later in self.open and earlier.continued_by(later.pieces[0]):
+                self.open.remove(later)
+                if later in self._announced and earlier in self._announced:
+                    sightings.append(self._sighting(later, "retracted", now_s))
+                if told := self._announced.pop(later, None):
+                    self._announced.setdefault(earlier, told)
+                earlier.take_in(later)
+        return sightings
 
     def _announce(self, airing: Airing, losers: list[Airing], now_s: float) -> list[Sighting]:
         """An airing that displaces an announced one takes over its number, and so needs no second start."""

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.recognition.budgets import BUDGETS
-from monitor.recognition.decision.model import FEATURES, DecisionModel, Record
+from monitor.recognition.decision.model import DecisionModel
+from monitor.recognition.decision.record import Excerpt, Facts
+from monitor.recognition.decision.rules import RULES
 from monitor.recognition.tracking.track import HOPS_A_SECOND, Track
-from monitor.recognition.verification.cells import COLUMNS, Cells
-from monitor.recognition.verification.measures import MEASURES, measure
+from monitor.recognition.verification.cells import COLUMNS
+from store.index.records import Kind
 
 _LONG_HOPS = 10 * HOPS_A_SECOND  # Beyond this, the length of a reference says nothing of its airing.
 
@@ -21,23 +23,25 @@ class Judge:
 
     def confidence(self, tracks: Sequence[Track]) -> float:
         """The chance that these tracks, in order of time, follow the reference itself and no relative of it."""
-        loaded = tracks[0].loaded
-        record = record_of(tracks, *cells_of(tracks))
-        return DecisionModel.load(self._content).confidence(
-            record, loaded.reference.kind, len(loaded.waveform.peaks) > 0
-        )
+        loaded, model = tracks[0].loaded, DecisionModel.load(self._content)
+        record = excerpt_of(tracks).record(model.cell_network)
+        return model.confidence(record, loaded.reference.kind, len(loaded.waveform.peaks) > 0)
 
 
-def cells_of(tracks: Sequence[Track]) -> tuple[Cells, int, int]:
-    """The cells of the tracks and of the air beside them, with the first and the end of the rows that were heard.
+def beyond_hops(kind: Kind, hops: int) -> int:
+    """How much air beside an airing has a say in it. Beside a long stretch of music may be an edit of the same song."""
+    return 0 if kind == "music" and hops >= RULES.longest_moment_s * HOPS_A_SECOND else BUDGETS.beyond_hops
 
-    Each hop comes from the track that is nearest to it, or from the clearest of those that hold it.
-    """
+
+def excerpt_of(tracks: Sequence[Track]) -> Excerpt:
+    """Each hop comes from the track that is nearest to it, or from the clearest of those that hold it."""
     first, end = min(track.first for track in tracks), max(track.end for track in tracks)
-    low = max(first - BUDGETS.beyond_hops, min(track.comparison.first for track in tracks))
-    high = max(low, min(end + BUDGETS.beyond_hops, max(track.comparison.end for track in tracks)))
-    most = BUDGETS.judged_spot_hops if tracks[0].reference.kind == "spot" else BUDGETS.judged_music_hops
-    low = max(low, min(end, high) - most - BUDGETS.beyond_hops)
+    kind = tracks[0].reference.kind
+    beyond = beyond_hops(kind, end - first)
+    low = max(first - beyond, min(track.comparison.first for track in tracks))
+    high = max(low, min(end + beyond, max(track.comparison.end for track in tracks)))
+    most = BUDGETS.judged_spot_hops if kind == "spot" else BUDGETS.judged_music_hops
+    low = max(low, min(end, high) - most - beyond)
     if len(tracks) == 1:
         cells = tracks[0].comparison.cells(low, high)
     else:
@@ -49,29 +53,28 @@ def cells_of(tracks: Sequence[Track]) -> tuple[Cells, int, int]:
             if nearer.any():
                 nearest[hops[nearer] - low] = distances[nearer]
                 cells[hops[nearer] - low] = track.comparison.cells(hops[0], hops[-1] + 1)[nearer]
-    return cells, min(max(first, low), high) - low, min(max(end, low), high) - low
+    first, end = min(max(first, low), high) - low, min(max(end, low), high) - low
+    return Excerpt(cells, low, first, end, _facts_of(tracks, end - first))
 
 
-def record_of(tracks: Sequence[Track], cells: Cells, first: int, end: int) -> Record:
-    record = np.empty(FEATURES, np.float32)
-    measure(cells, first, end, record)
+def _facts_of(tracks: Sequence[Track], hops: int) -> Facts:
+    """`hops` is the length of what is judged of them."""
     main = max(tracks, key=lambda track: track.explained)
-    hops, reference_hops = max(end - first, 1), main.loaded.audible_hops
+    hops, reference_hops = max(hops, 1), main.loaded.audible_hops
     claimed = max(sum(track.end - track.first for track in tracks), 1)
     evidence = max(1, *(track.evidence for track in tracks))
-    record[MEASURES:] = (
-        math.log(min(evidence, 300)),
-        math.log(evidence / max(main.end - main.first, 1)),
-        main.reference.kind == "spot",
-        main.warped,
-        main.changed,
-        math.log1p(abs(math.log(main.pitch)) * 100),
-        math.log1p(abs(math.log(main.speed / main.pitch)) * 100),
-        min(hops * main.speed / min(reference_hops, _LONG_HOPS), 1),
-        math.log(min(reference_hops, _LONG_HOPS) / HOPS_A_SECOND),
-        main.trail,
-        math.log(len(tracks)),
-        min(claimed / hops, 1),
-        min(sum(high - low for track in tracks for low, high in track.gaps) / claimed, 1),
+    return Facts(
+        warped=float(main.warped),
+        tempo=math.log1p(abs(math.log(main.speed / main.pitch)) * 100) / 2,
+        pitch=math.log1p(abs(math.log(main.pitch)) * 100),
+        changed=float(main.changed),
+        spot=float(main.reference.kind == "spot"),
+        evidence=math.log(min(evidence, 300)),
+        evidence_rate=math.log(evidence / max(main.end - main.first, 1)),
+        share=min(hops * main.speed / min(reference_hops, _LONG_HOPS), 1),
+        reference_length=math.log(min(reference_hops, _LONG_HOPS) / HOPS_A_SECOND),
+        trail=main.trail,
+        pieces=math.log(len(tracks)),
+        claimed=min(claimed / hops, 1),
+        gaps=min(sum(high - low for track in tracks for low, high in track.gaps) / claimed, 1),
     )
-    return record

@@ -5,21 +5,14 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from monitor.recognition.decision.record import FEATURES, Record
 from monitor.recognition.fingerprint.method import Model
 from monitor.recognition.fingerprint.model_file import DECISION, ModelFile, table
 from monitor.recognition.fingerprint.registry import SHIPPED_MODELS
-from monitor.recognition.verification.measures import MEASURES
+from monitor.recognition.verification.cell_network import CellNetwork
 from store.errors import AirtallyError
 from store.index.records import Kind
-
-FACTS = 13
-"""How many numbers of a record come from the tracks, after those that are measured in the cells."""
-FEATURES = MEASURES + FACTS
-
-Record = NDArray[np.float32]
-"""Shape (FEATURES,)."""
 
 
 def network_name(kind: Kind, with_peaks: bool) -> str:
@@ -45,6 +38,7 @@ class DecisionModel:
     def __init__(self, tables: Model) -> None:
         kinds: tuple[Kind, ...] = ("music", "spot")
         names = [network_name(kind, with_peaks) for kind in kinds for with_peaks in (True, False)]
+        self.cell_network = CellNetwork.of(tables)
         self._networks = {name: _Network(tables, name) for name in names}
 
     @classmethod

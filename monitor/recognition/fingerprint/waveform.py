@@ -51,12 +51,13 @@ REAL, REAL_SURE, IMAGINARY, IMAGINARY_SURE = range(PLANES)
 """A stream keeps both parts of the analytic signal, so that a turn of phase does not hide it, and beside each sign
 whether the value was far from zero. A reference keeps only the signs of the real part."""
 
-_LOWEST_BIN = 6  # Below 60 Hz are hum and rumble.
-_SURE = 0.6 * ((HOP_BITS - _LOWEST_BIN) / 2) ** 0.5  # Three levels lose least with a step at 0.6 standard deviations.
+LOWEST_BIN = 6  # Below 60 Hz are hum and rumble.
+_SURE = 0.6 * ((HOP_BITS - LOWEST_BIN) / 2) ** 0.5  # Three levels lose least with a step at 0.6 standard deviations.
 _SILENT_POWER = 1e-12
 _AUDIBLE_DB = 40  # Below the loudest hop.
+_FADE_HOPS, _RIPPLE_DB = 11, 2.0  # From one half second to the next, a dying sound swells by no more than this.
 _WINDOW = sine_window(2 * HOP_BITS)
-_USED = (np.arange(HOP_BITS) >= _LOWEST_BIN).astype(np.float32)
+_USED = (np.arange(HOP_BITS) >= LOWEST_BIN).astype(np.float32)
 
 # The inverse transform has 3 * 128 points. Its last third of bins is empty, and so is half of the middle third.
 _THIRD = 128
@@ -135,6 +136,14 @@ class Waveform:
         """Which hops hold sound, rather than a pause or the tail of a fade."""
         return _audible(self.levels_db)
 
+    def fade_db(self, first: int, end: int) -> float:
+        """How far the sound of these hops dies away, or 0 if anything new sets in after the first second."""
+        loudest_db = self.levels_db[first:end].max(axis=1)
+        steps_db = loudest_db[: len(loudest_db) // _FADE_HOPS * _FADE_HOPS].reshape(-1, _FADE_HOPS).mean(axis=1)
+        if len(steps_db) < 4 or (steps_db[1:] - np.minimum.accumulate(steps_db[1:])).max() > _RIPPLE_DB:
+            return 0.0
+        return float(steps_db[:2].max() - steps_db[-1])
+
 
 @kernel
 def _audible(levels_db: NDArray[np.uint8]) -> NDArray[np.bool_]:
@@ -152,7 +161,7 @@ def _peaks(spectra: NDArray[np.uint8], levels_db: NDArray[np.uint8]) -> NDArray[
     for hop in range(len(spectra)):
         for slot in range(SLOTS):
             best = 0  # The level stands in the high bits, and the bin in the low ones.
-            for k in range(_LOWEST_BIN if slot == 0 else 0, SLOT_BINS):
+            for k in range(LOWEST_BIN if slot == 0 else 0, SLOT_BINS):
                 best = max(best, signed(spectra[hop, slot * SLOT_BINS + k]) << 4 | k)
             drop_db = levels_db[hop, slot * BANDS // SLOTS] - ((best >> 4) * STEP_DB + FIRST_STEP_DB)
             peaks[hop, slot] = (best & 15) * PEAK_DROPS + min(max(int(drop_db / DROP_DB + 0.5), 0), PEAK_DROPS - 1)

@@ -7,6 +7,7 @@ from monitor.recognition.budgets import BUDGETS
 
 _STEP = 1.0156  # A word tolerates about half of this either way.
 _NEAR = [_STEP**steps for steps in (1, -1, 2, -2, 3, -3)]
+_SPED_UP = [_STEP**steps for steps in (1, 2)]
 _SQUEEZED = [_STEP**steps for steps in (4, 5, 6)]
 # Music that is changed by up to a quarter is rarely faint too, so its steps are longer. Two rounds fill each other in.
 _WIDE = [
@@ -17,6 +18,7 @@ _WIDE = [
     if sign < 0 or step < 6
 ]
 WINDOW_TICKS = 3
+_INTRO_WINDOW_TICKS = 6
 _SHORT_REACH = 0.04
 _LONGEST_WINDOW_TICKS = len(_NEAR) * BUDGETS.near_pitch_ticks
 
@@ -32,6 +34,7 @@ class PitchSchedule:
 
     def __init__(self) -> None:
         self._near, self._squeezed, self._wide = cycle(_NEAR), cycle(_SQUEEZED), cycle(_WIDE)
+        self._sped_up = cycle(_SPED_UP)
         self._explained_tick = 0
         self._usual: float | None = None
         self._usual_until_tick = 0
@@ -67,6 +70,8 @@ class PitchSchedule:
             and not patient
         ):
             turns.append(Turn(self._usual, WINDOW_TICKS))
+        if unexplained <= BUDGETS.intro_ticks and tick % BUDGETS.near_pitch_ticks == 0:
+            turns.append(Turn(next(self._sped_up), _INTRO_WINDOW_TICKS))
         if tick % BUDGETS.squeezed_pitch_ticks == 0:
             turns.append(Turn(next(self._squeezed), WINDOW_TICKS))
         if unexplained > BUDGETS.wide_pitch_delay_ticks and not (patient and tick % BUDGETS.patient_pitch_ticks):

@@ -10,7 +10,7 @@ from monitor.recognition.search.history import StreamHistory
 from monitor.recognition.search.matcher import LoadedReference, Matcher
 from monitor.recognition.search.method_search import SCORED_TICKS
 from monitor.recognition.search.pitches import WINDOW_TICKS
-from monitor.recognition.tracking.track import Track
+from monitor.recognition.tracking.track import TRUSTED, Track
 from monitor.recognition.tracking.waveform_track import WaveformTrack
 from monitor.recognition.tracking.word_track import LEAST_GAIN, WordTrack, scaled
 
@@ -21,6 +21,7 @@ _RETRY_TICKS, _GROWN = 4, 1.7
 _ALTERNATIVE_TICKS = 16
 _MOST_REMEMBERED = 64
 _HEARD = 0.5
+_AS_GOOD = 1.03
 _BETTER, _BETTER_NATS = 1.05, 2.0  # By so much must one more version outscore those that are tracked.
 _NEAR_HOPS = 4
 _SAME_LOCK_BITS = 16
@@ -38,6 +39,10 @@ def _merit(matcher: Matcher, candidate: Candidate) -> float:
     if candidate.score < _SCORES[0] or not matcher.has_short_references:
         return candidate.score
     return candidate.score * _LEAST_SLOPED_SCORE / scaled(_LEAST_SLOPED_SCORE, matcher.loaded(candidate.number))
+
+
+def _scored_ticks(candidate: Candidate) -> int:
+    return SCORED_TICKS if candidate.pitch == 1.0 else WINDOW_TICKS
 
 
 def _holding(tracks: list[Track], candidate: Candidate) -> list[Track]:
@@ -70,7 +75,7 @@ class CandidateScheduler:
         found: list[Track] = []
         bars: dict[int, float] = {}
         for candidate in sorted(candidates, reverse=True):
-            ticks = SCORED_TICKS if candidate.pitch == 1.0 else WINDOW_TICKS
+            ticks = _scored_ticks(candidate)
             crowded = ticks not in bars and len(tracks) + len(found) >= BUDGETS.versions
             if crowded and len(holding := _holding(tracks + found, candidate)) >= BUDGETS.versions:
                 bars[ticks] = (
@@ -113,6 +118,10 @@ class CandidateScheduler:
             return []
         attempt = _Attempt(self._tick + (_ALTERNATIVE_TICKS if heard else _RETRY_TICKS), candidate.score)
 
+        if heard and self._is_outscored(candidate, same_reference):
+            self._tried[key] = attempt
+            return []
+
         found: list[Track] = []
         sloped = not heard
         if lockable:
@@ -128,6 +137,15 @@ class CandidateScheduler:
             if line := self._word_track.acquire(self._history, matcher.loaded(candidate.number), candidate):
                 found.append(line)
         return found
+
+    def _is_outscored(self, candidate: Candidate, same_reference: list[Track]) -> bool:
+        """Whether a trusted track of the same music fits as well, as where the candidate is a repeat of its loop."""
+        hop, ticks = candidate.end_sample / HOP_SAMPLES, _scored_ticks(candidate)
+        return any(
+            candidate.score < _AS_GOOD * track.recent_score(self._history, ticks)
+            for track in same_reference
+            if track.reference.kind == "music" and track.confidence >= TRUSTED and track.holds_at(hop)
+        )
 
     def _is_lockable(self, candidate: Candidate) -> bool:
         return candidate.pitch == 1.0

@@ -20,6 +20,8 @@ HOLD_HOPS = 12 * HOPS_A_SECOND
 _SHORTEST_GAP_HOPS = HOPS_A_SECOND
 PITCH_TOLERANCE = 0.008
 """What any method's words survive."""
+TRUSTED = 0.9
+"""With this confidence a track of music makes other alignments of the same air needless."""
 _PATIENCE_HOPS = 2 * HOPS_A_SECOND
 _LOST_HOPS = 0.6 * HOPS_A_SECOND
 

@@ -20,7 +20,7 @@ from monitor.recognition.verification.trace import RIGID, Trace, trace, trailing
 
 _BLOCK_HOPS = RIGID.block_hops
 _SEARCH_BLOCKS = 10
-_SEARCH_RADIUS_BITS = 224  # 54 ms: the words place a copy to within a frame.
+_SEARCH_RADIUS_BITS = 480  # 116 ms: held notes and reverberation move the words' best offset by a frame or two.
 _FOLLOW_RADIUS_BITS = 32
 _SLIP_BITS = 3
 _FIRST_LOOK_BLOCKS = 24

@@ -36,9 +36,12 @@ def _grid(speeds: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.
 _WIDE_LINES = _grid(np.linspace(-0.24, 0.24, 13))
 _LOOSE_LINES = _grid(np.linspace(-0.055, 0.055, 9))
 _NEAR_LINES = _grid(np.linspace(-0.015, 0.015, 3))
+_PARALLEL_LINES = _grid(np.zeros(1))
 _TELLS_TEMPO_HOPS = 30
+_BRIEF_HOPS = 54  # The line of a reference under 2.5 s cannot tell its speed, so that is taken from its pitch.
 _SAME_CHANGE = 0.005  # Speed and pitch this close are one change, of which the line is the better measure.
 _WIDE_MARGIN = 1.1  # A tempo far from the usual ones must fit this much better to be believed.
+_STRAIGHT, _USUAL_BONUS = 0.008, 1.03
 _PITCH_CLIMBS = (0.004, 0.002)
 _LEAST_PITCH, _LEAST_SPEED = 0.005, 0.0008
 _SPEED_ERROR = 0.04  # Of a line fitted to one second.
@@ -69,7 +72,8 @@ class WordTrack(Track):
 
     def __init__(self, loaded: LoadedReference, method_histories: list[MethodHistory], candidate: Candidate) -> None:
         super().__init__(loaded, method_histories, warped=True)
-        self.pitch = candidate.pitch
+        self._brief = loaded.audible_hops < _BRIEF_HOPS
+        self._set_pitch(candidate.pitch)
         self._pivot = (candidate.first_sample + candidate.end_sample) / 2 / HOP_SAMPLES
         self._reference_pivot = self._pivot + candidate.offset_samples / HOP_SAMPLES
         self._origin = self._pivot, self._reference_pivot
@@ -88,7 +92,8 @@ class WordTrack(Track):
         hops = history.words_range[-_FIRST_LOOK_HOPS:]
         until = min(hops.stop, candidate.end_sample // HOP_SAMPLES + _QUIET_HOPS)
         recent = range(hops.start, until)[-_FIT_HOPS if candidate.pitch == 1.0 else -_FIT_HOPS // 2 :]
-        if candidate.pitch != 1.0 or candidate.end_sample - candidate.first_sample >= _TELLS_TEMPO_HOPS * HOP_SAMPLES:
+        tells_tempo = candidate.end_sample - candidate.first_sample >= _TELLS_TEMPO_HOPS * HOP_SAMPLES
+        if not track._brief and (candidate.pitch != 1.0 or tells_tempo):
             track._guess_speed(recent[-_FIT_HOPS * 2 // 3 :])
         score, first, end = best_span(track._fit(recent, _LOOSE_LINES))
         if score < scaled(_PROMISING, loaded) or score < cls._least_gain * (end - first):
@@ -105,7 +110,10 @@ class WordTrack(Track):
     def evidence(self) -> float:
         words = self._word_evidence
         # Short blocks of pure tones correlate by chance, so the words must agree for long enough too.
-        return min(self._waveform + min(0.1 * words, 8.0), words / len(self._method_histories) ** 0.5)
+        allowance = (
+            BUDGETS.worth_judging / scaled(BUDGETS.worth_judging, self.loaded) / len(self._method_histories) ** 0.5
+        )
+        return min(self._waveform + min(0.1 * words, 8.0), words * allowance)
 
     @property
     def _word_evidence(self) -> float:
@@ -148,6 +156,7 @@ class WordTrack(Track):
             return
         first, self.followed = self.followed, hops.stop
         if history.method_histories is self._method_histories:
+            self._straighten(hops)
             gains = self._fit(hops, _NEAR_LINES if settled else _LOOSE_LINES)
             self._advance(gains[first - hops.start :], first)
             self._settle_pitch()
@@ -183,6 +192,10 @@ class WordTrack(Track):
         self._explain()
         return self
 
+    def _set_pitch(self, pitch: float) -> None:
+        self.pitch = pitch
+        self.speed = pitch if self._brief else self.speed
+
     def _settle_pitch(self) -> None:
         """The pitch has mostly changed with the speed, or not at all. Its own estimate is the rougher one."""
         hops, apart = self.end - self.first, abs(self.speed - self.pitch)
@@ -204,10 +217,24 @@ class WordTrack(Track):
         if self.pitch != 1.0 or totals.max() > _WIDE_MARGIN * totals[np.abs(speeds) < 0.05].max():
             self.speed = 1 + float(speeds[totals.argmax()])
 
+    def _straighten(self, hops: range) -> None:
+        """A slope that was fitted to a moment can be far off. Start it afresh, if one of the usual two fits as well."""
+        usual = np.array([self.pitch, 1.0])
+        if self._brief or abs(self.pitch - 1) < PITCH_TOLERANCE or np.abs(usual - self.speed).min() < _STRAIGHT:
+            return
+        shifts, speeds = _grid(np.array([self.speed, *usual]))
+        origins = self._reference_pivot + 2 * shifts - speeds * (self._pivot - hops.start)
+        totals = reduce(np.add, map(best_spans, self._scores(hops, origins, speeds, self.pitch)))
+        best = (totals * np.where(speeds == self.speed, 1, _USUAL_BONUS)).argmax()
+        if speeds[best] != self.speed and totals[best] >= _PROMISING:
+            self.speed, self._moments[:] = float(speeds[best]), 0
+            self._reference_pivot += 2 * shifts[best]
+
     def _fit(
         self, hops: range, lines: tuple[NDArray[np.float64], NDArray[np.float64]], backwards: bool = False
     ) -> NDArray[np.float32]:
         """Try lines near the present one, move towards the best, and return its gains."""
+        lines = _PARALLEL_LINES if self._brief else lines
         pivot = hops.stop - len(hops) / 3 if backwards else max(self._pivot, hops.start + len(hops) / 3)
         speeds = self.speed + lines[1]
         origins = self.reference_at(pivot) + lines[0] - speeds * (pivot - hops.start)
@@ -232,7 +259,7 @@ class WordTrack(Track):
         self._moments += weight * np.array([1, x, y, x * x + spread, x * y + spread * speed])
         total, sum_x, sum_y, sum_xx, sum_xy = self._moments.tolist()
         slope = (sum_xy - sum_x * sum_y / total) / (sum_xx - sum_x * sum_x / total)
-        self.speed = min(max(slope, _SLOWEST), _FASTEST)
+        self.speed = self.pitch if self._brief else min(max(slope, _SLOWEST), _FASTEST)
 
     def _tune_pitch(self, hops: range) -> None:
         if not any(method_history.method.hears_pitch for method_history in self._method_histories):
@@ -244,9 +271,8 @@ class WordTrack(Track):
         )
         bend = 2 * at - below - above
         steps = (above - below) / (2 * bend) if bend > 0 else np.sign(above - below)
-        self.pitch += PITCH_TOLERANCE * min(max(float(steps), -1.5), 1.5)
-        if abs(self.pitch - 1) < PITCH_TOLERANCE / 2:
-            self.pitch = 1.0
+        pitch = self.pitch + PITCH_TOLERANCE * min(max(float(steps), -1.5), 1.5)
+        self._set_pitch(1.0 if abs(pitch - 1) < PITCH_TOLERANCE / 2 else pitch)
 
     def _look_back(self, gains: NDArray[np.float32], hops: range) -> None:
         anchor, back = min(max(round(self._pivot) - hops.start, 0), len(hops)), EdgeCusum(_REGAINED)
@@ -291,7 +317,7 @@ class WordTrack(Track):
             return
         if (gained := best_span(found.gains)[0] - LOOSE.jump_cost) > 0:
             self._waveform += gained
-            self.pitch = pitch
+            self._set_pitch(pitch)
         claimed = found.correlations[: round((self.end - first) * pitch)]
         self._correlation += float(claimed.sum())
         self._correlated_hops += len(claimed)

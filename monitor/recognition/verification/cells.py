@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.kernels.jit import inlined, kernel
+from monitor.kernels.jit import inlined, kernel, lean_kernel
 from monitor.kernels.lanes import LANES, Lanes, as_floats, filled, load, store
 from monitor.recognition.fingerprint.waveform import (
     BANDS,
     DROP_DB,
     FIRST_STEP_DB,
     HOP_BITS,
+    LOWEST_BIN,
     PEAK_DROPS,
     SLOT_BINS,
     SLOTS,
@@ -28,7 +29,9 @@ GAIN_DB = PEAK_DB + SLOTS
 """For each slot, how much louder the air is in the bin of that peak."""
 RIVAL_DB = GAIN_DB + SLOTS
 """For each slot, how far the air's own strongest bin lies above that bin."""
-HELD = RIVAL_DB + SLOTS
+RELIEF_DB = RIVAL_DB + SLOTS
+"""For each slot, how far that bin of the air lies above the bins on either side of it."""
+HELD = RELIEF_DB + SLOTS
 """For each slot, in how many of the two neighbouring hops the reference has the same peak."""
 POSITION = HELD + SLOTS
 """For each slot, the peak's bin within it."""
@@ -48,6 +51,9 @@ COLUMNS = AWAITED + 1
 
 _ROOM = 256  # For a spectrum, in whole vectors.
 _POSITIONS, _DROPS = (each.astype(np.float32) for each in np.divmod(np.arange(256), PEAK_DROPS))
+_POWERS = (10 ** ((np.arange(256) * STEP_DB + FIRST_STEP_DB) / 10)).astype(np.float32)
+_BAND_BINS = HOP_BITS // BANDS
+_SAME_BANDS = 0.004  # A pitch that is off by less moves no band by a whole bin.
 _LAGS = 24  # A band's correlation is the Fourier transform of this many lags around the peak.
 _BORROWED_PHASE = 0.15  # How much the other bands have to say in a band's phase.
 _MOMENT_HOPS, _PEAK_STEPS = 3, 2
@@ -123,6 +129,7 @@ def _compare_spectra(
 ) -> None:
     """`spectra` ends with the last hop, but may begin before or after the first."""
     louder, fours = np.zeros(_ROOM + 4, np.uint8), np.zeros(_ROOM, np.uint8)
+    last_four = np.uint64(min(pitch, 1) * SLOT_BINS - 3.5)  # A lower pitch makes the slots narrower.
     for hop in range(len(out)):
         exact = origin + speed * hop
         place, row = int(np.floor(exact + 0.5)), hop + len(spectra) - len(out)
@@ -135,6 +142,8 @@ def _compare_spectra(
         for band in range(BANDS):
             level_db = (1 - abs(off)) * levels_db[place, band] + abs(off) * levels_db[beside, band]
             out[hop, LEVEL_DB + band], out[hop, LEAD_DB + band] = level_db, level_db - air_db[hop, band]
+        if row >= 1 and abs(pitch - 1) > _SAME_BANDS:
+            _lead_over_moved_bands(spectra[row - 1], spectra[row], pitch, out[hop])
         if row < 1 or not len(peaks):
             continue
         # The reference's frame lies between two of the air's, and a peak is missing only if both lack it.
@@ -152,15 +161,35 @@ def _compare_spectra(
             if drop == PEAK_DROPS - 1 or max(low + SLOT_BINS, centre + 1) > SPECTRUM_BINS:
                 continue
             found = max(louder[np.uint64(centre + 0.3)], louder[np.uint64(centre + 0.7)])
-            top = max(max(found, fours[low]), max(fours[low + np.uint64(4)], fours[low + np.uint64(8)]))
+            top = max(max(found, fours[low]), max(fours[low + last_four // np.uint64(2)], fours[low + last_four]))
             peak_db = levels_db[place, slot * BANDS // SLOTS] - drop * DROP_DB
             out[hop, PEAK_DB + slot], out[hop, GAIN_DB + slot] = peak_db, found * STEP_DB + FIRST_STEP_DB - peak_db
             out[hop, RIVAL_DB + slot], out[hop, POSITION + slot] = (top - found) * STEP_DB, position
+            middle = max(np.uint64(centre + 0.5), np.uint64(3))
+            below = min(louder[middle - np.uint64(2)], louder[middle - np.uint64(3)])
+            above = min(louder[middle + np.uint64(2)], louder[middle + np.uint64(3)])
+            out[hop, RELIEF_DB + slot] = (found - 0.5 * below - 0.5 * above) * STEP_DB
             held = (position == _POSITIONS[peaks[earlier, slot]]) + (position == _POSITIONS[peaks[later, slot]])
             out[hop, HELD + slot] = held
             for column, moment in ((ECHOED, before), (AWAITED, after)):
                 moved = np.uint64((slot * SLOT_BINS + _POSITIONS[peaks[moment, slot]]) * pitch + 0.5)
                 out[hop, column] += np.float32(1 / SLOTS) * (louder[moved] + _PEAK_STEPS >= top)
+
+
+@lean_kernel
+def _lead_over_moved_bands(
+    earlier: NDArray[np.uint8], later: NDArray[np.uint8], pitch: float, out: NDArray[np.float32]
+) -> None:
+    """A changed pitch moves the bands, so the air's levels are summed anew from the two frames that overlap a hop."""
+    for band in range(BANDS):
+        low, high = max(band * _BAND_BINS, LOWEST_BIN) * pitch, (band + 1) * _BAND_BINS * pitch
+        if high > SPECTRUM_BINS + _BAND_BINS / 2:  # The stream keeps too little of this band.
+            out[LEAD_DB + band] = out[LEAD_DB + band - 1]
+            continue
+        power = np.float32(1)
+        for k in range(int(low + 0.5), min(int(high + 0.5), SPECTRUM_BINS)):
+            power += _POWERS[earlier[k]] + _POWERS[later[k]]
+        out[LEAD_DB + band] = out[LEVEL_DB + band] - 10 * np.log10(power)
 
 
 @kernel
