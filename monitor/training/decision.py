@@ -38,6 +38,7 @@ _TALK_PIECES = 96
 _EPISODES_A_CATALOGUE = 40
 _STRANGERS_SHARE, _STRANGERS_A_CATALOGUE = 0.16, 100
 _BLIND_FITS, _FITS = 2, 4  # Networks that start from other weights err in other places.
+_STEPS_A_LOOK, _LEAST_STEPS, _MOST_STEPS = 0.25, 2000, 40_000
 _INPUT_NOISE = 0.3  # In standard deviations. It keeps a verdict from hanging on the quirks of the made-up air.
 _OTHER_KIND_IMPORTANCE, _HELD_OUT_IMPORTANCE = 0.15, 2.0
 _EARLY_IMPORTANCE = 0.7  # Of an earlier look at an airing, beside its last.
@@ -139,7 +140,8 @@ def _favour(look: Look) -> float:
 
 
 def _fit(records: Matrix, true: NDArray[np.bool_], importance: Matrix, rng: np.random.Generator) -> network.Network:
-    return network.fit(records, true, importance, rng, _INPUT_NOISE)
+    steps = min(max(round(_STEPS_A_LOOK * len(records)), _LEAST_STEPS), _MOST_STEPS)
+    return network.fit(records, true, importance, rng, _INPUT_NOISE, steps)
 
 
 def _reliability(confidences: NDArray[np.float32], true: NDArray[np.bool_]) -> dict[str, str]:

@@ -79,7 +79,7 @@ class _RecordingJudge(Judge):
         """None where the answer is unclear, as for the wrong repeat of a loop in the right song."""
         episode, main = self._episode, max(tracks, key=lambda track: track.explained)
         first, end = tracks[0].first, max(track.end for track in tracks)
-        beyond = beyond_hops(main.reference.kind, end - first)
+        beyond = beyond_hops(main.loaded, end - first)
         followed = min(max(track.followed for track in tracks), end + beyond)
         heard = Interval(first / HOPS_A_SECOND, end / HOPS_A_SECOND)
         if seconds(within([episode.aired], *heard)) < (heard.end - heard.start) / 2:

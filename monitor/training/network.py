@@ -11,7 +11,7 @@ from scipy.special import expit
 Matrix = NDArray[np.float32]
 
 _UNITS = 48
-_BATCH, _STEPS_A_RECORD, _LEAST_STEPS, _MOST_STEPS = 256, 0.25, 2000, 40_000
+_STEPS, _BATCH = 9000, 256
 _RATE, _DECAY = 3e-3, 0.25
 
 
@@ -46,7 +46,12 @@ class AdamW:
 
 
 def fit(
-    records: Matrix, true: NDArray[np.bool_], importance: Matrix, rng: np.random.Generator, input_noise: float = 0.2
+    records: Matrix,
+    true: NDArray[np.bool_],
+    importance: Matrix,
+    rng: np.random.Generator,
+    input_noise: float = 0.2,
+    steps: int | None = None,
 ) -> Network:
     """Minimise the cross-entropy with AdamW, on records that are drawn by their importance.
 
@@ -57,7 +62,7 @@ def fit(
     shapes = {(_UNITS, features): features**-0.5, (_UNITS,): 0.0}
     weights, biases = (rng.normal(0, spread, shape).astype(np.float32) for shape, spread in shapes.items())
     network = Network(weights, biases, rng.normal(0, 0.1, _UNITS).astype(np.float32), np.zeros(1, np.float32))
-    steps = min(max(round(_STEPS_A_RECORD * len(records)), _LEAST_STEPS), _MOST_STEPS)
+    steps = steps or _STEPS
     descent = AdamW([network.weights, network.biases, network.outputs, network.constant], steps, _RATE, _DECAY)
     noise = input_noise * rng.standard_normal((steps + _BATCH, features), np.float32)
     chances = importance / importance.sum(dtype=np.float64)

@@ -75,6 +75,10 @@ def test_a_song_twice_in_a_row_is_two_plays(matcher):
     assert spans(plays(matcher, OTHER, OTHER)) == [("other", 0, 30), ("other", 30, 60)]
 
 
+def test_a_song_that_is_faded_early_and_starts_again_is_two_plays(matcher):
+    assert spans(plays(matcher, part(SONG, 0, 30), SONG, unknown(5))) == [("song", 0, 30), ("song", 30, 70)]
+
+
 def test_two_songs_can_sound_at_once(matcher):
     both = part(SONG, 10, 20) + part(OTHER, 0, 10)
     assert spans(plays(matcher, part(SONG, 0, 10), both, part(OTHER, 10, 20))) == [("song", 0, 20), ("other", 10, 30)]

@@ -62,6 +62,22 @@ def test_a_spot_cut_short_is_not_complete(matcher):
     assert (play.reference.id, play.complete, play.coverage) == ("b", False, pytest.approx(0.6, abs=0.03))
 
 
+def _dry(*seeds):
+    return np.concatenate([each for seed in seeds for each in (synth.voice(seed, 3), silence(0.4))])
+
+
+@pytest.mark.parametrize("after", [synth.voice(1, 6), silence(6), unknown(6)], ids=["talk", "silence", "music"])
+def test_a_dry_voice_that_is_cut_short_is_a_play_whatever_follows(tmp_path, after):
+    matcher = matcher_of(tmp_path, {}, {"dry": (dry := _dry(11, 12, 13, 14))})
+    (play,) = plays(matcher, _broadcast(unknown(4, 101), part(dry, 0, 8), after))
+    assert (play.end_s, play.complete) == (pytest.approx(12, abs=0.3), False)
+
+
+def test_a_dry_voice_with_other_words_in_its_middle_is_no_play(tmp_path):
+    matcher = matcher_of(tmp_path, {}, {"dry": _dry(11, 12, 13, 14)})
+    assert plays(matcher, _broadcast(unknown(4), _dry(11, 12, 15, 14), unknown(6, 101))) == []
+
+
 def test_a_dropout_leaves_one_spot_that_is_not_complete(matcher):
     (play,) = plays(matcher, part(B, 0, 8), silence(2), part(B, 10), unknown(3))
     assert (play.reference.id, play.complete, play.coverage) == ("b", False, pytest.approx(0.9, abs=0.04))

@@ -70,7 +70,7 @@ def test_an_option_of_another_method_is_refused(audio, tmp_path):
 
 
 def test_a_decision_trained_on_own_audio_bills_a_song_and_not_its_relative(tmp_path, monkeypatch):
-    monkeypatch.setattr("monitor.training.network._STEPS", 300)
+    monkeypatch.setattr("monitor.training.decision._LEAST_STEPS", 300)
     monkeypatch.setattr("monitor.training.decision.cores", lambda: 1)
     monkeypatch.setattr("monitor.training.looks._SHORT_REFERENCES", 4)
     for seed in range(8):

@@ -173,7 +173,10 @@ class Airing:
             return False
         first, end = self.loaded.audible_edges
         near = min(_RESTART_HOPS, (end - first) / 4)
-        return not (gap > -near and last.reference_end > end - near and track.reference_first < first + near)
+        # No edit goes back to the very start of a song of which much was heard.
+        much = self.end - self.first > min(RULES.least_part_s * HOPS_A_SECOND, (end - first) / 2)
+        finished = much or last.reference_end > end - near
+        return not (gap > -near and finished and track.reference_first < first + near)
 
     @property
     def sounding(self) -> bool:

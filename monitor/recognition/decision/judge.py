@@ -9,9 +9,9 @@ from monitor.recognition.budgets import BUDGETS
 from monitor.recognition.decision.model import DecisionModel
 from monitor.recognition.decision.record import Excerpt, Facts
 from monitor.recognition.decision.rules import RULES
+from monitor.recognition.search.matcher import LoadedReference
 from monitor.recognition.tracking.track import HOPS_A_SECOND, Track
 from monitor.recognition.verification.cells import COLUMNS
-from store.index.records import Kind
 
 _LONG_HOPS = 10 * HOPS_A_SECOND  # Beyond this, the length of a reference says nothing of its airing.
 
@@ -28,19 +28,22 @@ class Judge:
         return model.confidence(record, loaded.reference.kind, len(loaded.waveform.peaks) > 0)
 
 
-def beyond_hops(kind: Kind, hops: int) -> int:
-    """How much air beside an airing has a say in it. Beside a long stretch of music may be an edit of the same song."""
-    return 0 if kind == "music" and hops >= RULES.longest_moment_s * HOPS_A_SECOND else BUDGETS.beyond_hops
+def beyond_hops(loaded: LoadedReference, hops: int) -> int:
+    """How much air beside an airing has a say in it.
+
+    A dry voice has no bed that could go on there, and beside a long stretch of music may be an edit of the same song.
+    """
+    alone = loaded.dry if loaded.reference.kind == "spot" else hops >= RULES.longest_moment_s * HOPS_A_SECOND
+    return 0 if alone else BUDGETS.beyond_hops
 
 
 def excerpt_of(tracks: Sequence[Track]) -> Excerpt:
     """Each hop comes from the track that is nearest to it, or from the clearest of those that hold it."""
     first, end = min(track.first for track in tracks), max(track.end for track in tracks)
-    kind = tracks[0].reference.kind
-    beyond = beyond_hops(kind, end - first)
+    beyond = beyond_hops(tracks[0].loaded, end - first)
     low = max(first - beyond, min(track.comparison.first for track in tracks))
     high = max(low, min(end + beyond, max(track.comparison.end for track in tracks)))
-    most = BUDGETS.judged_spot_hops if kind == "spot" else BUDGETS.judged_music_hops
+    most = BUDGETS.judged_spot_hops if tracks[0].reference.kind == "spot" else BUDGETS.judged_music_hops
     low = max(low, min(end, high) - most - beyond)
     if len(tracks) == 1:
         cells = tracks[0].comparison.cells(low, high)

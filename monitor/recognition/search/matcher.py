@@ -16,6 +16,7 @@ from store.index.records import Reference
 
 _MOST_LOADED = 8192
 _SHORT_S = 6.0
+_LEAST_PAUSES = 0.03
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ class LoadedReference:
     def audible_edges(self) -> tuple[int, int]:
         """The first hop with sound, and the end of the last."""
         return int(self.audible.argmax()), len(self.audible) - int(self.audible[::-1].argmax())
+
+    @cached_property
+    def dry(self) -> bool:
+        """Whether it has silent pauses, as a voice without a bed has."""
+        first, end = self.audible_edges
+        return self.audible_hops < (1 - _LEAST_PAUSES) * (end - first)
 
 
 class Matcher:
