@@ -37,6 +37,7 @@ _POLL_S = 1.0
 _SETTLE_S = FRESH_S + 2  # By then the workers have the spot, and have announced it if it is on the air.
 _MIRROR_EVERY_S = 2.0
 _RETRY_S = 600.0
+_JOINING_S = 10.0  # A node that joins brings old air, which can take this long to be listed.
 _STRAINED_LAG_S = 5.0
 
 
@@ -119,7 +120,7 @@ class LookBack:
 
     async def _seek_new_spots(self) -> None:
         newest = await self._newest_spot()
-        nodes = {node.name for node in self._daemon.nodes() if node.up}  # A node that returns has air to search.
+        nodes = _nodes_up(self._daemon)  # A node that returns has air to search.
         if newest >= 0 and ((newest, nodes) != self._done_for or time.monotonic() > self._retry_at):
             await asyncio.sleep(_SETTLE_S)
             if not await self._round(await self._newest_spot()):
@@ -225,15 +226,18 @@ async def keep_comparing(daemon: RunningDaemon) -> None:
     Most rounds read only the last hours' words. Where a round takes long, the rounds come more seldom.
     """
     processes, throttle, every_s = Jobs(), Throttle(), daemon.config.archive.discover_every_s
-    wait_s, all_compared_at = every_s, -inf
+    wait_s, all_compared_at, joined_at = every_s, -inf, -inf
+    nodes: set[str] = set()
     try:
         while True:
             await asyncio.sleep(wait_s)
             if _is_strained(daemon):
                 wait_s = _POLL_S
                 continue
-            began = time.monotonic()
-            recent_only = began - all_compared_at < ALL_AIR_EVERY_S - every_s / 2
+            began, up = time.monotonic(), _nodes_up(daemon)
+            joined_at, nodes = began if up - nodes else joined_at, up
+            lately = began - all_compared_at < ALL_AIR_EVERY_S - every_s / 2
+            recent_only = lately and all_compared_at > joined_at + _JOINING_S
             try:
                 behind = await processes.run(partial(_compare, daemon.config, daemon.air, recent_only))
                 if not (recent_only or behind):
@@ -252,6 +256,10 @@ def _compare(config: Config, air: AirStore, recent_only: bool) -> bool:
     from monitor.discovery.rounds import catch_up  # Only the process that compares needs numba.
 
     return catch_up(config, air, most_s=config.archive.discover_every_s, recent_only=recent_only)
+
+
+def _nodes_up(daemon: RunningDaemon) -> set[str]:
+    return {node.name for node in daemon.nodes() if node.up}
 
 
 def _is_strained(daemon: RunningDaemon) -> bool:

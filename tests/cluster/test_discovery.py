@@ -22,7 +22,7 @@ def test_the_hub_discovers_finds_and_bills_in_air_that_lies_on_a_node(nats, disc
         hook = receiver.section() | {"events": ["discovery.found"]}
         hub = stack.enter_context(Daemon(tmp_path / "hub", webhook=[hook], **settings))
         stack.enter_context(node)
-        wait_for(lambda: len(receiver.events()) == 2, 300)
+        wait_for(lambda: len(receiver.events()) == 2, 150)
         often = hub.api("discoveries")["items"][0]
         found = hub.command("find", write_wav(tmp_path / "clip.wav", discovered.audio["often"]), "--format", "jsonl")
         billed = hub.command("discover", "accept", often["id"], "--format", "jsonl")
