@@ -1,7 +1,8 @@
 """From pairs of equal stretches to discoveries, each with its airings.
 
 Pairs come longest first, so that a song is known before its choruses. Two spots that have only aired in a row are one
-discovery, until one of them airs alone: it is then cut off the other, which keeps the id.
+discovery, until one of them airs alone: it is then cut off the other, which keeps the id. If that was the only
+airing apart, `joining` puts them together again.
 """
 
 from dataclasses import replace

@@ -13,6 +13,7 @@ from monitor.archive.folders import DAY_S
 from monitor.config import Config
 from monitor.discovery.batches import Batch, HeldAir, Place
 from monitor.discovery.divergence import watch_divergence
+from monitor.discovery.joining import join_parts
 from monitor.discovery.repeating import find_repeats, renew_words
 from monitor.discovery.streams import compare_streams
 from monitor.pipeline.air_store import AirStore
@@ -57,6 +58,8 @@ def catch_up(
             return merged([*store.done("repeats", model, stream), *store.done(reach, model, stream)])
 
         batches = list(held.batches(compared))
+        if not batches:  # A round may have been stopped before it had joined them.
+            join_parts(journal, snapshot, air, held, model)
         for number, pieces in enumerate(batches):
             if number and time.monotonic() > until:
                 break
@@ -65,6 +68,7 @@ def catch_up(
             note_done("streams", pieces)
             done = find_repeats(journal, snapshot, air, held, batch, held.recent if recent_only else held.windows)
             note_done(reach, done)
+            join_parts(journal, snapshot, air, held, model)
             _announce(journal)
             progress("comparing", number + 1, len(batches))
         else:

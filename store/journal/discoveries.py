@@ -120,6 +120,16 @@ class Discoveries:
         """How many airings each discovery has."""
         return dict(self._database.rows("SELECT discovery, count(*) FROM repeats GROUP BY discovery"))
 
+    def successions(self, seam_s: float) -> list[tuple[str, str, int]]:
+        """Two undecided discoveries, and how often the second began within `seam_s` of the end of the first."""
+        undecided = "(SELECT id FROM discoveries WHERE state IN ('new', 'open'))"
+        sql = f"""
+            SELECT a.discovery, b.discovery, count(*) FROM repeats a CROSS JOIN repeats b
+            ON b.stream = a.stream AND b.start BETWEEN a.end - ?1 AND a.end + ?1 AND b.discovery != a.discovery
+            GROUP BY 1, 2 HAVING a.discovery IN {undecided} AND b.discovery IN {undecided}
+        """
+        return list(self._database.rows(sql, seam_s))
+
     def expire(self, stream: str, held_from: float, noted_before: float) -> None:
         """Forget a stream's old airings whose air is gone."""
         sql = f"DELETE FROM repeats WHERE stream = {STREAM_NUMBER} AND start < ?2 AND end <= ?2 AND noted_at < ?3"

@@ -130,17 +130,34 @@ def test_a_passage_in_which_the_bed_nearly_drowns_two_voices_does_not_cut_their_
 
 
 @pytest.mark.parametrize("at_once", [True, False])
-def test_spots_that_aired_in_a_row_are_parted_when_one_airs_alone(market, at_once):
+@pytest.mark.parametrize("alone", ["xx", "yy", "xy", "yx"])
+def test_spots_that_aired_in_a_row_are_parted_by_a_second_airing_apart(market, at_once, alone):
     market.air("a", 0, 10, X, Y, 10)
     market.air("b", 1000, 10, X, Y, 10)
-    before = {} if at_once else market.compare()
-    market.air("c", 2000, 10, Y, 10)
+    expected = {"x": [("a", 10, 30), ("b", 1010, 1030)], "y": [("a", 30, 45), ("b", 1030, 1045)]}
+    for stream, start, name in zip("cd", (2000, 3000), alone, strict=True):
+        before = {} if at_once else market.compare()
+        spot, seconds = {"x": (X, 20), "y": (Y, 15)}[name]
+        market.air(stream, start, 10, spot, 10)
+        expected[name].append((stream, start + 10, start + 10 + seconds))
     after = market.compare()
-    assert list(after.values()) == [
-        [("a", 30, 45), ("b", 1030, 1045), ("c", 2010, 2025)],
-        [("a", 10, 30), ("b", 1010, 1030)],
-    ]
+    assert sorted(after.values()) == list(expected.values())
     assert before.keys() <= after.keys()
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize("short", range(4))
+@pytest.mark.parametrize("part", [slice(260), slice(170, None)], ids=["head", "tail"])
+def test_one_airing_that_is_cut_short_does_not_split_a_spot(market, at_once, short, part):
+    for number, stream in enumerate("abcd"):
+        market.air(stream, 1000 * number, 10, X[part] if number == short else X, 10)
+        if not at_once:
+            market.compare()
+    ((id, airings),) = market.compare().items()
+    assert airings == [(stream, 1000 * n + 10, 1000 * n + 30) for n, stream in enumerate("abcd") if n != short]
+    market.air("e", 5000, 10, X, 10)
+    assert market.compare() == {id: [*airings, ("e", 5010, 5030)]}
+    assert [data["id"] for _, data in market.events("discovery")] == [id]
 
 
 def test_many_airings_are_one_discovery_in_whatever_order_their_pairs_come(market):
