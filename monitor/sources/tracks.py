@@ -30,6 +30,7 @@ LIVE_OPTIONS = {
 }
 _BLOCK_PACKETS = 128
 """About three seconds. A busy worker comes round less often and gets longer blocks, which cost less for each second."""
+_FINE_BLOCK_PACKETS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +74,14 @@ class PacketDecoder:
         self._held_s = 0.0
         self.title: str | None = None
         """A now-playing text that was just stated. It goes out with the next block."""
+        self.fine = False
+        """Whether blocks are kept short, because some of them will be left out and the others must not be."""
 
     def blocks(self, run: PacketRun) -> Iterator[UndatedAudio]:
         """Packets that are mostly damaged give no block: they are no audio, and must not count as time monitored."""
         decoder, track = self._prepare(run.track)
-        size = math.ceil(len(run.packets) / math.ceil(len(run.packets) / _BLOCK_PACKETS)) if run.packets else 1
+        most = _FINE_BLOCK_PACKETS if self.fine else _BLOCK_PACKETS
+        size = math.ceil(len(run.packets) / math.ceil(len(run.packets) / most)) if run.packets else 1
         for at in range(0, len(run.packets), size):
             packets = run.packets[at : at + size]
             self._held_s, damaged_before = self._held_s if self._unsent else decoder.held_s, decoder.damaged_packets

@@ -76,6 +76,7 @@ class _Player:
         segment, attempt, loss = due.segment, self._attempt, due.loss
         breaks = await self._breaks.during(segment, self._loader.playlist.interstitials, self._loader.base)
         self._replaced = [(due.start + start_s, due.start + end_s) for start_s, end_s in breaks]
+        self._feed.decoder.fine = bool(breaks)
         try:
             if segment.absent:
                 raise SourceError("the sender marks it as a gap")
