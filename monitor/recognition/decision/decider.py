@@ -62,7 +62,7 @@ class Decider:
         self.just_billed = []
         for airing in self.open:
             airing.refresh(closing=last or airing.over)
-        sightings = self._join_songs(now_s) if len(self.open) > 1 else []
+        sightings = self._join_songs(now_s)
         recent = self.open + self._closed
         credible = [airing for airing in self.open if airing.confidence >= self._threshold]
         eclipsed = {airing: by for airing in credible if (by := self._overlaps.eclipsed_by(airing, recent))}

@@ -212,8 +212,7 @@ class WordTrack(Track):
     def _guess_speed(self, hops: range) -> None:
         """A changed pitch comes with the same change of speed, or with none. At the true pitch any tempo may."""
         shifts, speeds = _WIDE_LINES if self.pitch == 1.0 else _grid(np.array([0, self.pitch - 1]))
-        origins = self._reference_pivot + shifts - (1 + speeds) * (self._pivot - hops.start)
-        totals = reduce(np.add, map(best_spans, self._scores(hops, origins, 1 + speeds, self.pitch)))
+        totals = self._totals(hops, shifts, 1 + speeds)
         if self.pitch != 1.0 or totals.max() > _WIDE_MARGIN * totals[np.abs(speeds) < 0.05].max():
             self.speed = 1 + float(speeds[totals.argmax()])
 
@@ -223,12 +222,16 @@ class WordTrack(Track):
         if self._brief or abs(self.pitch - 1) < PITCH_TOLERANCE or np.abs(usual - self.speed).min() < _STRAIGHT:
             return
         shifts, speeds = _grid(np.array([self.speed, *usual]))
-        origins = self._reference_pivot + 2 * shifts - speeds * (self._pivot - hops.start)
-        totals = reduce(np.add, map(best_spans, self._scores(hops, origins, speeds, self.pitch)))
+        totals = self._totals(hops, 2 * shifts, speeds)
         best = (totals * np.where(speeds == self.speed, 1, _USUAL_BONUS)).argmax()
         if speeds[best] != self.speed and totals[best] >= _PROMISING:
             self.speed, self._moments[:] = float(speeds[best]), 0
             self._reference_pivot += 2 * shifts[best]
+
+    def _totals(self, hops: range, shifts: NDArray[np.float64], speeds: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The score of each line that has one of these speeds, and passes the pivot at its shift."""
+        origins = self._reference_pivot + shifts - speeds * (self._pivot - hops.start)
+        return reduce(np.add, map(best_spans, self._scores(hops, origins, speeds, self.pitch)))
 
     def _fit(
         self, hops: range, lines: tuple[NDArray[np.float64], NDArray[np.float64]], backwards: bool = False
